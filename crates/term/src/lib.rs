@@ -1,0 +1,1 @@
+//! Text with terminal escapes to styled lines.
