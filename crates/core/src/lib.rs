@@ -1,3 +1,32 @@
 //! Porthole's rules, shared by producers, the server and the browser.
 //!
 //! Nothing here does I/O, reads a clock or spawns: time is an argument.
+//!
+//! Every hop works the same way. A stage owns a [`Ring`]; the next stage reads it through a
+//! [`Cursor`] and merges the frames into a ring of its own. What a reader holds is the
+//! producer's text, in order, each byte once, with every missing range marked.
+
+mod activity;
+mod backoff;
+mod chunk;
+mod cursor;
+mod error;
+pub mod feed;
+pub mod frames;
+pub mod invariants;
+pub mod limits;
+mod registry;
+mod ring;
+mod shipment;
+
+pub use activity::{Correlation, Ending, OpenSpec, Row, Session, SessionState, Status, is_key};
+pub use backoff::Backoff;
+pub use chunk::{Channel, Chunk, Size, check_offset, pieces};
+pub use cursor::{Cursor, Pace, Progress, Source, Step, Window, WindowFuture};
+pub use error::RegistryError;
+pub use registry::{
+    Activity, Caller, ChangedListener, Config, Handle, Host, ListenerResult, MemoryRegistry,
+    NoRegistry, Opener, OutputListener, Owner, Registry, RingReader, Scope, Subscription,
+};
+pub use ring::{Piece, Read, Ring};
+pub use shipment::{Delivery, Shipment};

@@ -1,0 +1,231 @@
+//! What is known about an activity and a session, apart from output.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::{
+    MAX_DETAIL_BYTES, MAX_KIND_BYTES, MAX_LABEL_BYTES, MAX_NAME_BYTES, check_length,
+};
+use crate::{Owner, RegistryError, Size};
+
+/// Where an activity stands. It leaves `Running` once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Not yet settled.
+    #[default]
+    Running,
+    /// Ended well.
+    Completed,
+    /// Ended with an error, or could not start.
+    Failed,
+    /// Stopped from outside.
+    Killed,
+}
+
+impl Status {
+    /// The word that the wire uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Killed => "killed",
+        }
+    }
+}
+
+/// The names under which a host knows the same work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Correlation {
+    /// The tool call that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    /// The background job that it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_id: Option<String>,
+}
+
+/// What a producer says to open an activity.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OpenSpec {
+    /// Any non-empty word; ids are `<kind>-N`.
+    pub kind: String,
+    /// What people see, such as the command line.
+    pub label: String,
+    /// The owner. Without one, every viewer sees the activity.
+    #[serde(rename = "sessionId", default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The host's names for this work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correlation: Option<Correlation>,
+    /// The first status line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// A UUID that makes opening again harmless. The registry mints one if none is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The size of the job's terminal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<Size>,
+    /// When the work began, if that was before this registry heard of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<u64>,
+    /// The activity is settled as lost once this long passes with no write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lease_ms: Option<u64>,
+    /// Set by [`owned_by`](Self::owned_by). Without it, whichever owner has the id will do.
+    #[serde(skip)]
+    pub owner: Option<Owner>,
+}
+
+impl OpenSpec {
+    /// An unowned activity.
+    pub fn new(kind: impl Into<String>, label: impl Into<String>) -> Self {
+        Self { kind: kind.into(), label: label.into(), ..Self::default() }
+    }
+
+    /// Gives the activity to this very owner: not to a later one with the same id.
+    pub fn owned_by(self, owner: &Owner) -> Self {
+        Self { session: Some(owner.id.clone()), owner: Some(owner.clone()), ..self }
+    }
+
+    /// The refusals that need no registry, in the order in which they apply.
+    pub fn check(&self) -> Result<(), RegistryError> {
+        if self.kind.is_empty() {
+            return Err(RegistryError::InvalidKind);
+        }
+        if self.label.is_empty() {
+            return Err(RegistryError::InvalidLabel);
+        }
+        if self.key.as_deref().is_some_and(|key| !is_key(key)) {
+            return Err(RegistryError::InvalidKey);
+        }
+        let correlation = self.correlation.as_ref();
+        [
+            ("kind", Some(&self.kind), MAX_KIND_BYTES),
+            ("label", Some(&self.label), MAX_LABEL_BYTES),
+            ("detail", self.detail.as_ref(), MAX_DETAIL_BYTES),
+            ("callId", correlation.and_then(|ids| ids.call_id.as_ref()), MAX_NAME_BYTES),
+            ("jobId", correlation.and_then(|ids| ids.job_id.as_ref()), MAX_NAME_BYTES),
+        ]
+        .into_iter()
+        .try_for_each(|(field, text, limit)| check_length(field, text.map_or("", |t| t), limit))
+    }
+}
+
+/// Whether `name` has the shape of a key, a UUID, rather than of an id.
+pub fn is_key(name: &str) -> bool {
+    name.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && name.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+}
+
+/// A copy of an activity's state. Times are milliseconds since the epoch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    /// `<kind>-N`: a name for people, which can recur after a restart.
+    pub id: String,
+    /// The activity's identity, a lower-case UUID.
+    pub key: String,
+    /// What sort of work it is.
+    pub kind: String,
+    /// What people see.
+    pub label: String,
+    /// The owner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<String>,
+    /// The host's names for this work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correlation: Option<Correlation>,
+    /// Where it stands.
+    pub status: Status,
+    /// A short status line, such as `exit code: 3`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// When it began.
+    pub started_at: u64,
+    /// When it settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<u64>,
+    /// The offset after the last byte of output.
+    pub output_total: u64,
+    /// The offset of the first byte still held.
+    pub output_earliest: u64,
+    /// When output last arrived.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_output_at: Option<u64>,
+    /// It is running, but its producer's connection is lost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disconnected: bool,
+}
+
+impl Row {
+    /// How it ended, if it has.
+    pub fn ending(&self) -> Option<Ending> {
+        (self.status != Status::Running).then(|| Ending {
+            status: self.status,
+            detail: self.detail.clone(),
+            finished_at: self.finished_at,
+        })
+    }
+
+    /// Sorts running rows first, oldest start first; then settled ones, latest finish first.
+    pub fn roster_order(&self) -> impl Ord + use<> {
+        (self.finished_at.map(Reverse), self.started_at)
+    }
+}
+
+/// How an activity ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ending {
+    /// Any status but running.
+    pub status: Status,
+    /// The last status line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// When it settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<u64>,
+}
+
+/// An owner of activities, as viewers see it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    /// The id that producers and tokens use.
+    pub id: String,
+    /// The name that someone gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// What its activities add up to.
+    pub state: SessionState,
+}
+
+/// What a session's activities add up to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SessionState {
+    /// Something is running.
+    Working,
+    /// Nothing is running, and the last to settle failed.
+    Failed,
+    /// Neither.
+    Idle,
+}
+
+impl SessionState {
+    /// The state of a session with these rows.
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        match rows.into_iter().min_by_key(|row| row.roster_order()).map(|row| row.status) {
+            Some(Status::Running) => Self::Working,
+            Some(Status::Failed) => Self::Failed,
+            _ => Self::Idle,
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! The viewer's side of `/api/watch`, with no socket in sight: the roster, shared observations,
+//! and resuming.
+//!
+//! A driver tells the [`Feed`] when the socket comes and goes, hands it each message, and sends
+//! whatever [`Feed::take_outbox`] gives.
+
+mod roster;
+mod view;
+
+use std::collections::BTreeMap;
+
+pub use roster::Roster;
+use serde_json::{Value, json};
+pub use view::View;
+
+use crate::Backoff;
+use crate::frames::watch::{self, ClientMessage, ObserveRequest, ServerMessage};
+use crate::frames::{Fault, Frame};
+use crate::limits::WATCH_WINDOW_BYTES;
+
+/// How a viewer waits between attempts to connect.
+pub const RECONNECT: Backoff = Backoff::new(500, 10_000);
+
+/// How much output a feed keeps for each activity, unless told otherwise.
+pub const DEFAULT_RETAIN_BYTES: usize = 1 << 20;
+
+/// Names an observation. It is never used again for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ViewId(u64);
+
+/// One viewer's share in an observation. Giving it back consumes it, so it works once.
+#[derive(Debug)]
+#[must_use = "the stream stays open until this is released"]
+pub struct Claim(ViewId);
+
+impl Claim {
+    /// The observation that it shares in.
+    pub fn view(&self) -> ViewId {
+        self.0
+    }
+}
+
+/// What a message changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Change {
+    /// The rows or the sessions.
+    Roster,
+    /// One observation.
+    View(ViewId),
+}
+
+/// What a stream is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Purpose {
+    Rows,
+    Sessions,
+    View(ViewId),
+}
+
+struct Stream {
+    purpose: Purpose,
+    /// Its first frame has come.
+    opened: bool,
+    acked: u64,
+}
+
+struct Observation {
+    /// What it was first asked for by.
+    name: String,
+    claims: usize,
+    view: View,
+}
+
+/// Everything that one viewer knows.
+pub struct Feed {
+    retain_bytes: usize,
+    roster: Roster,
+    observations: BTreeMap<ViewId, Observation>,
+    /// The streams of the present socket; `None` while there is none.
+    streams: Option<BTreeMap<String, Stream>>,
+    outbox: Vec<ClientMessage>,
+    counter: u64,
+}
+
+impl Feed {
+    /// A feed that keeps the last `retain_bytes` of each activity that it observes.
+    pub fn new(retain_bytes: usize) -> Self {
+        Self {
+            retain_bytes,
+            roster: Roster::default(),
+            observations: BTreeMap::new(),
+            streams: None,
+            outbox: Vec::new(),
+            counter: 0,
+        }
+    }
+
+    /// The rows and sessions. They stay through an outage, until the next baseline.
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    /// An observation, for as long as someone has a claim on it.
+    pub fn view(&self, id: ViewId) -> Option<&View> {
+        self.observations.get(&id).map(|observation| &observation.view)
+    }
+
+    /// The messages to send now.
+    pub fn take_outbox(&mut self) -> Vec<ClientMessage> {
+        std::mem::take(&mut self.outbox)
+    }
+
+    /// A socket is open: every unfinished stream starts again from its offset.
+    pub fn connected(&mut self) {
+        self.disconnected();
+        self.streams = Some(BTreeMap::new());
+        let unfinished = self.observations.iter().filter(|(_, it)| !it.view.is_finished());
+        let views: Vec<_> = unfinished.map(|(id, _)| Purpose::View(*id)).collect();
+        [Purpose::Rows, Purpose::Sessions].into_iter().chain(views).for_each(|it| self.open(it));
+    }
+
+    /// The socket is gone.
+    pub fn disconnected(&mut self) {
+        self.streams = None;
+        self.outbox.clear();
+    }
+
+    /// Observes an activity by id or key. All claims on one activity share one stream.
+    pub fn observe(&mut self, name: &str) -> Claim {
+        let name = self.roster.find(name).map_or(name, |row| &row.key).to_owned();
+        let shared = self
+            .observations
+            .iter_mut()
+            .find(|(_, observation)| observation.view.key().unwrap_or(&observation.name) == name);
+        if let Some((&id, observation)) = shared {
+            observation.claims += 1;
+            self.retry(id);
+            return Claim(id);
+        }
+        self.counter += 1;
+        let id = ViewId(self.counter);
+        let view = View::new(self.retain_bytes);
+        self.observations.insert(id, Observation { name, claims: 1, view });
+        self.open(Purpose::View(id));
+        Claim(id)
+    }
+
+    /// Starts an observation again if it has failed.
+    pub fn retry(&mut self, id: ViewId) {
+        if self.observations.get_mut(&id).is_some_and(|it| it.view.clear_error()) {
+            self.open(Purpose::View(id));
+        }
+    }
+
+    /// Gives a claim back. The last one cancels the stream and discards the text.
+    pub fn release(&mut self, Claim(id): Claim) {
+        let Some(observation) = self.observations.get_mut(&id) else { return };
+        observation.claims -= 1;
+        if observation.claims == 0 {
+            self.observations.remove(&id);
+            let Some(streams) = &mut self.streams else { return };
+            let own = streams.extract_if(.., |_, stream| stream.purpose == Purpose::View(id));
+            self.outbox.extend(own.map(|(stream_id, _)| ClientMessage::Cancel { stream_id }));
+        }
+    }
+
+    fn open(&mut self, purpose: Purpose) {
+        let Some((endpoint, payload)) = self.request(purpose) else { return };
+        let Some(streams) = &mut self.streams else { return };
+        self.counter += 1;
+        let stream_id = self.counter.to_string();
+        streams.insert(stream_id.clone(), Stream { purpose, opened: false, acked: 0 });
+        self.outbox.push(ClientMessage::Open { stream_id, endpoint: endpoint.into(), payload });
+    }
+
+    fn request(&self, purpose: Purpose) -> Option<(&'static str, Value)> {
+        Some(match purpose {
+            Purpose::Rows => (watch::CONTROL, json!({ "args": {} })),
+            Purpose::Sessions => (watch::SESSIONS, json!({ "args": {} })),
+            Purpose::View(id) => {
+                let Observation { name, view, .. } = self.observations.get(&id)?;
+                let request = ObserveRequest {
+                    activity: view.key().unwrap_or(name).to_owned(),
+                    from: Some(view.output().total()),
+                    resume: view.key().is_some(),
+                };
+                (watch::OBSERVE, request.to_payload())
+            }
+        })
+    }
+
+    /// Takes a message from the server. One for a stream that was cancelled changes nothing.
+    pub fn receive(&mut self, message: ServerMessage) -> Option<Change> {
+        let (stream_id, fault) = match message {
+            ServerMessage::Item { stream_id, value } => return self.take_frame(stream_id, value),
+            ServerMessage::End { stream_id } => (stream_id, None),
+            ServerMessage::Error { stream_id, error } => (stream_id, Some(error)),
+        };
+        let stream = self.streams.as_mut()?.remove(&stream_id)?;
+        if fault.is_none() && stream.opened {
+            self.open(stream.purpose);
+            return None;
+        }
+        let fault = fault
+            .unwrap_or_else(|| Fault::new("stream_ended", "the stream ended before it opened"));
+        match stream.purpose {
+            Purpose::View(id) => {
+                self.observations.get_mut(&id)?.view.fail(fault);
+                Some(Change::View(id))
+            }
+            Purpose::Rows | Purpose::Sessions => {
+                self.roster.fail(fault);
+                Some(Change::Roster)
+            }
+        }
+    }
+
+    fn take_frame(&mut self, stream_id: String, frame: Frame) -> Option<Change> {
+        let streams = self.streams.as_mut()?;
+        let stream = streams.get_mut(&stream_id)?;
+        let first = !std::mem::replace(&mut stream.opened, true);
+        let Purpose::View(id) = stream.purpose else {
+            self.roster.apply(frame, first);
+            return Some(Change::Roster);
+        };
+        let view = &mut self.observations.get_mut(&id)?.view;
+        view.apply(frame);
+        let next = view.output().total();
+        if view.is_finished() {
+            streams.remove(&stream_id);
+        } else if first {
+            stream.acked = next;
+        } else if next - stream.acked >= WATCH_WINDOW_BYTES / 4 {
+            stream.acked = next;
+            self.outbox.push(ClientMessage::Ack { stream_id, next });
+        }
+        Some(Change::View(id))
+    }
+}

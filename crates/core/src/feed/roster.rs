@@ -1,0 +1,85 @@
+//! The rows and sessions that a viewer knows of.
+
+use std::collections::BTreeMap;
+
+use crate::frames::{Fault, Frame};
+use crate::{Row, Session};
+
+/// Rows by session, and sessions by id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Roster {
+    /// The unowned rows are under the empty id, which no session can have.
+    groups: BTreeMap<String, Vec<Row>>,
+    sessions: BTreeMap<String, Session>,
+    ready: bool,
+    error: Option<Fault>,
+}
+
+impl Roster {
+    /// False until the first baseline.
+    pub fn is_ready(&self) -> bool {
+        self.ready
+    }
+
+    /// Why the roster is no longer kept up to date.
+    pub fn error(&self) -> Option<&Fault> {
+        self.error.as_ref()
+    }
+
+    /// Every row.
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.groups.values().flatten()
+    }
+
+    /// One session's rows, or the unowned ones, in opening order.
+    pub fn group(&self, session: Option<&str>) -> &[Row] {
+        self.groups.get(session.unwrap_or_default()).map_or(&[], Vec::as_slice)
+    }
+
+    /// What a session's header lists: its own rows and the unowned ones, running ones first.
+    pub fn listing(&self, session: Option<&str>) -> Vec<Row> {
+        let own = if session.is_some() { self.group(session) } else { &[] };
+        let mut rows = [own, self.group(None)].concat();
+        rows.sort_by_key(Row::roster_order);
+        rows
+    }
+
+    /// The row with this id or key.
+    pub fn find(&self, name: &str) -> Option<&Row> {
+        self.rows().find(|row| row.id == name || row.key.eq_ignore_ascii_case(name))
+    }
+
+    /// The live sessions, by id.
+    pub fn sessions(&self) -> &BTreeMap<String, Session> {
+        &self.sessions
+    }
+
+    /// Takes a frame of a control stream; `first` if it is that stream's first.
+    pub fn apply(&mut self, frame: Frame, first: bool) {
+        match frame {
+            Frame::Baseline { activities } => {
+                (self.ready, self.error) = (true, None);
+                self.groups.clear();
+                for row in activities {
+                    let session = row.session_id.clone().unwrap_or_default();
+                    self.groups.entry(session).or_default().push(row);
+                }
+            }
+            Frame::Rows { session_id, activities } if activities.is_empty() => {
+                self.groups.remove(&session_id.unwrap_or_default());
+            }
+            Frame::Rows { session_id, activities } => {
+                self.groups.insert(session_id.unwrap_or_default(), activities);
+            }
+            Frame::Sessions { sessions, removed } => {
+                self.sessions.retain(|id, _| !first && !removed.contains(id));
+                self.sessions.extend(sessions.into_iter().map(|it| (it.id.clone(), it)));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn fail(&mut self, fault: Fault) {
+        self.error = Some(fault);
+    }
+}

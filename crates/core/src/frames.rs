@@ -1,0 +1,131 @@
+//! What travels on the sockets. `docs/protocol.md` describes it for other languages.
+
+pub mod binary;
+pub mod produce;
+pub mod watch;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Chunk, Ending, RegistryError, Row, Session, Status};
+
+/// The subprotocol that adds binary output frames and acknowledgements.
+pub const SUBPROTOCOL: &str = "porthole.v1";
+
+/// One item of a stream on `/api/watch`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Frame {
+    /// The whole roster: the first frame of `activity/control`.
+    Baseline {
+        /// Every row that the viewer may see.
+        activities: Vec<Row>,
+    },
+    /// One session's rows, which replace those held. An empty list deletes the group.
+    Rows {
+        /// The session; without it, the unowned activities.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        session_id: Option<String>,
+        /// Its rows, in opening order.
+        activities: Vec<Row>,
+    },
+    /// Sessions that are new or changed, and those that are gone, on `session/control`.
+    Sessions {
+        /// In the stream's first frame, all of them.
+        sessions: Vec<Session>,
+        /// Ids of sessions that were disposed of.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        removed: Vec<String>,
+    },
+    /// The first frame of `activity/observe`.
+    Opened(Opened),
+    /// Output.
+    Output(Output),
+    /// The last frame of `activity/observe`.
+    Status(Ending),
+}
+
+/// Where an observation starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Opened {
+    /// The activity's id.
+    pub activity_id: String,
+    /// Its key, to resume by. Sent under [`SUBPROTOCOL`] only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The cursor's first offset.
+    pub from: u64,
+    /// The first offset that the server holds.
+    pub earliest: u64,
+    /// The offset after the last byte so far.
+    pub total: u64,
+    /// The status now.
+    pub status: Status,
+    /// The status line now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// An unbroken run of output.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    /// The text. Empty when all that was left is lost.
+    pub chunks: Vec<Chunk>,
+    /// The offset to resume from.
+    pub next: u64,
+    /// Output is missing between the last frame and this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lossy: bool,
+}
+
+/// Why a stream or a request failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// The cause, for programs.
+    pub code: String,
+    /// The cause, for people.
+    pub message: String,
+    #[serde(default)]
+    details: NoDetails,
+}
+
+/// The envelope has a `details` object; Porthole puts nothing in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct NoDetails {}
+
+impl Fault {
+    /// A fault with this code and message.
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into(), details: NoDetails {} }
+    }
+}
+
+impl From<RegistryError> for Fault {
+    /// On the wire, a foreign activity answers exactly as an unknown one.
+    fn from(error: RegistryError) -> Self {
+        match error {
+            RegistryError::ForeignActivity(name) => RegistryError::UnknownActivity(name).into(),
+            error => Self::new(error.code(), error.to_string()),
+        }
+    }
+}
+
+/// A WebSocket message, as any socket library can send it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Packet {
+    /// JSON.
+    Text(String),
+    /// An output frame in the [`binary`] form.
+    Binary(Vec<u8>),
+}
+
+/// A frame or message as JSON.
+pub fn to_json(message: &impl Serialize) -> String {
+    // Only a map whose keys are not strings can fail, and no message has one.
+    serde_json::to_string(message).unwrap_or_default()
+}
+
+/// The WebSocket close code for a missing, refused or expired token.
+pub const CLOSE_UNAUTHORIZED: u16 = 4401;

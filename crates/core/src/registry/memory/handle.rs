@@ -1,0 +1,95 @@
+//! The writing side of an activity in the memory registry.
+
+use std::sync::Arc;
+
+use super::MemoryRegistry;
+use super::state::{Seq, Signal, State};
+use crate::limits::{MAX_DETAIL_BYTES, clip};
+use crate::{Activity, Channel, Chunk, Handle, Ring, Row, Size, Status, Subscription};
+
+pub(super) struct MemoryHandle {
+    registry: MemoryRegistry,
+    seq: Seq,
+    id: String,
+    key: String,
+}
+
+impl MemoryHandle {
+    pub fn to(registry: &MemoryRegistry, seq: Seq, row: &Row) -> Handle {
+        Arc::new(Self { registry: registry.clone(), seq, id: row.id.clone(), key: row.key.clone() })
+    }
+
+    /// Makes a write, and warns if it came after the end.
+    fn write(&self, what: &str, write: impl FnOnce(&mut State, u64) -> bool) {
+        self.registry.change(|state, now| {
+            if !write(state, now) {
+                let warning = format!("{what} dropped: activity {} has ended", self.id);
+                state.signals.push(Signal::Warning(warning));
+            }
+        });
+    }
+}
+
+impl Activity for MemoryHandle {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn key(&self) -> &str {
+        &self.key
+    }
+
+    fn append(&self, text: &str, channel: Option<Channel>, gap_before: bool) {
+        self.write("output", |state, now| {
+            let store = if state.config.join_appends { Ring::extend } else { Ring::append };
+            state.write(self.seq, now, |ring| store(ring, text, channel, gap_before))
+        });
+    }
+
+    fn merge(&self, chunk: &Chunk) {
+        self.write("output", |state, now| state.write(self.seq, now, |ring| ring.merge(chunk)));
+    }
+
+    // These two carry no text, so there is nothing to warn of when they come late.
+    fn skip_to(&self, total: u64) {
+        self.registry.change(|state, now| state.write(self.seq, now, |ring| ring.skip_to(total)));
+    }
+
+    fn resize(&self, size: Size) {
+        self.registry.change(|state, now| state.write(self.seq, now, |ring| ring.resize(size)));
+    }
+
+    fn update_detail(&self, detail: &str) {
+        self.write("detail", |state, now| {
+            state.update(self.seq, |entry| {
+                entry.row.detail = Some(clip(detail, MAX_DETAIL_BYTES));
+                entry.renew_lease(now);
+                true
+            })
+        });
+    }
+
+    fn end(&self, status: Status, detail: Option<&str>) {
+        self.registry.change(|state, now| state.end(self.seq, status, detail, now));
+    }
+
+    fn connect(&self, grace_ms: u64) -> Subscription {
+        let (registry, seq) = (self.registry.clone(), self.seq);
+        registry.change(|state, _| {
+            state.update(seq, |entry| {
+                entry.presence.connections += 1;
+                std::mem::take(&mut entry.row.disconnected)
+            })
+        });
+        Subscription::new(move || {
+            registry.change(|state, now| {
+                state.update(seq, |entry| {
+                    entry.presence.connections -= 1;
+                    entry.presence.deadline = Some(now.saturating_add(grace_ms));
+                    entry.row.disconnected = entry.presence.connections == 0;
+                    entry.row.disconnected
+                })
+            });
+        })
+    }
+}
