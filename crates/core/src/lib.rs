@@ -30,3 +30,5 @@ pub use registry::{
 };
 pub use ring::{Piece, Read, Ring};
 pub use shipment::{Delivery, Shipment};
+
+pub mod mask;
