@@ -1,1 +1,32 @@
 //! Text with terminal escapes to styled lines.
+//!
+//! A [`Terminal`] keeps the last screenful editable and everything above it in a compact
+//! [`History`]. A [`Renderer`] streams the same lines out as text, spans or HTML. Any input is
+//! acceptable, and nothing here does I/O of its own or reads a clock.
+//!
+//! ```
+//! let mut terminal = porthole_term::Terminal::default();
+//! terminal.write("building 10%\r\x1b[K\x1b[32mdone\x1b[m\n");
+//! assert_eq!(terminal.lines().get(0).unwrap().text, "done");
+//! ```
+
+mod history;
+mod joiner;
+mod links;
+mod palette;
+mod parser;
+mod render;
+mod row;
+mod scan;
+mod screen;
+mod sgr;
+mod style;
+mod terminal;
+
+pub use history::{Chunk, Group, History, Kind, Line, Retention, Span};
+pub use links::is_web_link;
+pub use render::{Format, Renderer, gap_notice};
+pub use scan::char_width;
+pub use screen::Size;
+pub use style::{Attribute, Color, Style};
+pub use terminal::{Checkpoint, Terminal};

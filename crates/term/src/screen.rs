@@ -1,0 +1,224 @@
+//! The last screenful: the only lines that output can still change.
+
+mod control;
+mod edit;
+mod print;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::history::History;
+use crate::joiner::Joiner;
+use crate::links::Links;
+use crate::row::Row;
+use crate::style::Pen;
+
+/// The size of a screen, in cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    /// Its width.
+    pub cols: u16,
+    /// Its height.
+    pub rows: u16,
+}
+
+impl Size {
+    /// A smaller screen is treated as this one.
+    pub const MIN: Self = Self { cols: 2, rows: 2 };
+    /// A larger screen is treated as this one.
+    pub const MAX: Self = Self { cols: 1000, rows: 500 };
+
+    /// A terminal that does not know its size reports zero.
+    fn usable(self) -> (usize, usize) {
+        let fit = |value, default, min, max| match value {
+            0 => usize::from(default),
+            _ => usize::from(u16::clamp(value, min, max)),
+        };
+        let (default, min, max) = (Self::default(), Self::MIN, Self::MAX);
+        (fit(self.cols, default.cols, min.cols, max.cols), fit(self.rows, default.rows, min.rows, max.rows))
+    }
+}
+
+impl Default for Size {
+    fn default() -> Self {
+        Self { cols: 120, rows: 30 }
+    }
+}
+
+/// What saving the cursor saves.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Cursor {
+    row: usize,
+    /// Equal to the screen's width when the next character wraps.
+    col: usize,
+    pen: Pen,
+    /// Whether each of G0 and G1 is the line-drawing set.
+    line_drawing: [bool; 2],
+    shifted: bool,
+    /// Whether rows count from the top of the scroll region.
+    origin: bool,
+}
+
+/// The main screen, while the alternate one shows.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Parked {
+    rows: VecDeque<Row>,
+    saved: Cursor,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Screen {
+    rows: VecDeque<Row>,
+    cols: usize,
+    cursor: Cursor,
+    saved: Cursor,
+    parked: Option<Parked>,
+    region: Range<usize>,
+    tab_stops: Vec<bool>,
+    autowrap: bool,
+    inserting: bool,
+    /// The character that `CSI b` repeats.
+    last_char: Option<char>,
+    links: Links,
+    joiner: Joiner,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub history: History,
+}
+
+impl Screen {
+    pub fn new(size: Size) -> Self {
+        let (cols, rows) = size.usable();
+        Self {
+            rows: vec![Row::default(); rows].into(),
+            cols,
+            cursor: Cursor::default(),
+            saved: Cursor::default(),
+            parked: None,
+            region: 0..rows,
+            tab_stops: default_tab_stops().collect(),
+            autowrap: true,
+            inserting: false,
+            last_char: None,
+            links: Links::default(),
+            joiner: Joiner::default(),
+            history: History::default(),
+        }
+    }
+
+    /// Rows keep their text and their wrapping: the viewer wraps lines to its own width.
+    pub fn resize(&mut self, size: Size) {
+        let (cols, rows) = size.usable();
+        if (cols, rows) == (self.cols, self.rows.len()) {
+            return;
+        }
+        let alternate = self.parked.take().map(|main| self.swap_screen(main));
+        let row = if alternate.is_some() { self.saved.row } else { self.cursor.row };
+        let excess = used(&self.rows).max(row + 1).min(self.rows.len()).saturating_sub(rows);
+        for _ in 0..excess {
+            self.retire_top_row();
+            self.rows.pop_front();
+        }
+        self.rows.resize(rows, Row::default());
+        self.saved.row = self.saved.row.saturating_sub(excess);
+        match alternate {
+            Some(alternate) => self.parked = Some(self.swap_screen(alternate)),
+            None => self.cursor.row -= excess.min(self.cursor.row),
+        }
+        self.rows.resize(rows, Row::default());
+        self.cursor.row = self.cursor.row.min(rows - 1);
+        self.cursor.col = self.cursor.col.min(cols);
+        self.cols = cols;
+        self.region = 0..rows;
+    }
+
+    fn swap_screen(&mut self, other: Parked) -> Parked {
+        Parked {
+            rows: std::mem::replace(&mut self.rows, other.rows),
+            saved: std::mem::replace(&mut self.saved, other.saved),
+        }
+    }
+
+    #[inline]
+    fn retire_top_row(&mut self) {
+        self.joiner.push(&self.rows[0], self.rows[1].joined, &self.links, &mut self.history);
+    }
+
+    /// Copies what the screen shows to the end of the history; the alternate screen follows the
+    /// main one. The first `at_least` rows count even if they are blank.
+    fn copy_out(&mut self, joiner: &mut Joiner, at_least: usize) {
+        let main = self.parked.iter().map(|main| (&main.rows, used(&main.rows)));
+        for (rows, count) in main.chain([(&self.rows, used(&self.rows).max(at_least))]) {
+            for index in 0..count {
+                let wrapped_at = if index + 1 < count { rows[index + 1].joined } else { None };
+                joiner.push(&rows[index], wrapped_at, &self.links, &mut self.history);
+            }
+        }
+    }
+
+    /// Puts the screen's lines at the end of the history until the next write.
+    pub fn show(&mut self) {
+        if self.history.begin_provisional() {
+            let mut joiner = self.joiner.clone();
+            self.copy_out(&mut joiner, 0);
+            joiner.flush(&self.links, &mut self.history);
+        }
+    }
+
+    /// What follows a gap knows nothing of this screen, so it must not draw over it.
+    pub fn gap(&mut self, bytes: Option<u64>) {
+        let mut joiner = std::mem::take(&mut self.joiner);
+        self.copy_out(&mut joiner, self.cursor.row);
+        joiner.gap(bytes, &self.links, &mut self.history);
+        self.joiner = joiner;
+        self.reset();
+    }
+
+    fn reset(&mut self) {
+        self.parked = None;
+        self.rows.iter_mut().for_each(Row::clear);
+        self.tab_stops.clear();
+        self.tab_stops.extend(default_tab_stops());
+        self.cursor = Cursor::default();
+        self.last_char = None;
+        self.soft_reset();
+    }
+
+    fn soft_reset(&mut self) {
+        self.cursor = Cursor { row: self.cursor.row, col: self.cursor.col, ..Cursor::default() };
+        self.saved = Cursor::default();
+        self.region = 0..self.rows.len();
+        self.autowrap = true;
+        self.inserting = false;
+    }
+
+    /// Whether the invariants hold, for a screen that came from outside.
+    pub fn is_sound(&self) -> bool {
+        let (height, max_cols) = (self.rows.len(), usize::from(Size::MAX.cols));
+        let fits = |rows: &VecDeque<Row>, saved: &Cursor| {
+            rows.len() == height
+                && saved.row <= Size::MAX.rows.into()
+                && rows.iter().all(|row| row.is_sound() && row.cols <= max_cols)
+        };
+        (Size::MIN.rows.into()..=Size::MAX.rows.into()).contains(&height)
+            && (Size::MIN.cols.into()..=max_cols).contains(&self.cols)
+            && fits(&self.rows, &self.saved)
+            && self.parked.iter().all(|main| fits(&main.rows, &main.saved))
+            && (self.cursor.row < height && self.cursor.col <= self.cols)
+            && (self.region.len() >= 2 && self.region.end <= height)
+            && self.tab_stops.len() == max_cols
+            && self.last_char.is_none_or(|c| !c.is_control())
+            && self.joiner.is_sound()
+    }
+}
+
+fn default_tab_stops() -> impl Iterator<Item = bool> {
+    (0..Size::MAX.cols).map(|col| col % 8 == 0)
+}
+
+/// The rows up to the last one that shows something.
+fn used(rows: &VecDeque<Row>) -> usize {
+    rows.iter().rposition(|row| row.trimmed_len() > 0).map_or(0, |last| last + 1)
+}

@@ -1,0 +1,82 @@
+//! The store: gaps, numbers, groups, retention and loading backwards.
+
+use porthole_term::{Group, Kind, Retention, Size, Terminal};
+
+use crate::texts;
+
+#[test]
+fn a_gap_stays_in_place_and_everything_starts_clean_after_it() {
+    let mut terminal = Terminal::default();
+    terminal.write("one\n\x1b[31m\x1b(0TWO\x1b]0;unfinished");
+    terminal.gap(Some(5));
+    terminal.gap(Some(7));
+    terminal.write("\x1b[5Athree");
+    terminal.gap(None);
+    assert_eq!(texts(&mut terminal), ["one", "TWO", "", "three", ""]);
+    let lines = terminal.lines();
+    assert_eq!(lines.get(2).unwrap().kind, Kind::Gap(Some(12)));
+    assert_eq!(lines.get(4).unwrap().kind, Kind::Gap(None));
+    assert!(lines.get(3).unwrap().spans().all(|span| span.style.is_plain()));
+    assert_eq!((lines.index_of(3), lines.index_of(4), lines.index_of(0)), (Some(3), None, None));
+}
+
+#[test]
+fn a_long_line_has_one_number_and_is_searched_whole() {
+    let mut terminal = Terminal::default();
+    let long = "0123456789".repeat(1000);
+    terminal.write(&format!("a\n{long}\nb"));
+    let lines = terminal.lines();
+    let last = lines.range().end - 1;
+    assert!(last > 3 && lines.iter(1..last).all(|piece| piece.number == 2));
+    assert_eq!((lines.index_of(2), lines.index_of(3)), (Some(1), Some(last)));
+    let chunk = lines.chunk(0).unwrap();
+    assert_eq!(chunk.text(), format!("a\n{long}\nb\n"));
+    assert_eq!((chunk.locate(5), chunk.locate(10_003)), ((1, 3), (last, 0)));
+}
+
+#[test]
+fn groups_follow_the_screen_as_it_changes() {
+    let mut terminal = Terminal::default();
+    let groups = |terminal: &mut Terminal| terminal.lines().groups().collect::<Vec<_>>();
+    let group = |heading, end, has_end_marker| Group { heading, end, has_end_marker };
+    terminal.write(&format!("::group::A\n{}::group::B\nx\n::endgroup::", "x\n".repeat(40)));
+    assert_eq!(groups(&mut terminal), [group(0, Some(41), false), group(41, Some(43), true)]);
+    terminal.write("\x1b[2A\r\x1b[J");
+    assert_eq!(groups(&mut terminal), [group(0, None, false)]);
+}
+
+#[test]
+fn the_oldest_lines_go_and_numbers_stay() {
+    let mut terminal = Terminal::new(Size::default(), Retention { lines: 10_000, bytes: 1 << 30 });
+    (1..=100_000).for_each(|n| terminal.write(&format!("{n}\n")));
+    let lines = terminal.lines();
+    assert!((85_000..=90_000).contains(&lines.lines_before()));
+    assert!(lines.get(lines.range().start - 1).is_none());
+    assert!(lines.iter(0..u64::MAX).all(|line| line.text == line.number.to_string()));
+    assert_eq!((lines.index_of(1), lines.index_of(95_000)), (None, Some(94_999)));
+}
+
+#[test]
+fn a_late_viewer_pages_back_to_every_line_once() {
+    let pages: Vec<String> =
+        (0..5).map(|page| (1..=100).map(|n| format!("{}\n", page * 100 + n)).collect()).collect();
+    let mut source = Terminal::default();
+    let mut readers = Vec::new();
+    for page in &pages {
+        let mut reader = Terminal::restore(source.checkpoint(), Retention::default()).unwrap();
+        reader.write(page);
+        source.write(page);
+        readers.push(reader);
+    }
+    let mut viewer = readers.pop().unwrap();
+    assert!(!viewer.prepend(Terminal::default()), "pages that do not meet are refused");
+    assert!(readers.into_iter().rev().all(|earlier| viewer.prepend(earlier)));
+    assert_eq!(texts(&mut viewer), (1..=500).map(|n| n.to_string()).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_damaged_checkpoint_is_refused() {
+    let mut saved = serde_json::to_value(Terminal::default().checkpoint()).unwrap();
+    saved["screen"]["cursor"]["row"] = 30.into();
+    assert!(Terminal::restore(serde_json::from_value(saved).unwrap(), Retention::default()).is_none());
+}
