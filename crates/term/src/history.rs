@@ -248,9 +248,10 @@ impl History {
         // A group that was open at the seam ends at the first marker after it.
         if earlier.groups.back().is_some_and(|group| group.end.is_none()) {
             let is_marker = |kind| matches!(kind, Kind::GroupStart { .. } | Kind::GroupEnd);
-            if let (Some(marker), Some(group)) =
-                (self.iter(self.range()).find(|line| is_marker(line.kind)), earlier.groups.back_mut())
-            {
+            if let (Some(marker), Some(group)) = (
+                self.iter(self.range()).find(|line| is_marker(line.kind)),
+                earlier.groups.back_mut(),
+            ) {
                 group.end = Some(marker.index);
                 group.has_end_marker = marker.kind == Kind::GroupEnd;
             }

@@ -77,16 +77,19 @@ impl Theme {
             Some(Color::Rgb(r, g, b)) => Rgb([r, g, b].map(f32::from)),
             Some(Color::Indexed(index @ ..16)) => Rgb::from_hex(self.ansi[usize::from(index)]),
             Some(Color::Indexed(index @ 232..)) => Rgb([f32::from(8 + 10 * (index - 232)); 3]),
-            Some(Color::Indexed(index)) => Rgb([36, 6, 1].map(|place| match (index - 16) / place % 6 {
-                0 => 0.0,
-                level => f32::from(55 + 40 * level),
-            })),
+            Some(Color::Indexed(index)) => {
+                Rgb([36, 6, 1].map(|place| match (index - 16) / place % 6 {
+                    0 => 0.0,
+                    level => f32::from(55 + 40 * level),
+                }))
+            }
         }
     }
 
     /// The text's colour and its background.
     fn colors(&self, style: Style, contrast: f32) -> (u32, u32) {
-        let (mut fg, mut bg) = (self.resolve(style.fg(), self.text), self.resolve(style.bg(), self.page));
+        let (mut fg, mut bg) =
+            (self.resolve(style.fg(), self.text), self.resolve(style.bg(), self.page));
         if style.has(Attribute::Inverse) {
             (fg, bg) = (bg, fg);
         }
@@ -142,9 +145,10 @@ mod tests {
     use super::*;
 
     fn wcag_brightness(hex: u32) -> f64 {
-        let [_, r, g, b] = hex.to_be_bytes().map(|c| f64::from(c) / 255.0).map(|c| {
-            if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) }
-        });
+        let [_, r, g, b] = hex
+            .to_be_bytes()
+            .map(|c| f64::from(c) / 255.0)
+            .map(|c| if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) });
         0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05
     }
 

@@ -60,7 +60,11 @@ impl<W: Write> Renderer<W> {
     pub fn new(format: Format, size: Size, out: W) -> Self {
         Self {
             terminal: Terminal::new(size, Retention { lines: u64::MAX, bytes: usize::MAX }),
-            trimmer: Trimmer { encoder: Encoder::new(format, out), newlines: 0, spaces: Vec::new() },
+            trimmer: Trimmer {
+                encoder: Encoder::new(format, out),
+                newlines: 0,
+                spaces: Vec::new(),
+            },
         }
     }
 

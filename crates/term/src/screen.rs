@@ -35,7 +35,10 @@ impl Size {
             _ => usize::from(u16::clamp(value, min, max)),
         };
         let (default, min, max) = (Self::default(), Self::MIN, Self::MAX);
-        (fit(self.cols, default.cols, min.cols, max.cols), fit(self.rows, default.rows, min.rows, max.rows))
+        (
+            fit(self.cols, default.cols, min.cols, max.cols),
+            fit(self.rows, default.rows, min.rows, max.rows),
+        )
     }
 }
 

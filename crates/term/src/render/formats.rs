@@ -35,7 +35,11 @@ impl<W: Write> Encoder<W> {
     }
 
     fn start(&mut self) -> io::Result<()> {
-        if std::mem::replace(&mut self.started, true) { Ok(()) } else { self.put("", "[\n[", HTML_HEAD) }
+        if std::mem::replace(&mut self.started, true) {
+            Ok(())
+        } else {
+            self.put("", "[\n[", HTML_HEAD)
+        }
     }
 
     pub fn span(&mut self, span: Span) -> io::Result<()> {

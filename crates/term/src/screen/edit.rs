@@ -51,7 +51,8 @@ impl Screen {
     }
 
     pub(super) fn restore_cursor(&mut self) {
-        let (row, col) = (self.saved.row.min(self.rows.len() - 1), self.saved.col.min(self.cols - 1));
+        let (row, col) =
+            (self.saved.row.min(self.rows.len() - 1), self.saved.col.min(self.cols - 1));
         let link = self.cursor.pen.link;
         self.cursor = Cursor { row, col, ..self.saved };
         self.cursor.pen.link = link;

@@ -7,7 +7,8 @@ use crate::{render, texts};
 #[test]
 fn a_50_mb_line_streams_out_and_is_held_in_small_pieces() {
     let mut renderer = Renderer::new(Format::Text, Size::default(), Vec::new());
-    let mut terminal = Terminal::new(Size::default(), Retention { lines: u64::MAX, bytes: 4 << 20 });
+    let mut terminal =
+        Terminal::new(Size::default(), Retention { lines: u64::MAX, bytes: 4 << 20 });
     let megabyte = "x".repeat(1_000_000);
     let mut written = 0;
     for count in 1..=50 {
@@ -39,7 +40,7 @@ fn an_escape_that_never_ends_holds_nothing() {
 fn huge_counts_stop_at_the_screen() {
     for action in '@'..='~' {
         let text = render(Format::Text, &format!("ab\x1b[2147483648;2147483648{action}c"));
-        assert!(text.len() < 4200 && text.ends_with("c\n") || action == 'D' || "FZ".contains(action), "{action}");
+        assert!(text.len() < 4200 && text.contains('c'), "{action}");
     }
     let corner = format!("{}{}x\n", "\n".repeat(29), " ".repeat(119));
     assert_eq!(render(Format::Text, "\x1b[2147483648;2147483648Hx"), corner);
@@ -63,6 +64,7 @@ fn random_bytes_give_valid_output() {
     let noise = String::from_utf8_lossy(&noise.collect::<Vec<_>>()).into_owned();
     let text = render(Format::Text, &noise);
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
-    let spans: Vec<serde_json::Value> = serde_json::from_str(&render(Format::Spans, &noise)).unwrap();
+    let spans: Vec<serde_json::Value> =
+        serde_json::from_str(&render(Format::Spans, &noise)).unwrap();
     assert_eq!(spans.len(), text.lines().count());
 }

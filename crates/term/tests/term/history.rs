@@ -78,5 +78,7 @@ fn a_late_viewer_pages_back_to_every_line_once() {
 fn a_damaged_checkpoint_is_refused() {
     let mut saved = serde_json::to_value(Terminal::default().checkpoint()).unwrap();
     saved["screen"]["cursor"]["row"] = 30.into();
-    assert!(Terminal::restore(serde_json::from_value(saved).unwrap(), Retention::default()).is_none());
+    assert!(
+        Terminal::restore(serde_json::from_value(saved).unwrap(), Retention::default()).is_none()
+    );
 }

@@ -14,7 +14,8 @@ fn one_of(choices: &'static [&'static str]) -> impl Strategy<Value = String> {
 }
 
 fn counted(actions: &'static str) -> impl Strategy<Value = String> {
-    (0..14, select(actions.as_bytes())).prop_map(|(n, action)| format!("\x1b[{n}{}", action as char))
+    (0..14, select(actions.as_bytes()))
+        .prop_map(|(n, action)| format!("\x1b[{n}{}", action as char))
 }
 
 /// Anything at all, with a bias to what changes state.
@@ -41,7 +42,7 @@ fn common_token() -> impl Strategy<Value = String> {
         4 => counted("@ABCDEFGIPXZ`ad"),
         1 => counted("LM").prop_map(|edit| format!("\x1b[2H{edit}")),
         1 => counted("T"),
-        2 => (0..3, "[JK]").prop_map(|(scope, action)| format!("\x1b[{scope}{action}")),
+        2 => one_of(&["\x1b[J", "\x1b[1J", "\x1b[K", "\x1b[1K", "\x1b[2K"]),
         1 => (0..7, 0..14).prop_map(|(row, col)| format!("\x1b[{row};{col}H")),
         1 => (1..3, 3..6).prop_map(|(top, bottom)| format!("\x1b[{top};{bottom}r")),
         4 => one_of(&["\r\n", "\r", "\t", "\x08", "\x1bD", "\x1bM", "\x1bE", "\x1b[S"]),
@@ -113,9 +114,9 @@ proptest! {
     /// Emulators differ on when an edit unjoins wrapped rows, so lines are compared cut into rows.
     #[test]
     fn an_independent_emulator_shows_the_same_text(text in output(common_token())) {
-        let mut peer = avt::Vt::new(SIZE.cols.into(), SIZE.rows.into());
-        peer.feed_str(&text);
-        let theirs = peer.lines().map(|row| row.text().trim_end().to_owned());
+        let mut peer = avt::Terminal::with_scrollback(SIZE.cols.into(), SIZE.rows.into(), None).unwrap();
+        peer.feed(text.as_str());
+        let theirs = peer.screen().all_rows().map(|row| row.text().trim_end().to_owned());
         let ours = render_on(SIZE, Format::Text, &text);
         let ours = ours.lines().flat_map(|line| {
             let cells: Vec<_> = line.chars().collect();

@@ -28,7 +28,8 @@ fn reported_faults_give_the_right_text() {
 
 #[test]
 fn colour_carries_over_lines_and_never_backwards() {
-    let run = |text, fg| json!([{"start": 0, "text": text, "fg": fg, "bg": null, "attributes": []}]);
+    let run =
+        |text, fg| json!([{"start": 0, "text": text, "fg": fg, "bg": null, "attributes": []}]);
     assert_eq!(spans("\x1b[31mone\ntwo\x1b[0m three"), json!([run("one", 1), run("two", 1)]));
     let mut expected = vec![json!([])];
     expected.resize(1001, run("x", 4));
@@ -56,9 +57,24 @@ fn every_rendition_is_read() {
         ("31;39;4:3", json!(null), json!(null), "underline"),
         ("21;4:0;1", json!(null), json!(null), "bold"),
         ("31;;3", json!(null), json!(null), "italic"),
-        (all, json!(null), json!(null), "bold dim italic underline blink inverse invisible strikethrough overline"),
-        (&format!("{all};22;24;27;29"), json!(null), json!(null), "italic blink invisible overline"),
-        (&format!("{all};23;25;28;55"), json!(null), json!(null), "bold dim underline inverse strikethrough"),
+        (
+            all,
+            json!(null),
+            json!(null),
+            "bold dim italic underline blink inverse invisible strikethrough overline",
+        ),
+        (
+            &format!("{all};22;24;27;29"),
+            json!(null),
+            json!(null),
+            "italic blink invisible overline",
+        ),
+        (
+            &format!("{all};23;25;28;55"),
+            json!(null),
+            json!(null),
+            "bold dim underline inverse strikethrough",
+        ),
     ] {
         let attributes: Vec<_> = attributes.split_whitespace().collect();
         let run = json!({"start": 0, "text": "x", "fg": fg, "bg": bg, "attributes": attributes});
