@@ -101,6 +101,12 @@ impl<'a> Chunk<'a> {
         self.0.indices()
     }
 
+    /// The byte of the text at which an entry starts.
+    pub fn offset(&self, index: u64) -> usize {
+        let indices = self.indices();
+        self.0.starts((index.clamp(indices.start, indices.end) - indices.start) as usize).0
+    }
+
     /// The entry that holds a byte of the text, and the byte's offset in that entry.
     pub fn locate(&self, byte: usize) -> (u64, usize) {
         let at = self.0.entries.partition_point(|entry| entry.text_end as usize <= byte);

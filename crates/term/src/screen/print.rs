@@ -84,7 +84,14 @@ impl Screen {
 
     pub(super) fn repeat(&mut self, count: usize) {
         if let Some(c) = self.last_char.filter(|&c| char_width(c) > 0) {
-            (0..count.min(MAX_REPEAT)).for_each(|_| self.print_char(c));
+            let text = c.encode_utf8(&mut [0; 4]).repeat(count.min(MAX_REPEAT));
+            if c.is_ascii() {
+                return self.print_ascii(&text);
+            }
+            let mut at = 0;
+            while at < text.len() {
+                at += self.print_unicode(&text[at..]);
+            }
         }
     }
 

@@ -1,0 +1,50 @@
+//! One clock for every elapsed time on the page, and how such times read.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use leptos::prelude::*;
+
+use crate::lang::Lang;
+
+thread_local! {
+    static TICK: ArcTrigger = ArcTrigger::new();
+    static ARMED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Milliseconds since the epoch. A view or effect that calls this runs again in a second; when none
+/// calls it any more, the clock stops.
+pub fn now() -> u64 {
+    let now = js_sys::Date::now() as u64;
+    TICK.with(Track::track);
+    if !ARMED.replace(true) {
+        let tick = || {
+            ARMED.set(false);
+            TICK.with(Notify::notify);
+        };
+        set_timeout(tick, Duration::from_millis(1000 - now % 1000));
+    }
+    now
+}
+
+/// A duration in its two largest units, such as `42s` or `3m 07s`.
+pub fn duration(ms: u64, lang: Lang) -> String {
+    let [d, h, m, s] = lang.pick(["d", "h", "m", "s"], ["天", "小时", "分", "秒"]);
+    let space = lang.pick(" ", "");
+    match ms / 1000 {
+        secs @ ..60 => format!("{secs}{s}"),
+        secs @ ..3600 => format!("{}{m}{space}{:02}{s}", secs / 60, secs % 60),
+        secs @ ..86400 => format!("{}{h}{space}{:02}{m}", secs / 3600, secs / 60 % 60),
+        secs => format!("{}{d}{space}{}{h}", secs / 86400, secs / 3600 % 24),
+    }
+}
+
+/// How long something has run: ticking until it finishes, and then exact if it was short.
+pub fn elapsed(started_at: u64, finished_at: Option<u64>, lang: Lang) -> String {
+    let ms = finished_at.unwrap_or_else(now).saturating_sub(started_at);
+    match (finished_at, ms) {
+        (Some(_), ..1000) => format!("{ms}{}", lang.pick("ms", "毫秒")),
+        (Some(_), ..10_000) => format!("{}.{}{}", ms / 1000, ms % 1000 / 100, lang.pick("s", "秒")),
+        _ => duration(ms, lang),
+    }
+}

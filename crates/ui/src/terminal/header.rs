@@ -1,0 +1,56 @@
+//! The prompt and the facts: what runs, how it stands, and whether it is stuck.
+
+use leptos::prelude::*;
+use porthole_core::Status;
+
+use super::Panel;
+use crate::clock;
+use crate::lang::{Lang, use_lang, words};
+use crate::status::{StatusDot, status_word};
+
+/// A shorter silence is not worth a word.
+const SILENCE_MS: u64 = 3000;
+
+pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
+    let lang = use_lang();
+    let status = Memo::new(move |_| facts.with(|facts| facts.status));
+    let label = move || facts.with(|facts| facts.label.clone());
+    let detail = move || facts.with(|facts| facts.detail.clone().unwrap_or_default());
+    let elapsed = move || {
+        let facts = facts.read();
+        let known = facts.started_at > 0 && (facts.status == Status::Running || facts.finished_at.is_some());
+        if known { clock::elapsed(facts.started_at, facts.finished_at, lang.get()) } else { String::new() }
+    };
+    let silence = move || {
+        let facts = facts.read();
+        if facts.status != Status::Running || facts.started_at == 0 {
+            return String::new();
+        }
+        let ms = clock::now().saturating_sub(facts.last_output_at.unwrap_or(facts.started_at));
+        match (ms, lang.get()) {
+            (..SILENCE_MS, _) => String::new(),
+            (_, Lang::En) => format!("no output for {}", clock::duration(ms, Lang::En)),
+            (_, Lang::Zh) => format!("{}无输出", clock::duration(ms, Lang::Zh)),
+        }
+    };
+    let disconnected = words("Disconnected", "连接已断开");
+    let out_of_touch = move || {
+        let shown = facts.with(|facts| facts.disconnected && facts.status == Status::Running);
+        if shown { disconnected() } else { "" }
+    };
+
+    view! {
+        <div class="term-prompt">
+            <StatusDot status />
+            <span class="term-label" title=label>{label}</span>
+        </div>
+        <div class="term-facts">
+            // Only the status is announced: never the output, the times, or a detail that ticks.
+            <span class="term-state" role="status">{move || status_word(status.get(), lang.get())}</span>
+            <span class="term-pill term-detail" title=detail>{detail}</span>
+            <span class="term-pill term-warning">{out_of_touch}</span>
+            <span class="term-time" title=words("Elapsed time", "已用时间")>{elapsed}</span>
+            <span class="term-time">{silence}</span>
+        </div>
+    }
+}

@@ -1,0 +1,171 @@
+//! One activity's output, parsed once for any number of blocks.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use js_sys::Date;
+use leptos::prelude::set_timeout;
+use porthole_term::{History, Retention, Size, Terminal};
+
+/// How long one call may parse before the rest waits for a later task.
+const BUDGET_MS: f64 = 8.0;
+/// The clock is read between slices. The costliest escapes take a few milliseconds for this much.
+const SLICE_BYTES: usize = 4 << 10;
+/// Text that arrives while this much still waits is dropped, and marked as a gap.
+const MAX_WAITING_BYTES: usize = 128 << 20;
+
+enum Waiting {
+    Text { text: String, parsed: usize },
+    Gap(Option<u64>),
+    Resize(Size),
+}
+
+#[derive(Default)]
+struct State {
+    terminal: Terminal,
+    waiting: VecDeque<Waiting>,
+    waiting_bytes: usize,
+    resuming: bool,
+    cols: Option<u16>,
+    version: u64,
+    watchers: Vec<Weak<dyn Fn()>>,
+}
+
+/// The output of one activity. Clones share it.
+#[derive(Clone, Default)]
+pub struct Log(Rc<RefCell<State>>);
+
+impl Log {
+    /// An empty log that keeps 2,000,000 lines, within 256 MiB.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// An empty log with other limits.
+    pub fn with_retention(retention: Retention) -> Self {
+        let terminal = Terminal::new(Size::default(), retention);
+        Self(Rc::new(RefCell::new(State { terminal, ..State::default() })))
+    }
+
+    /// Adds output. What cannot be parsed within a few milliseconds is parsed in later tasks.
+    pub fn write(&self, text: &str) {
+        let deadline = Date::now() + BUDGET_MS;
+        let mut state = self.0.borrow_mut();
+        state.catch_up(deadline);
+        let parsed = if state.waiting.is_empty() { parse(&mut state.terminal, text, deadline) } else { 0 };
+        let rest = &text[parsed..];
+        if state.waiting_bytes > MAX_WAITING_BYTES {
+            state.waiting.push_back(Waiting::Gap(Some(rest.len() as u64)));
+        } else if !rest.is_empty() {
+            state.waiting_bytes += rest.len();
+            state.waiting.push_back(Waiting::Text { text: rest.to_owned(), parsed: 0 });
+        }
+        drop(state);
+        self.changed();
+    }
+
+    /// Marks lost output, with its size in bytes if that is known.
+    pub fn gap(&self, bytes: Option<u64>) {
+        self.0.borrow_mut().waiting.push_back(Waiting::Gap(bytes));
+        self.resume();
+    }
+
+    /// Sets the size of the producer's terminal for the output that follows.
+    pub fn resize(&self, cols: u16, rows: u16) {
+        self.0.borrow_mut().waiting.push_back(Waiting::Resize(Size { cols, rows }));
+        self.resume();
+    }
+
+    /// Whether all that was written has been parsed.
+    pub fn is_caught_up(&self) -> bool {
+        self.0.borrow().waiting.is_empty()
+    }
+
+    /// The lines held, as plain text, with every loss marked.
+    pub fn text(&self) -> String {
+        self.read(super::export::whole_text)
+    }
+
+    pub(super) fn read<T>(&self, read: impl FnOnce(&History) -> T) -> T {
+        read(self.0.borrow_mut().terminal.lines())
+    }
+
+    /// Differs after every change.
+    pub(super) fn version(&self) -> u64 {
+        self.0.borrow().version
+    }
+
+    /// The width of the producer's terminal, if it has one.
+    pub(super) fn cols(&self) -> Option<u16> {
+        self.0.borrow().cols
+    }
+
+    /// Calls `watcher` after each change, for as long as it lives. It must not use the log.
+    pub(super) fn watch(&self, watcher: &Rc<dyn Fn()>) {
+        let watchers = &mut self.0.borrow_mut().watchers;
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        watchers.push(Rc::downgrade(watcher));
+    }
+
+    fn resume(&self) {
+        self.0.borrow_mut().catch_up(Date::now() + BUDGET_MS);
+        self.changed();
+    }
+
+    fn changed(&self) {
+        let mut state = self.0.borrow_mut();
+        state.version += 1;
+        state.watchers.iter().filter_map(Weak::upgrade).for_each(|watcher| watcher());
+        if !state.waiting.is_empty() && !std::mem::replace(&mut state.resuming, true) {
+            let log = Rc::downgrade(&self.0);
+            let resume = move || {
+                if let Some(log) = log.upgrade().map(Self) {
+                    log.0.borrow_mut().resuming = false;
+                    log.resume();
+                }
+            };
+            set_timeout(resume, Duration::ZERO);
+        }
+    }
+}
+
+impl State {
+    fn catch_up(&mut self, deadline: f64) {
+        while let Some(next) = self.waiting.front_mut() {
+            match next {
+                Waiting::Gap(bytes) => self.terminal.gap(*bytes),
+                Waiting::Resize(size) => {
+                    self.terminal.resize(*size);
+                    self.cols = Some(size.cols).filter(|&cols| cols > 0);
+                }
+                Waiting::Text { text, parsed } => {
+                    let count = parse(&mut self.terminal, &text[*parsed..], deadline);
+                    *parsed += count;
+                    self.waiting_bytes -= count;
+                    if *parsed < text.len() {
+                        return;
+                    }
+                }
+            }
+            self.waiting.pop_front();
+            if Date::now() >= deadline {
+                return;
+            }
+        }
+    }
+}
+
+/// Parses one slice at least, and more until the deadline. Returns how many bytes that was.
+fn parse(terminal: &mut Terminal, text: &str, deadline: f64) -> usize {
+    let mut at = 0;
+    loop {
+        let end = text.ceil_char_boundary(at + SLICE_BYTES);
+        terminal.write(&text[at..end]);
+        at = end;
+        if at == text.len() || Date::now() >= deadline {
+            return at;
+        }
+    }
+}

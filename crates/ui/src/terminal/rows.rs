@@ -1,0 +1,194 @@
+//! The rows that exist in the page. A row is built again only when what it shows has changed.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use leptos::prelude::{Callable, Callback};
+use porthole_term::Style;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlElement, Node};
+
+use super::decorate::Piece;
+use super::dom;
+
+const MAX_TEMPLATES: usize = 2048;
+
+/// All that a row shows.
+#[derive(Hash)]
+pub enum Content<'a> {
+    Notice(String),
+    Line {
+        /// None for the later pieces of a long line.
+        number: Option<u64>,
+        pieces: Vec<Piece<'a>>,
+        /// Set for the heading of a group.
+        folded: Option<bool>,
+        marked: bool,
+    },
+}
+
+pub struct Row {
+    pub index: u64,
+    pub element: HtmlElement,
+    /// Its children are text, or elements that each hold one text.
+    pub text: HtmlElement,
+    /// Outside the window, and kept only because a selection ends in it.
+    pub parked: bool,
+    fingerprint: u64,
+}
+
+pub struct Rows {
+    pub container: HtmlElement,
+    /// In order, as in the page.
+    pub drawn: Vec<Row>,
+    line_href: Option<Callback<u64, String>>,
+    /// Cloning an element is cheaper than parsing its style again.
+    templates: HashMap<(Style, bool), Node>,
+    blank: Option<Node>,
+}
+
+impl Rows {
+    pub fn new(line_href: Option<Callback<u64, String>>) -> Self {
+        let container = dom::create("div", "term-rows");
+        Self { container, drawn: Vec::new(), line_href, templates: HashMap::new(), blank: None }
+    }
+
+    pub fn get(&self, index: u64) -> Option<&Row> {
+        self.drawn.iter().find(|row| row.index == index)
+    }
+
+    pub fn in_window(&self) -> impl DoubleEndedIterator<Item = &Row> {
+        self.drawn.iter().filter(|row| !row.parked)
+    }
+
+    /// The row that holds a node.
+    pub fn holding(&self, node: &Node) -> Option<&Row> {
+        self.drawn.iter().find(|row| row.element.contains(Some(node)))
+    }
+
+    /// Leaves exactly the `wanted` rows, given in order as index and whether parked. Returns the
+    /// indices of those that it built.
+    pub fn show<'a>(&mut self, wanted: &[(u64, bool)], mut content: impl FnMut(u64) -> Content<'a>) -> Vec<u64> {
+        let mut old = std::mem::take(&mut self.drawn);
+        old.retain(|row| {
+            let stays = wanted.binary_search_by_key(&row.index, |wanted| wanted.0).is_ok();
+            if !stays {
+                row.element.remove();
+            }
+            stays
+        });
+        let (mut old, mut built) = (old.into_iter().peekable(), Vec::new());
+        for &(index, parked) in wanted {
+            let content = content(index);
+            let mut hasher = DefaultHasher::new();
+            content.hash(&mut hasher);
+            let fingerprint = hasher.finish();
+            let mut row = match old.next_if(|row| row.index == index) {
+                Some(row) if row.fingerprint == fingerprint => row,
+                stale => {
+                    let (element, text) = self.build(&content);
+                    stale.inspect(|row| row.element.remove());
+                    _ = self.container.insert_before(&element, old.peek().map(|next| &**next.element));
+                    built.push(index);
+                    Row { index, element, text, parked: false, fingerprint }
+                }
+            };
+            if std::mem::replace(&mut row.parked, parked) != parked {
+                dom::toggle(&row.element, "term-parked", parked);
+            }
+            self.drawn.push(row);
+        }
+        built
+    }
+
+    fn build(&mut self, content: &Content) -> (HtmlElement, HtmlElement) {
+        let (number, pieces, folded, marked) = match content {
+            Content::Line { number, pieces, folded, marked } => (number, pieces, folded, *marked),
+            Content::Notice(notice) => {
+                let row = dom::create("div", "term-notice");
+                dom::set(&row, "role", "note");
+                row.set_text_content(Some(notice));
+                return (row.clone(), row);
+            }
+        };
+        let row: HtmlElement = copy(self.blank.get_or_insert_with(blank_row)).unchecked_into();
+        let part = |node: Option<Node>| node.map_or_else(|| row.clone(), JsCast::unchecked_into);
+        let (gutter, mut text) = (part(row.first_child()), part(row.last_child()));
+        if let Some(number) = *number {
+            dom::set(&gutter, "data-line", &number.to_string());
+            if let Some(href) = self.line_href.and_then(|href| href.try_run(number)) {
+                dom::set(&gutter, "href", &href);
+            }
+        }
+        if let Some(folded) = *folded {
+            let heading = dom::create("button", "term-text term-group");
+            dom::set(&heading, "type", "button");
+            dom::set(&heading, "aria-expanded", if folded { "false" } else { "true" });
+            _ = row.replace_child(&heading, &text);
+            text = heading;
+        }
+        if marked {
+            dom::toggle(&row, "term-marked", true);
+        }
+        for piece in pieces {
+            // A heading with no title shows its marker.
+            let hidden = piece.marker && pieces.iter().any(|piece| !piece.marker);
+            _ = match self.element_for(piece, hidden) {
+                Some(element) => {
+                    element.set_text_content(Some(piece.text));
+                    text.append_with_node_1(&element)
+                }
+                None => text.append_with_str_1(piece.text),
+            };
+        }
+        (row, text)
+    }
+
+    /// `None` if bare text will do.
+    fn element_for(&mut self, piece: &Piece, hidden: bool) -> Option<Node> {
+        let graphic = Style::is_graphic(piece.text);
+        let styled = |tag, class| {
+            let element = dom::create(tag, class);
+            element.style().set_css_text(&piece.style.css(graphic));
+            element
+        };
+        let class = match piece.matched {
+            _ if hidden => "term-marker",
+            Some(true) => "term-match term-current",
+            Some(false) => "term-match",
+            None => "",
+        };
+        if class.is_empty() && piece.link.is_none() && !piece.wide {
+            if piece.style.is_plain() {
+                return None;
+            }
+            if self.templates.len() == MAX_TEMPLATES {
+                self.templates.clear();
+            }
+            let template = self.templates.entry((piece.style, graphic));
+            return Some(copy(template.or_insert_with(|| styled("span", "").into())));
+        }
+        let element = styled(if piece.link.is_some() { "a" } else { "span" }, class);
+        dom::toggle(&element, "term-wide", piece.wide);
+        if let Some(url) = piece.link {
+            // The title shows where a link really goes, whatever its text says.
+            for (name, value) in [("href", url), ("title", url), ("target", "_blank"), ("rel", "noopener noreferrer")] {
+                dom::set(&element, name, value);
+            }
+        }
+        Some(element.into())
+    }
+}
+
+fn copy(template: &Node) -> Node {
+    template.clone_node_with_deep(true).unwrap_or_else(|_| template.clone())
+}
+
+/// The number is generated content, so that it is never selected, copied or read out.
+fn blank_row() -> Node {
+    let (row, gutter) = (dom::create("div", "term-row"), dom::create("a", "term-number"));
+    dom::set(&gutter, "aria-hidden", "true");
+    dom::set(&gutter, "tabindex", "-1");
+    _ = row.append_with_node_2(&gutter, &dom::create("div", "term-text"));
+    row.into()
+}

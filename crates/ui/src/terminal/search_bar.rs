@@ -1,0 +1,78 @@
+//! The search field, its options and its count.
+
+use leptos::ev::KeyboardEvent;
+use leptos::prelude::*;
+
+use super::matcher::Query;
+use super::toolbar::{button, switch};
+use super::{Panel, wording};
+use crate::icons::Icon;
+use crate::lang::{use_lang, words};
+
+pub fn search_bar(panel: Panel) -> impl IntoView {
+    let (viewport, lang) = (panel.viewport, use_lang());
+    let text = RwSignal::new(String::new());
+    let (match_case, regex, valid) = (RwSignal::new(false), RwSignal::new(false), RwSignal::new(true));
+    Effect::new(move || {
+        let query = Query { text: text.get(), match_case: match_case.get(), regex: regex.get() };
+        valid.set(viewport.update(|viewport| viewport.search(&query)).unwrap_or(true));
+    });
+    Effect::new(move || _ = panel.search_input.get().map(|input| input.focus()));
+    on_cleanup(move || _ = viewport.update(|viewport| viewport.search(&Query::default())));
+
+    let progress = Memo::new(move |_| viewport.report.with(|report| report.search));
+    let count = move || {
+        let (progress, lang) = (progress.get(), lang.get());
+        if text.with(String::is_empty) {
+            String::new()
+        } else if !valid.get() {
+            lang.pick("Invalid pattern", "表达式无效").to_owned()
+        } else if progress.scanning && progress.total == 0 {
+            lang.pick("Searching…", "搜索中…").to_owned()
+        } else {
+            wording::matches(progress.current, progress.total, lang) + if progress.scanning { "+" } else { "" }
+        }
+    };
+    // Spoken when the reader moves or asks anew, and not each time that output adds a match.
+    let moment = Memo::new(move |_| {
+        let progress = progress.get();
+        (text.get(), valid.get(), progress.current.filter(|_| !progress.scanning), progress.total > 0)
+    });
+    let spoken = move || moment.with(|_| untrack(count));
+
+    let step = move |forwards| _ = viewport.update(|viewport| viewport.next_match(forwards));
+    let on_key = move |event: KeyboardEvent| {
+        if event.key() == "Enter" && !event.is_composing() {
+            event.prevent_default();
+            step(!event.shift_key());
+        }
+    };
+    let name = words("Search the output", "搜索输出");
+    let tools = vec![
+        switch(Icon::CASE, ("Match case", "区分大小写"), match_case),
+        switch(Icon::REGEX, ("Regular expression", "正则表达式"), regex),
+        button(Icon::UP, ("Previous match", "上一处"), move || step(false)),
+        button(Icon::DOWN, ("Next match", "下一处"), move || step(true)),
+        button(Icon::CLOSE, ("Close search", "关闭搜索"), move || panel.close_search()),
+    ];
+    view! {
+        <div class="term-search">
+            <input
+                type="text"
+                role="searchbox"
+                maxlength="1000"
+                spellcheck="false"
+                autocapitalize="off"
+                aria-label=name
+                placeholder=name
+                aria-invalid=move || if valid.get() { "false" } else { "true" }
+                node_ref=panel.search_input
+                on:input=move |event| text.set(event_target_value(&event))
+                on:keydown=on_key
+            />
+            <span class="term-count" aria-hidden="true">{count}</span>
+            <span class="term-unseen" role="status">{spoken}</span>
+            <div class="term-tools">{tools}</div>
+        </div>
+    }
+}

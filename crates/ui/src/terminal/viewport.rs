@@ -1,0 +1,160 @@
+//! The scrolling view of a log: what the reader asked for, and the frames that draw it.
+
+mod handle;
+mod paint;
+mod scroll;
+
+use leptos::prelude::*;
+use web_sys::{HtmlElement, Node};
+
+pub use handle::Handle;
+use scroll::Scroll;
+
+use super::matcher::{Matcher, Query};
+use super::rows::Rows;
+use super::search::{Progress, Search};
+use super::selection::{self, Point, Selected};
+use super::slots::Folds;
+use super::{Log, dom, export};
+use crate::lang::Lang;
+
+/// What the rest of the panel shows about the view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub has_output: bool,
+    pub has_groups: bool,
+    /// Set while the end is out of sight: the lines added since the reader left it.
+    pub new_lines: Option<u64>,
+    pub search: Progress,
+}
+
+/// Where the next frame goes.
+#[derive(Clone, Copy)]
+enum Jump {
+    Top,
+    /// To a line by number, which waits for the line to arrive.
+    Line(u64),
+    Match(u64),
+}
+
+pub struct Viewport {
+    log: Log,
+    lang: Lang,
+    scroll: Scroll,
+    rows: Rows,
+    folds: Folds,
+    search: Option<Search>,
+    jump: Option<Jump>,
+    marked_line: Option<u64>,
+    /// The last line's number when the view last followed.
+    seen_line: u64,
+    selected: Option<Selected>,
+    to_select: Option<Selected>,
+    /// The digits of the gutter and the producer's columns, as last given to the stylesheet.
+    widths: (u32, Option<u16>),
+}
+
+impl Viewport {
+    fn new(log: Log, line_href: Option<Callback<u64, String>>) -> Self {
+        let rows = Rows::new(line_href);
+        Self {
+            log,
+            lang: Lang::default(),
+            scroll: Scroll::new(&rows.container),
+            rows,
+            folds: Folds::default(),
+            search: None,
+            jump: None,
+            marked_line: None,
+            seen_line: 0,
+            selected: None,
+            to_select: None,
+            widths: (0, None),
+        }
+    }
+
+    pub fn log(&self) -> Log {
+        self.log.clone()
+    }
+
+    pub fn set_shape(&mut self, max_lines: u32, wrap: bool) {
+        self.scroll.set_shape(max_lines, wrap);
+    }
+
+    pub fn go_to_top(&mut self) {
+        self.jump = Some(Jump::Top);
+    }
+
+    pub fn follow(&mut self) {
+        self.jump = None;
+        self.scroll.follow();
+    }
+
+    /// The reader starts to scroll up. Letting go now keeps the next frame from undoing a slow start.
+    pub fn scrolling_up(&mut self) {
+        self.scroll.let_go_if_scrollable();
+    }
+
+    pub fn go_to_line(&mut self, number: Option<u64>) {
+        if self.marked_line != number {
+            self.marked_line = number;
+            self.jump = number.map(Jump::Line);
+        }
+    }
+
+    pub fn mark_line(&mut self, number: u64) {
+        self.marked_line = Some(number);
+    }
+
+    pub fn toggle_group(&mut self, heading: &Node) {
+        if let Some(row) = self.rows.holding(heading) {
+            self.folds.toggle(row.index);
+            self.scroll.let_go_if_scrollable();
+        }
+    }
+
+    pub fn fold_all(&mut self, folded: bool) {
+        self.folds.set_all(folded);
+    }
+
+    /// False if the query is not a valid regular expression.
+    pub fn search(&mut self, query: &Query) -> bool {
+        let from = self.reading_point();
+        let matcher = if query.text.is_empty() { None } else { Matcher::new(query) };
+        self.search = matcher.map(|matcher| Search::new(matcher, from));
+        self.search.is_some() || query.text.is_empty()
+    }
+
+    pub fn next_match(&mut self, forwards: bool) {
+        let from = self.reading_point();
+        if let Some(search) = &mut self.search {
+            search.step(forwards, from);
+        }
+    }
+
+    /// The current match, or else the top of the view.
+    fn reading_point(&self) -> Point {
+        let top = || Point { index: self.scroll.top_row(&self.rows).unwrap_or(0), byte: 0 };
+        self.search.as_ref().and_then(Search::current).unwrap_or_else(top)
+    }
+
+    /// The number of the line being read, to click.
+    pub fn reading_line_link(&self) -> Option<HtmlElement> {
+        dom::find(&self.rows.get(self.reading_point().index)?.element, "[data-line]")
+    }
+
+    pub fn select_all(&mut self) {
+        let held = self.log.read(|history| history.range());
+        self.to_select = held.end.checked_sub(1).map(|last| Selected {
+            anchor: Point { index: held.start.saturating_sub(1), byte: 0 },
+            focus: Point { index: last, byte: usize::MAX },
+        });
+    }
+
+    pub fn selected_text(&self) -> Option<String> {
+        self.log.read(|history| {
+            let Selected { anchor, focus } = selection::read(&self.rows, history)?;
+            (anchor != focus).then(|| export::text_between(history, anchor.min(focus), anchor.max(focus)))
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! Reaches a viewport from event handlers, and asks for at most one paint per frame.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use leptos::prelude::*;
+use wasm_bindgen::prelude::*;
+use web_sys::{HtmlElement, IntersectionObserver, ResizeObserver};
+
+use super::{Report, Viewport};
+use crate::lang::use_lang;
+use crate::terminal::{Log, dom};
+
+/// Asks for a frame when the view's size changes, or when it is moved in the page, which silently
+/// resets its scrolling.
+struct Observers {
+    resize: ResizeObserver,
+    intersection: IntersectionObserver,
+    _callback: Closure<dyn Fn()>,
+}
+
+impl Drop for Observers {
+    fn drop(&mut self) {
+        self.resize.disconnect();
+        self.intersection.disconnect();
+    }
+}
+
+#[derive(Default)]
+struct Frames {
+    requested: Cell<bool>,
+    scrolled: Cell<bool>,
+    scroller: Option<HtmlElement>,
+    watching: Option<(Rc<dyn Fn()>, Observers)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Handle {
+    viewport: StoredValue<Viewport, LocalStorage>,
+    /// Apart from the viewport, because the browser sends some events in the middle of a paint.
+    frames: StoredValue<Frames, LocalStorage>,
+    pub report: RwSignal<Report>,
+}
+
+impl Handle {
+    pub fn new(log: Log, line_href: Option<Callback<u64, String>>) -> Self {
+        let has_output = log.read(|history| !history.range().is_empty());
+        let handle = Self {
+            viewport: StoredValue::new_local(Viewport::new(log, line_href)),
+            frames: StoredValue::new_local(Frames::default()),
+            report: RwSignal::new(Report { has_output, ..Report::default() }),
+        };
+        let lang = use_lang();
+        Effect::new(move || {
+            let lang = lang.get();
+            handle.update(|viewport| viewport.lang = lang);
+        });
+        handle
+    }
+
+    pub fn mount(self, scroller: HtmlElement) -> Result<(), JsValue> {
+        let callback = Closure::<dyn Fn()>::new(move || self.request_frame());
+        let observers = Observers {
+            resize: ResizeObserver::new(callback.as_ref().unchecked_ref())?,
+            intersection: IntersectionObserver::new(callback.as_ref().unchecked_ref())?,
+            _callback: callback,
+        };
+        let watcher: Rc<dyn Fn()> = Rc::new(move || self.request_frame());
+        observers.resize.observe(&scroller);
+        self.update(|viewport| {
+            viewport.scroll.mount(&scroller);
+            viewport.log.watch(&watcher);
+            observers.intersection.observe(&viewport.rows.container);
+        });
+        self.frames.update_value(|frames| {
+            frames.scroller = Some(scroller);
+            frames.watching = Some((watcher, observers));
+        });
+        Ok(())
+    }
+
+    /// Changes the viewport and draws the result. `None` once the block is gone.
+    pub fn update<T>(self, change: impl FnOnce(&mut Viewport) -> T) -> Option<T> {
+        self.request_frame();
+        self.viewport.try_update_value(change)
+    }
+
+    pub fn scrolled(self) {
+        self.frames.try_with_value(|frames| frames.scrolled.set(true));
+        self.request_frame();
+    }
+
+    pub fn focus(self) {
+        if let Some(scroller) = self.frames.try_with_value(|frames| frames.scroller.clone()).flatten() {
+            dom::focus(&scroller);
+        }
+    }
+
+    fn request_frame(self) {
+        if self.frames.try_with_value(|frames| frames.requested.replace(true)) == Some(false) {
+            request_animation_frame(move || {
+                self.frames.try_with_value(|frames| frames.requested.set(false));
+                self.paint();
+            });
+        }
+    }
+
+    pub fn paint(self) {
+        let Some(scrolled) = self.frames.try_with_value(|frames| frames.scrolled.take()) else { return };
+        let painted = untrack(|| self.viewport.try_update_value(|viewport| viewport.paint(scrolled)));
+        let Some(report) = painted.flatten() else { return };
+        if report.search.scanning {
+            self.request_frame();
+        }
+        self.report.maybe_update(|old| std::mem::replace(old, report) != report);
+    }
+}

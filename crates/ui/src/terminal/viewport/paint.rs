@@ -1,0 +1,161 @@
+//! One frame.
+
+use std::ops::Range;
+
+use porthole_term::{History, Kind};
+
+use super::scroll::{Anchor, Place};
+use super::{Jump, Report, Viewport};
+use crate::terminal::rows::Content;
+use crate::terminal::search::Progress;
+use crate::terminal::slots::Slots;
+use crate::terminal::{decorate, dom, selection, wording};
+
+/// Lines drawn beyond each edge, for the scrolling that happens between frames.
+const OVERSCAN_LINES: u64 = 24;
+
+impl Viewport {
+    /// `None` while the block is not on show.
+    pub(super) fn paint(&mut self, scrolled: bool) -> Option<Report> {
+        let (log, version, cols) = (self.log.clone(), self.log.version(), self.log.cols());
+        self.scroll.measure(scrolled)?;
+        Some(log.read(|history| self.paint_history(history, version, cols)))
+    }
+
+    fn paint_history(&mut self, history: &History, version: u64, cols: Option<u16>) -> Report {
+        let last = history.range().end.checked_sub(1).and_then(|index| history.get(index));
+        let last_line = last.map_or(0, |line| line.number);
+        self.set_widths(last_line, cols);
+        self.watch_selection(history);
+        if let Some(found) = self.search.as_mut().and_then(|search| search.work(history, version)) {
+            self.jump = Some(Jump::Match(found.index));
+        }
+        let to_match = matches!(self.jump, Some(Jump::Match(_)));
+        let target = self.take_jump(history, last_line);
+        let slots = Slots::new(history, &self.folds);
+        let anchor = self.scroll.anchor(&self.rows, &slots, target);
+        let window = self.window(history, &slots, anchor);
+        self.draw(history, &slots, window.clone());
+        self.scroll.place(&self.rows, &slots, window, anchor);
+        if to_match && let Some(current) = dom::find(&self.rows.container, ".term-current") {
+            self.scroll.bring_into_view(&current);
+        }
+        let away = self.scroll.is_away_from_end();
+        if !away {
+            self.seen_line = last_line;
+        }
+        Report {
+            has_output: slots.count > 0,
+            has_groups: history.groups().len() > 0,
+            new_lines: away.then(|| last_line.saturating_sub(self.seen_line)),
+            search: self.search.as_mut().map_or_else(Progress::default, |search| search.progress(history)),
+        }
+    }
+
+    fn set_widths(&mut self, last_line: u64, cols: Option<u16>) {
+        let widths = (last_line.max(100).ilog10() + 1, cols);
+        if std::mem::replace(&mut self.widths, widths) != widths {
+            dom::set_style(&self.rows.container, "--term-digits", &widths.0.to_string());
+            let cols = cols.map(|cols| cols.to_string()).unwrap_or_default();
+            dom::set_style(&self.rows.container, "--term-cols", &cols);
+        }
+    }
+
+    /// Text must not run away from a reader who is selecting it.
+    fn watch_selection(&mut self, history: &History) {
+        let selected = selection::read(&self.rows, history);
+        let changed = std::mem::replace(&mut self.selected, selected) != selected;
+        if changed && selected.is_some_and(|selected| selected.anchor != selected.focus) {
+            self.scroll.let_go_if_scrollable();
+        }
+    }
+
+    fn take_jump(&mut self, history: &History, last_line: u64) -> Option<(u64, Place)> {
+        let target = match self.jump? {
+            Jump::Top => (0, Place::Top),
+            Jump::Match(index) => (index, Place::Visible),
+            Jump::Line(number) if number > last_line => return None,
+            Jump::Line(number) if number <= history.lines_before() => (0, Place::Top),
+            Jump::Line(number) => (history.index_of(number)?, Place::Visible),
+        };
+        self.jump = None;
+        self.seen_line = if self.scroll.is_away_from_end() { self.seen_line } else { last_line };
+        self.folds.reveal(history, target.0);
+        Some(target)
+    }
+
+    /// The slots to draw: enough to fill the view around the anchor, however they wrap.
+    fn window(&self, history: &History, slots: &Slots, anchor: Option<Anchor>) -> Range<u64> {
+        let reach = |candidates: &mut dyn Iterator<Item = u64>, lines: u64| {
+            let mut filled = 0;
+            let needed = candidates.take_while(|&slot| {
+                let text = history.get(slots.index_at(slot)).map_or("", |line| line.text);
+                let before = filled;
+                filled += self.scroll.least_lines(text);
+                before < lines
+            });
+            needed.count() as u64
+        };
+        let view = self.scroll.lines_in_view();
+        let Some(Anchor { slot, below_top }) = anchor else {
+            // Following keeps the rows that it has above the view, and builds none there.
+            let above = |lines| slots.count - reach(&mut (0..slots.count).rev(), lines);
+            let (needed, most) = (above(view), above(view + OVERSCAN_LINES));
+            let drawn = |slot: &u64| self.rows.get(slots.index_at(*slot)).is_some();
+            return (most..needed).find(drawn).unwrap_or(needed)..slots.count;
+        };
+        // Near the end, the view fills from further up.
+        let at_end = slots.count - slot < view;
+        let lines_above = if at_end { view } else { self.scroll.lines_in(below_top) };
+        let lines_below = view + self.scroll.lines_in(-below_top);
+        slot - reach(&mut (0..slot).rev(), lines_above + OVERSCAN_LINES)
+            ..slot + reach(&mut (slot..slots.count), lines_below + OVERSCAN_LINES)
+    }
+
+    fn draw(&mut self, history: &History, slots: &Slots, window: Range<u64>) {
+        let mut wanted: Vec<_> = window.map(|slot| (slots.index_at(slot), false)).collect();
+        let to_select = self.to_select.take();
+        let selected = to_select.or(self.selected);
+        let ends = selected.iter().flat_map(|selected| [selected.anchor.index, selected.focus.index]);
+        for index in ends.clone() {
+            if let Err(at) = wanted.binary_search_by_key(&index, |wanted| wanted.0) {
+                wanted.insert(at, (index, true));
+            }
+        }
+        let focused = dom::find(&self.rows.container, ":focus");
+        let focused_row = focused.as_ref().and_then(|element| Some(self.rows.holding(element)?.index));
+
+        let built = self.rows.show(&wanted, |index| {
+            let line = match history.get(index) {
+                Some(line) => line,
+                None if index < history.range().start => {
+                    return Content::Notice(wording::dropped(history.lines_before(), self.lang));
+                }
+                None => return Content::Notice(String::new()),
+            };
+            if let Kind::Gap(bytes) = line.kind {
+                return Content::Notice(wording::gap(bytes, self.lang));
+            }
+            let marks = self.search.as_mut().map(|search| search.marks(history, &line));
+            Content::Line {
+                number: (!line.continued).then_some(line.number),
+                pieces: decorate::pieces(&line, marks.unwrap_or_default()),
+                folded: matches!(line.kind, Kind::GroupStart { .. }).then(|| self.folds.is_folded(index)),
+                marked: self.marked_line == Some(line.number),
+            }
+        });
+
+        if focused.is_some_and(|element| !element.is_connected()) {
+            let row = focused_row.and_then(|index| self.rows.get(index));
+            let again = row.and_then(|row| dom::find(&row.element, "button, .term-text a"));
+            again.as_ref().or(self.scroll.scroller()).map(dom::focus);
+        }
+        // Setting a selection would take the caret from a field that is being typed in.
+        if let Some(selected) = selected.filter(|selected| selected.anchor != selected.focus)
+            && (to_select.is_some() || ends.clone().any(|index| built.contains(&index)))
+        {
+            selection::write(&self.rows, history, selected);
+            self.selected = selection::read(&self.rows, history);
+        }
+    }
+}
