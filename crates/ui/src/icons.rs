@@ -9,7 +9,8 @@ pub struct Icon(pub &'static str);
 #[allow(missing_docs)]
 impl Icon {
     pub const BOTTOM: Self = Self("M8 2.5v8M4.5 7 8 10.5 11.5 7M3.5 13.5h9");
-    pub const CASE: Self = Self("M1.5 12.5 4.8 3.5 8 12.5M2.7 9.5h4.2M14.5 7.5v5M14.5 10a2.3 2.5 0 1 0 0 .1");
+    pub const CASE: Self =
+        Self("M1.5 12.5 4.8 3.5 8 12.5M2.7 9.5h4.2M14.5 7.5v5M14.5 10a2.3 2.5 0 1 0 0 .1");
     pub const CHECK: Self = Self("M3 8.5 6.5 12 13 4.5");
     pub const CLOSE: Self = Self("M4 4l8 8M12 4l-8 8");
     pub const COPY: Self = Self("M6 6h7.5v7.5H6zM10 3.5v-1H2.5V10h1");
@@ -22,7 +23,8 @@ impl Icon {
     pub const SEARCH: Self = Self("M11.5 7a4.5 4.5 0 1 0-9 0 4.5 4.5 0 0 0 9 0M10.3 10.3l3.2 3.2");
     pub const TOP: Self = Self("M8 13.5v-8M4.5 9 8 5.5 11.5 9M3.5 2.5h9");
     pub const UP: Self = Self("M4 10l4-4 4 4");
-    pub const WRAP: Self = Self("M2.5 3.5h11M2.5 8h9a2.2 2.2 0 0 1 0 4.5H8M9.5 10.8 7.8 12.5l1.7 1.7M2.5 12.5H5");
+    pub const WRAP: Self =
+        Self("M2.5 3.5h11M2.5 8h9a2.2 2.2 0 0 1 0 4.5H8M9.5 10.8 7.8 12.5l1.7 1.7M2.5 12.5H5");
 }
 
 /// Draws an icon in the text's colour, hidden from screen readers.

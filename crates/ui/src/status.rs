@@ -17,6 +17,10 @@ pub fn status_word(status: Status, lang: Lang) -> &'static str {
 
 /// A coloured dot, hidden from screen readers: put the status word beside it.
 #[component]
-pub fn StatusDot(#[prop(into)] status: Signal<Status>) -> impl IntoView {
+pub fn StatusDot(
+    /// Decides the colour.
+    #[prop(into)]
+    status: Signal<Status>,
+) -> impl IntoView {
     view! { <span class="status-dot" data-status=move || status.get().as_str() aria-hidden="true"></span> }
 }

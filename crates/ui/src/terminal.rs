@@ -164,7 +164,11 @@ pub fn TerminalBlock(
     };
     let error = Memo::new(move |_| facts.with(|facts| facts.error.clone()));
     let unnamed = words("Activity", "活动");
-    let name = move || facts.with(|facts| if facts.label.is_empty() { unnamed().to_owned() } else { facts.label.clone() });
+    let name = move || {
+        facts.with(
+            |facts| if facts.label.is_empty() { unnamed().to_owned() } else { facts.label.clone() },
+        )
+    };
 
     view! {
         <section

@@ -18,8 +18,13 @@ pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
     let detail = move || facts.with(|facts| facts.detail.clone().unwrap_or_default());
     let elapsed = move || {
         let facts = facts.read();
-        let known = facts.started_at > 0 && (facts.status == Status::Running || facts.finished_at.is_some());
-        if known { clock::elapsed(facts.started_at, facts.finished_at, lang.get()) } else { String::new() }
+        let known = facts.started_at > 0
+            && (facts.status == Status::Running || facts.finished_at.is_some());
+        if known {
+            clock::elapsed(facts.started_at, facts.finished_at, lang.get())
+        } else {
+            String::new()
+        }
     };
     let silence = move || {
         let facts = facts.read();

@@ -54,7 +54,8 @@ impl Log {
         let deadline = Date::now() + BUDGET_MS;
         let mut state = self.0.borrow_mut();
         state.catch_up(deadline);
-        let parsed = if state.waiting.is_empty() { parse(&mut state.terminal, text, deadline) } else { 0 };
+        let parsed =
+            if state.waiting.is_empty() { parse(&mut state.terminal, text, deadline) } else { 0 };
         let rest = &text[parsed..];
         if state.waiting_bytes > MAX_WAITING_BYTES {
             state.waiting.push_back(Waiting::Gap(Some(rest.len() as u64)));

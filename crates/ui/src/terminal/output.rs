@@ -69,10 +69,13 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
 }
 
 fn on_click(viewport: Handle, on_line: Option<Callback<u64>>, event: &MouseEvent) {
-    let Some(target) = event.target().and_then(|target| target.dyn_into::<Element>().ok()) else { return };
+    let Some(target) = event.target().and_then(|target| target.dyn_into::<Element>().ok()) else {
+        return;
+    };
     if let Ok(Some(heading)) = target.closest(".term-group") {
         viewport.update(|viewport| viewport.toggle_group(&heading));
-    } else if let Some(number) = target.get_attribute("data-line").and_then(|line| line.parse().ok())
+    } else if let Some(number) =
+        target.get_attribute("data-line").and_then(|line| line.parse().ok())
         && !(event.ctrl_key() || event.meta_key() || event.shift_key())
     {
         viewport.update(|viewport| viewport.mark_line(number));
@@ -92,15 +95,24 @@ fn on_key(panel: Panel, event: &KeyboardEvent) {
         _ if event.alt_key() => return,
         ("Home", _) => _ = viewport.update(Viewport::go_to_top),
         ("End", _) => _ = viewport.update(Viewport::follow),
-        ("ArrowUp" | "PageUp", _) => return _ = viewport.update(Viewport::scrolling_up),
+        ("ArrowUp" | "PageUp", _) => {
+            return viewport.update(Viewport::scrolling_up).unwrap_or_default();
+        }
         ("a", true) => {
             viewport.update(Viewport::select_all);
             viewport.paint();
         }
         ("/", false) => panel.open_search(),
-        (key @ ("n" | "N"), false) => _ = viewport.update(|viewport| viewport.next_match(key == "n")),
+        (key @ ("n" | "N"), false) => {
+            _ = viewport.update(|viewport| viewport.next_match(key == "n"))
+        }
         ("w", false) => panel.wrap.update(|wrap| *wrap = !*wrap),
-        ("l", false) => _ = viewport.update(|viewport| viewport.reading_line_link()).flatten().map(|link| link.click()),
+        ("l", false) => {
+            _ = viewport
+                .update(|viewport| viewport.reading_line_link())
+                .flatten()
+                .map(|link| link.click())
+        }
         _ => return,
     }
     event.prevent_default();

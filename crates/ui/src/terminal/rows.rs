@@ -68,7 +68,11 @@ impl Rows {
 
     /// Leaves exactly the `wanted` rows, given in order as index and whether parked. Returns the
     /// indices of those that it built.
-    pub fn show<'a>(&mut self, wanted: &[(u64, bool)], mut content: impl FnMut(u64) -> Content<'a>) -> Vec<u64> {
+    pub fn show<'a>(
+        &mut self,
+        wanted: &[(u64, bool)],
+        mut content: impl FnMut(u64) -> Content<'a>,
+    ) -> Vec<u64> {
         let mut old = std::mem::take(&mut self.drawn);
         old.retain(|row| {
             let stays = wanted.binary_search_by_key(&row.index, |wanted| wanted.0).is_ok();
@@ -88,7 +92,9 @@ impl Rows {
                 stale => {
                     let (element, text) = self.build(&content);
                     stale.inspect(|row| row.element.remove());
-                    _ = self.container.insert_before(&element, old.peek().map(|next| &**next.element));
+                    _ = self
+                        .container
+                        .insert_before(&element, old.peek().map(|next| &**next.element));
                     built.push(index);
                     Row { index, element, text, parked: false, fingerprint }
                 }
@@ -172,7 +178,12 @@ impl Rows {
         dom::toggle(&element, "term-wide", piece.wide);
         if let Some(url) = piece.link {
             // The title shows where a link really goes, whatever its text says.
-            for (name, value) in [("href", url), ("title", url), ("target", "_blank"), ("rel", "noopener noreferrer")] {
+            for (name, value) in [
+                ("href", url),
+                ("title", url),
+                ("target", "_blank"),
+                ("rel", "noopener noreferrer"),
+            ] {
                 dom::set(&element, name, value);
             }
         }

@@ -70,12 +70,15 @@ impl Search {
         let deadline = Date::now() + BUDGET_MS;
         let held = history.range();
         self.version = version;
-        self.counted.drain(..self.counted.partition_point(|chunk| chunk.entries.start < held.start));
+        self.counted
+            .drain(..self.counted.partition_point(|chunk| chunk.entries.start < held.start));
         if !self.scanning {
             self.counted.pop();
         }
         self.scanning = false;
-        while let Some(chunk) = history.chunk(self.counted.last().map_or(held.start, |last| last.entries.end)) {
+        while let Some(chunk) =
+            history.chunk(self.counted.last().map_or(held.start, |last| last.entries.end))
+        {
             let matches = self.matches(history, chunk).len() as u64;
             self.counted.push(Counted { entries: chunk.indices(), matches });
             if is_final(history, chunk) && Date::now() >= deadline {
@@ -116,9 +119,10 @@ impl Search {
     }
 
     fn nth(&mut self, history: &History, mut nth: u64) -> Option<Point> {
-        let counted = self.counted.iter().find(|chunk| {
-            nth.checked_sub(chunk.matches).inspect(|&later| nth = later).is_none()
-        })?;
+        let counted = self
+            .counted
+            .iter()
+            .find(|chunk| nth.checked_sub(chunk.matches).inspect(|&later| nth = later).is_none())?;
         let chunk = history.chunk(counted.entries.start)?;
         let (index, byte) = chunk.locate(self.matches(history, chunk).get(nth as usize)?.start);
         Some(Point { index, byte })
@@ -143,7 +147,8 @@ impl Search {
         let current = current.map(|at| chunk.offset(at.index) + at.byte);
         let matches = self.matches(history, chunk);
         let within = matches[matches.partition_point(|found| found.end <= start)..].iter();
-        let clip = |found: &Range<usize>| found.start.max(start) - start..found.end.min(end) - start;
+        let clip =
+            |found: &Range<usize>| found.start.max(start) - start..found.end.min(end) - start;
         let within = within.take_while(|found| found.start < end);
         within.map(|found| (clip(found), Some(found.start) == current)).collect()
     }

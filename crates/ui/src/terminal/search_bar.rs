@@ -12,7 +12,8 @@ use crate::lang::{use_lang, words};
 pub fn search_bar(panel: Panel) -> impl IntoView {
     let (viewport, lang) = (panel.viewport, use_lang());
     let text = RwSignal::new(String::new());
-    let (match_case, regex, valid) = (RwSignal::new(false), RwSignal::new(false), RwSignal::new(true));
+    let (match_case, regex, valid) =
+        (RwSignal::new(false), RwSignal::new(false), RwSignal::new(true));
     Effect::new(move || {
         let query = Query { text: text.get(), match_case: match_case.get(), regex: regex.get() };
         valid.set(viewport.update(|viewport| viewport.search(&query)).unwrap_or(true));
@@ -30,13 +31,19 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
         } else if progress.scanning && progress.total == 0 {
             lang.pick("Searching…", "搜索中…").to_owned()
         } else {
-            wording::matches(progress.current, progress.total, lang) + if progress.scanning { "+" } else { "" }
+            wording::matches(progress.current, progress.total, lang)
+                + if progress.scanning { "+" } else { "" }
         }
     };
     // Spoken when the reader moves or asks anew, and not each time that output adds a match.
     let moment = Memo::new(move |_| {
         let progress = progress.get();
-        (text.get(), valid.get(), progress.current.filter(|_| !progress.scanning), progress.total > 0)
+        (
+            text.get(),
+            valid.get(),
+            progress.current.filter(|_| !progress.scanning),
+            progress.total > 0,
+        )
     });
     let spoken = move || moment.with(|_| untrack(count));
 

@@ -55,8 +55,11 @@ fn ends(within: &Node) -> Option<[(Node, u32); 2]> {
         _ = Reflect::set(&options, &"shadowRoots".into(), &Array::of1(&root));
         if let Ok(ranges) = composed.composed_ranges(&options) {
             let field = |name: &str| Reflect::get(&ranges.get(0), &name.into()).ok();
-            let end = |node, offset| Some((field(node)?.dyn_into().ok()?, field(offset)?.as_f64()? as u32));
-            let (start, end) = (end("startContainer", "startOffset")?, end("endContainer", "endOffset")?);
+            let end = |node, offset| {
+                Some((field(node)?.dyn_into().ok()?, field(offset)?.as_f64()? as u32))
+            };
+            let (start, end) =
+                (end("startContainer", "startOffset")?, end("endContainer", "endOffset")?);
             let backward = composed.direction().is_some_and(|direction| direction == "backward");
             return Some(if backward { [end, start] } else { [start, end] });
         }
@@ -71,7 +74,9 @@ fn point(rows: &Rows, history: &History, node: &Node, offset: u32) -> Option<Poi
         let position = rows.container.compare_document_position(node);
         return match rows.drawn.get(offset as usize) {
             Some(row) if position == 0 => Some(start(row)),
-            _ if position & Node::DOCUMENT_POSITION_PRECEDING != 0 => rows.in_window().next().map(start),
+            _ if position & Node::DOCUMENT_POSITION_PRECEDING != 0 => {
+                rows.in_window().next().map(start)
+            }
             _ => rows.in_window().next_back().map(end),
         };
     };
@@ -83,13 +88,15 @@ fn point(rows: &Rows, history: &History, node: &Node, offset: u32) -> Option<Poi
         if child.contains(Some(node)) {
             units += if node.node_type() == Node::TEXT_NODE { offset } else { offset.min(1) * len };
             break;
-        } else if *node == ***row.text && at as u32 == offset {
+        } else if *node == **row.text && at as u32 == offset {
             break;
         }
         units += len;
     }
     Some(match history.get(row.index).filter(|line| !line.text.is_empty()) {
-        Some(line) => Point { index: row.index, byte: Utf16Offsets::new(line.text).byte(units as usize) },
+        Some(line) => {
+            Point { index: row.index, byte: Utf16Offsets::new(line.text).byte(units as usize) }
+        }
         None if units > 0 => end(row),
         None => start(row),
     })

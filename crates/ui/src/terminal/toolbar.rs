@@ -17,7 +17,11 @@ const CONFIRMATION: Duration = Duration::from_millis(1500);
 type Name = (&'static str, &'static str);
 
 /// A button with an icon. With `pressed`, it is a switch.
-pub fn tool(look: Signal<(Icon, Name)>, pressed: Option<RwSignal<bool>>, action: Box<dyn Fn()>) -> AnyView {
+pub fn tool(
+    look: Signal<(Icon, Name)>,
+    pressed: Option<RwSignal<bool>>,
+    action: Box<dyn Fn()>,
+) -> AnyView {
     let lang = use_lang();
     let name = move || look.with(|(_, (en, zh))| lang.get().pick(*en, *zh));
     view! {
@@ -43,7 +47,11 @@ pub fn switch(icon: Icon, name: Name, on: RwSignal<bool>) -> AnyView {
     tool(Signal::stored((icon, name)), Some(on), Box::new(move || on.set(!on.get_untracked())))
 }
 
-pub fn toolbar(panel: Panel, on_download: Option<Callback<()>>, on_close: Option<Callback<()>>) -> impl IntoView {
+pub fn toolbar(
+    panel: Panel,
+    on_download: Option<Callback<()>>,
+    on_close: Option<Callback<()>>,
+) -> impl IntoView {
     let Panel { viewport, maximised, searching, .. } = panel;
     let has_groups = Memo::new(move |_| viewport.report.with(|report| report.has_groups));
     let folded = RwSignal::new(false);
@@ -51,7 +59,8 @@ pub fn toolbar(panel: Panel, on_download: Option<Callback<()>>, on_close: Option
         let folded = folded.get();
         viewport.update(|viewport| viewport.fold_all(folded));
     });
-    let search = move || if searching.get_untracked() { panel.close_search() } else { panel.open_search() };
+    let search =
+        move || if searching.get_untracked() { panel.close_search() } else { panel.open_search() };
     let download = move || match (on_download, viewport.update(|viewport| viewport.log())) {
         (Some(on_download), _) => on_download.run(()),
         (None, Some(log)) => drop(export::save(&panel.facts.read_untracked().label, &log.text())),
@@ -65,13 +74,19 @@ pub fn toolbar(panel: Panel, on_download: Option<Callback<()>>, on_close: Option
     let mut tools = vec![
         tool(Signal::stored((Icon::SEARCH, ("Search", "搜索"))), Some(searching), Box::new(search)),
         switch(Icon::WRAP, ("Wrap lines", "自动换行"), panel.wrap),
-        button(Icon::TOP, ("Jump to top", "跳到顶部"), move || _ = viewport.update(Viewport::go_to_top)),
-        button(Icon::BOTTOM, ("Jump to bottom", "跳到底部"), move || _ = viewport.update(Viewport::follow)),
+        button(Icon::TOP, ("Jump to top", "跳到顶部"), move || {
+            _ = viewport.update(Viewport::go_to_top)
+        }),
+        button(Icon::BOTTOM, ("Jump to bottom", "跳到底部"), move || {
+            _ = viewport.update(Viewport::follow)
+        }),
         copy_button(panel),
         button(Icon::DOWNLOAD, ("Download", "下载"), download),
         tool(size, None, Box::new(move || maximised.set(!maximised.get_untracked()))),
     ];
-    tools.extend(on_close.map(|close| button(Icon::CLOSE, ("Close", "关闭"), move || close.run(()))));
+    tools.extend(
+        on_close.map(|close| button(Icon::CLOSE, ("Close", "关闭"), move || close.run(()))),
+    );
     view! {
         <div class="term-tools">
             {move || has_groups.get().then(|| switch(Icon::FOLD, ("Fold groups", "折叠分组"), folded))}
@@ -92,18 +107,25 @@ fn copy_button(Panel { viewport, announcement, .. }: Panel) -> AnyView {
         if outcome.try_set(Some(copied)).is_none() {
             let (_, (en, zh)) = look.get_untracked();
             announcement.set(lang.get_untracked().pick(en, zh));
-            set_timeout(move || _ = (outcome.try_set(None), announcement.try_set("")), CONFIRMATION);
+            set_timeout(
+                move || _ = (outcome.try_set(None), announcement.try_set("")),
+                CONFIRMATION,
+            );
         }
     };
     let copy = move || {
         let Some(log) = viewport.update(|viewport| viewport.log()) else { return };
         if let Some(written) = export::write_clipboard(|| log.text()) {
-            return leptos::task::spawn_local(async move { confirm(JsFuture::from(written).await.is_ok()) });
+            return leptos::task::spawn_local(async move {
+                confirm(JsFuture::from(written).await.is_ok())
+            });
         }
         // Over plain HTTP, as on a phone in the same network, only a selection can be copied.
         viewport.update(Viewport::select_all);
         viewport.paint();
-        confirm(document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy") == Ok(true));
+        confirm(
+            document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy") == Ok(true),
+        );
     };
     tool(look, None, Box::new(copy))
 }

@@ -154,7 +154,8 @@ impl Viewport {
     pub fn selected_text(&self) -> Option<String> {
         self.log.read(|history| {
             let Selected { anchor, focus } = selection::read(&self.rows, history)?;
-            (anchor != focus).then(|| export::text_between(history, anchor.min(focus), anchor.max(focus)))
+            (anchor != focus)
+                .then(|| export::text_between(history, anchor.min(focus), anchor.max(focus)))
         })
     }
 }

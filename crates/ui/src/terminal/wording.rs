@@ -16,7 +16,9 @@ fn plural(count: u64) -> &'static str {
 
 pub fn gap(bytes: Option<u64>, lang: Lang) -> String {
     match (bytes, lang) {
-        (Some(bytes), Lang::En) => format!("{} byte{} of output lost", grouped(bytes), plural(bytes)),
+        (Some(bytes), Lang::En) => {
+            format!("{} byte{} of output lost", grouped(bytes), plural(bytes))
+        }
         (Some(bytes), Lang::Zh) => format!("此处丢失 {} 字节输出", grouped(bytes)),
         (None, _) => lang.pick("Some output lost", "此处丢失部分输出").to_owned(),
     }
@@ -41,7 +43,9 @@ pub fn new_lines(lines: u64, lang: Lang) -> String {
 pub fn matches(current: Option<u64>, total: u64, lang: Lang) -> String {
     match (current, total, lang) {
         (_, 0, _) => lang.pick("No matches", "无匹配").to_owned(),
-        (Some(at), _, _) => format!("{}{}{}", grouped(at), lang.pick(" of ", " / "), grouped(total)),
+        (Some(at), _, _) => {
+            format!("{}{}{}", grouped(at), lang.pick(" of ", " / "), grouped(total))
+        }
         (None, 1, Lang::En) => "1 match".to_owned(),
         (None, _, _) => format!("{}{}", grouped(total), lang.pick(" matches", " 处匹配")),
     }

@@ -91,7 +91,9 @@ impl Handle {
     }
 
     pub fn focus(self) {
-        if let Some(scroller) = self.frames.try_with_value(|frames| frames.scroller.clone()).flatten() {
+        if let Some(scroller) =
+            self.frames.try_with_value(|frames| frames.scroller.clone()).flatten()
+        {
             dom::focus(&scroller);
         }
     }
@@ -106,8 +108,11 @@ impl Handle {
     }
 
     pub fn paint(self) {
-        let Some(scrolled) = self.frames.try_with_value(|frames| frames.scrolled.take()) else { return };
-        let painted = untrack(|| self.viewport.try_update_value(|viewport| viewport.paint(scrolled)));
+        let Some(scrolled) = self.frames.try_with_value(|frames| frames.scrolled.take()) else {
+            return;
+        };
+        let painted =
+            untrack(|| self.viewport.try_update_value(|viewport| viewport.paint(scrolled)));
         let Some(report) = painted.flatten() else { return };
         if report.search.scanning {
             self.request_frame();

@@ -48,7 +48,10 @@ impl Viewport {
             has_output: slots.count > 0,
             has_groups: history.groups().len() > 0,
             new_lines: away.then(|| last_line.saturating_sub(self.seen_line)),
-            search: self.search.as_mut().map_or_else(Progress::default, |search| search.progress(history)),
+            search: self
+                .search
+                .as_mut()
+                .map_or_else(Progress::default, |search| search.progress(history)),
         }
     }
 
@@ -116,14 +119,16 @@ impl Viewport {
         let mut wanted: Vec<_> = window.map(|slot| (slots.index_at(slot), false)).collect();
         let to_select = self.to_select.take();
         let selected = to_select.or(self.selected);
-        let ends = selected.iter().flat_map(|selected| [selected.anchor.index, selected.focus.index]);
+        let ends =
+            selected.iter().flat_map(|selected| [selected.anchor.index, selected.focus.index]);
         for index in ends.clone() {
             if let Err(at) = wanted.binary_search_by_key(&index, |wanted| wanted.0) {
                 wanted.insert(at, (index, true));
             }
         }
         let focused = dom::find(&self.rows.container, ":focus");
-        let focused_row = focused.as_ref().and_then(|element| Some(self.rows.holding(element)?.index));
+        let focused_row =
+            focused.as_ref().and_then(|element| Some(self.rows.holding(element)?.index));
 
         let built = self.rows.show(&wanted, |index| {
             let line = match history.get(index) {
@@ -140,7 +145,8 @@ impl Viewport {
             Content::Line {
                 number: (!line.continued).then_some(line.number),
                 pieces: decorate::pieces(&line, marks.unwrap_or_default()),
-                folded: matches!(line.kind, Kind::GroupStart { .. }).then(|| self.folds.is_folded(index)),
+                folded: matches!(line.kind, Kind::GroupStart { .. })
+                    .then(|| self.folds.is_folded(index)),
                 marked: self.marked_line == Some(line.number),
             }
         });

@@ -63,7 +63,16 @@ impl Scroll {
         let content = dom::create("div", "term-content");
         _ = content.append_child(rows);
         let at = Geometry::default();
-        Self { scroller: None, content, at, moved: 0, following: true, held: None, max_lines: 1, wrap: true }
+        Self {
+            scroller: None,
+            content,
+            at,
+            moved: 0,
+            following: true,
+            held: None,
+            max_lines: 1,
+            wrap: true,
+        }
     }
 
     pub fn mount(&mut self, scroller: &HtmlElement) {
@@ -135,7 +144,8 @@ impl Scroll {
             (self.at.width, self.at.height) = (width, height);
         }
         // Only a scroll event tells the reader's scrolling from the browser's own resets.
-        self.moved = if scrolled && !resized { scroller.scroll_top() - self.at.scroll_top } else { 0 };
+        self.moved =
+            if scrolled && !resized { scroller.scroll_top() - self.at.scroll_top } else { 0 };
         if self.moved != 0 {
             self.at.scroll_top += self.moved;
             self.following = self.distance_to_end() <= if self.moved > 0 { 2 } else { 0 };
@@ -147,12 +157,19 @@ impl Scroll {
     pub fn top_row(&self, rows: &Rows) -> Option<u64> {
         let top = self.at.scroll_top - self.at.window_top;
         let mut rows = rows.in_window();
-        rows.find(|row| row.element.offset_top() + row.element.offset_height() > top + self.at.line / 2)
-            .map(|row| row.index)
+        rows.find(|row| {
+            row.element.offset_top() + row.element.offset_height() > top + self.at.line / 2
+        })
+        .map(|row| row.index)
     }
 
     /// The row to hold still, or `None` to show the end.
-    pub fn anchor(&mut self, rows: &Rows, slots: &Slots, target: Option<(u64, Place)>) -> Option<Anchor> {
+    pub fn anchor(
+        &mut self,
+        rows: &Rows,
+        slots: &Slots,
+        target: Option<(u64, Place)>,
+    ) -> Option<Anchor> {
         let Geometry { scroll_top, line, height, window_top, window_height, .. } = self.at;
         let last = slots.count.checked_sub(1)?;
         let below_top = |index| {
@@ -164,7 +181,9 @@ impl Scroll {
             let middle = (height.max(self.max_lines as i32 * line) - line) / 2;
             let below_top = match place {
                 Place::Top => 0,
-                Place::Visible => below_top(index).filter(|y| (0..=height - line).contains(y)).unwrap_or(middle),
+                Place::Visible => {
+                    below_top(index).filter(|y| (0..=height - line).contains(y)).unwrap_or(middle)
+                }
             };
             return Some(Anchor { slot: slots.slot_of(index), below_top });
         }
@@ -187,7 +206,10 @@ impl Scroll {
             Anchor { slot: slots.slot_of(index), below_top: below_top(index)? }
         } else {
             let after = slots.slot_of(rows.in_window().next_back()?.index) + 1;
-            Anchor { slot: (after + (below.max(0) / line) as u64).min(last), below_top: -(below % line) }
+            Anchor {
+                slot: (after + (below.max(0) / line) as u64).min(last),
+                below_top: -(below % line),
+            }
         })
     }
 
@@ -197,7 +219,13 @@ impl Scroll {
     }
 
     /// Puts the window, now drawn, where the anchor says.
-    pub fn place(&mut self, rows: &Rows, slots: &Slots, window: Range<u64>, anchor: Option<Anchor>) {
+    pub fn place(
+        &mut self,
+        rows: &Rows,
+        slots: &Slots,
+        window: Range<u64>,
+        anchor: Option<Anchor>,
+    ) {
         let Some(scroller) = self.scroller.clone() else { return };
         let pitch = self.pitch(slots);
         let space = |slots: u64| (slots as f64 * pitch).ceil() as i32;
@@ -233,7 +261,8 @@ impl Scroll {
         if scroller.scroll_top() != wanted {
             scroller.set_scroll_top(wanted);
         }
-        (at.scroll_top, at.height, at.width) = (scroller.scroll_top(), scroller.client_height(), scroller.client_width());
+        (at.scroll_top, at.height, at.width) =
+            (scroller.scroll_top(), scroller.client_height(), scroller.client_width());
         self.held = held.map(|(index, _, within)| (index, at.window_top + within - at.scroll_top));
     }
 
@@ -241,7 +270,9 @@ impl Scroll {
     pub fn bring_into_view(&mut self, element: &HtmlElement) {
         let Some(scroller) = &self.scroller else { return };
         let (left, at) = (element.offset_left(), self.at);
-        if left < scroller.scroll_left() || left + element.offset_width() > scroller.scroll_left() + at.width {
+        if left < scroller.scroll_left()
+            || left + element.offset_width() > scroller.scroll_left() + at.width
+        {
             scroller.set_scroll_left(left - at.width / 3);
         }
         let below_top = at.window_top + element.offset_top() - at.scroll_top;
