@@ -173,6 +173,16 @@ impl Row {
         })
     }
 
+    /// Whether it has each of the ids that `wanted` gives.
+    pub fn matches(&self, wanted: &Correlation) -> bool {
+        let Correlation { call_id, job_id } = self
+            .correlation
+            .as_ref()
+            .unwrap_or(const { &Correlation { call_id: None, job_id: None } });
+        (wanted.call_id.is_none() || wanted.call_id == *call_id)
+            && (wanted.job_id.is_none() || wanted.job_id == *job_id)
+    }
+
     /// Sorts running rows first, oldest start first; then settled ones, latest finish first.
     pub fn roster_order(&self) -> impl Ord + use<> {
         (self.finished_at.map(Reverse), self.started_at)

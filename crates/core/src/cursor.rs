@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::pin::Pin;
 
 use crate::frames::{Opened, Output};
-use crate::{Chunk, Ending, RegistryError, Row};
+use crate::{Chunk, Ending, Piece, RegistryError, Row};
 
 /// An activity's output as one attached reader sees it: a ring, or anything slower.
 ///
@@ -40,6 +40,13 @@ pub struct Window {
     pub chunks: Vec<Chunk>,
     /// The offset after it.
     pub next: u64,
+}
+
+impl Window {
+    /// Walks it as a reader at `from` meets it, naming every loss on the way.
+    pub fn walk<'a>(&'a self, from: u64, visit: impl FnMut(Piece<'a>)) {
+        crate::ring::walk(self.chunks.iter(), from..self.next, visit);
+    }
 }
 
 /// How a cursor gathers output into frames.

@@ -15,7 +15,9 @@ pub enum RegistryError {
     InvalidKey,
     #[error("an offset must be a whole number from 0 to 2^53-1")]
     InvalidOffset,
-    #[error("cols and rows must both be given, each from 1 to 65535")]
+    #[error("status must be completed, failed or killed")]
+    InvalidStatus,
+    #[error("cols and rows must each be from 1 to 65535")]
     InvalidSize,
     #[error("{field} is longer than the limit of {limit} bytes")]
     TooLong { field: &'static str, limit: usize },
@@ -47,6 +49,7 @@ impl RegistryError {
             Self::InvalidSession => "invalid_session",
             Self::InvalidKey => "invalid_key",
             Self::InvalidOffset => "invalid_offset",
+            Self::InvalidStatus => "invalid_status",
             Self::InvalidSize => "invalid_size",
             Self::TooLong { .. } => "too_long",
             Self::TooMany { .. } => "too_many",

@@ -196,6 +196,7 @@ impl Feed {
             ServerMessage::Item { stream_id, value } => return self.take_frame(stream_id, value),
             ServerMessage::End { stream_id } => (stream_id, None),
             ServerMessage::Error { stream_id, error } => (stream_id, Some(error)),
+            ServerMessage::Beat => return None,
         };
         let stream = self.streams.as_mut()?.remove(&stream_id)?;
         if fault.is_none() && stream.opened {

@@ -15,6 +15,7 @@ pub mod feed;
 pub mod frames;
 pub mod invariants;
 pub mod limits;
+pub mod mask;
 mod registry;
 mod ring;
 mod shipment;
@@ -29,6 +30,4 @@ pub use registry::{
     NoRegistry, Opener, OutputListener, Owner, Registry, RingReader, Scope, Subscription,
 };
 pub use ring::{Piece, Read, Ring};
-pub use shipment::{Delivery, Shipment};
-
-pub mod mask;
+pub use shipment::{Delivery, Shipment, Waiting};

@@ -20,6 +20,8 @@ pub const MAX_STREAM_ID_BYTES: usize = 255;
 pub const MAX_FRAME_CHUNKS: usize = 2048;
 /// How long settlement and disposal wait for attached readers.
 pub const DRAIN_MS: u64 = 10_000;
+/// How often a server pings each socket.
+pub const PING_MS: u64 = 30_000;
 /// How far a server runs ahead of a viewer that acknowledges.
 pub const WATCH_WINDOW_BYTES: u64 = 512 * 1024;
 /// How far a producer runs ahead of the server's acknowledgements.

@@ -98,6 +98,14 @@ impl Caller {
         Self::Sessions(vec![id.into()])
     }
 
+    /// Whether this caller may see all that `other` may.
+    pub fn covers(&self, other: &Self) -> bool {
+        match other {
+            Self::Everyone => *self == Self::Everyone,
+            Self::Sessions(ids) => ids.iter().all(|id| self.may_see(Some(id))),
+        }
+    }
+
     /// The fence: whether this caller may see what `session` owns.
     pub fn may_see(&self, session: Option<&str>) -> bool {
         match (self, session) {

@@ -207,23 +207,31 @@ impl Ring {
     }
 
     /// Walks from `from` to the end, without copying, naming every loss on the way.
-    pub fn walk<'a>(&'a self, from: u64, mut visit: impl FnMut(Piece<'a>)) {
-        let mut reached = from;
-        for chunk in self.chunks_after(from) {
-            let (at, text) = chunk.text_from(from);
-            if text.is_empty() {
-                continue;
-            }
-            if at > reached {
-                visit(Piece::Gap(Some(at - reached)));
-            } else if chunk.gap_before && at == chunk.at {
-                visit(Piece::Gap(None));
-            }
-            visit(Piece::Text { text, channel: chunk.channel, size: chunk.size });
-            reached = chunk.end();
+    pub fn walk<'a>(&'a self, from: u64, visit: impl FnMut(Piece<'a>)) {
+        walk(self.chunks_after(from), from..self.total, visit);
+    }
+}
+
+pub(crate) fn walk<'a>(
+    chunks: impl Iterator<Item = &'a Chunk>,
+    range: Range<u64>,
+    mut visit: impl FnMut(Piece<'a>),
+) {
+    let mut reached = range.start;
+    for chunk in chunks {
+        let (at, text) = chunk.text_from(reached);
+        if text.is_empty() {
+            continue;
         }
-        if reached < self.total {
-            visit(Piece::Gap(Some(self.total - reached)));
+        if at > reached {
+            visit(Piece::Gap(Some(at - reached)));
+        } else if chunk.gap_before && at == chunk.at {
+            visit(Piece::Gap(None));
         }
+        visit(Piece::Text { text, channel: chunk.channel, size: chunk.size });
+        reached = chunk.end();
+    }
+    if reached < range.end {
+        visit(Piece::Gap(Some(range.end - reached)));
     }
 }

@@ -14,8 +14,20 @@ pub struct Shipment {
     stage: Stage,
     /// The status line as the server has it.
     detail: Option<String>,
-    /// When a trickle that is held back is due.
-    due: Option<u64>,
+    /// An earlier connection may have delivered some of it.
+    resuming: bool,
+    waiting: Waiting,
+}
+
+/// What a shipment with nothing to send is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    /// More output, or the end.
+    Output,
+    /// This time, when a trickle that is held back is due.
+    Until(u64),
+    /// A receipt.
+    Server,
 }
 
 enum Stage {
@@ -42,7 +54,8 @@ impl Shipment {
     /// Ships what `reader` is attached to.
     pub fn new(reader: RingReader, pace: Pace) -> Self {
         let key = reader.row().key;
-        Self { reader, key, pace, stage: Stage::Unopened, detail: None, due: None }
+        let (stage, waiting) = (Stage::Unopened, Waiting::Server);
+        Self { reader, key, pace, stage, detail: None, resuming: false, waiting }
     }
 
     /// The activity's key.
@@ -52,17 +65,36 @@ impl Shipment {
 
     /// Starts over, for a new connection.
     pub fn restart(&mut self) {
-        (self.stage, self.due) = (Stage::Unopened, None);
+        self.stage = Stage::Unopened;
     }
 
-    /// When to call [`next`](Self::next) again, even if nothing happens.
-    pub fn due(&self) -> Option<u64> {
-        self.due
+    /// Why [`next`](Self::next) last gave nothing.
+    pub fn waiting(&self) -> Waiting {
+        self.waiting
     }
 
-    /// The next message, or none until there is output, a receipt, or [`due`](Self::due) passes.
+    /// Whether the activity has settled.
+    pub fn has_ended(&self) -> bool {
+        self.reader.progress().ending.is_some()
+    }
+
+    /// Gives up on the output of a settled activity, so that its end goes next and the rest
+    /// becomes a gap of exact size.
+    pub fn skip_backlog(&mut self) {
+        let progress = self.reader.progress();
+        if progress.ending.is_some() && matches!(self.stage, Stage::Opening | Stage::Sending { .. })
+        {
+            self.send_from(progress.total);
+        }
+    }
+
+    fn send_from(&mut self, offset: u64) {
+        self.stage = Stage::Sending { cursor: Cursor::new(offset, self.pace), acked: offset };
+    }
+
+    /// The next message, if one can go now.
     pub fn next(&mut self, now: u64) -> Option<ProducerMessage> {
-        self.due = None;
+        self.waiting = Waiting::Server;
         let (cursor, acked) = match &mut self.stage {
             Stage::Unopened => return Some(self.open()),
             Stage::Opening | Stage::Ending => return None,
@@ -88,10 +120,13 @@ impl Shipment {
                 })
             }
             Step::WaitUntil(due) => {
-                self.due = Some(due);
+                self.waiting = Waiting::Until(due);
                 None
             }
-            Step::Idle => None,
+            Step::Idle => {
+                self.waiting = Waiting::Output;
+                None
+            }
             Step::Done(ending) => {
                 let (status, detail, total) = (ending.status, ending.detail, cursor.offset());
                 self.stage = Stage::Ending;
@@ -104,6 +139,10 @@ impl Shipment {
         let row = self.reader.row();
         // The detail follows by itself, since opening again does not change it.
         (self.stage, self.detail) = (Stage::Opening, None);
+        // The first time, there is no need to ask what the server has.
+        if !std::mem::replace(&mut self.resuming, true) {
+            self.send_from(0);
+        }
         let activity = Box::new(OpenSpec {
             session: row.session_id,
             correlation: row.correlation,
@@ -118,7 +157,7 @@ impl Shipment {
     pub fn receive(&mut self, receipt: Receipt) -> Delivery {
         match (receipt, &mut self.stage) {
             (Receipt::Opened { total, .. }, Stage::Opening) => {
-                self.stage = Stage::Sending { cursor: Cursor::new(total, self.pace), acked: total };
+                self.send_from(total);
                 Delivery::Advanced
             }
             (Receipt::Ack { next, .. }, Stage::Sending { cursor, acked })
@@ -127,7 +166,9 @@ impl Shipment {
                 *acked = next;
                 Delivery::Advanced
             }
-            (Receipt::Ack { .. }, Stage::Ending) => Delivery::Advanced,
+            (Receipt::Opened { .. }, _) | (Receipt::Ack { .. }, Stage::Ending) => {
+                Delivery::Advanced
+            }
             (Receipt::Ended { .. }, _) => Delivery::Complete,
             (Receipt::Error { error, .. }, _) => Delivery::Refused(error),
             _ => Delivery::Unchanged,

@@ -1,6 +1,13 @@
 //! The subcommands, one module each.
 
+mod ls;
+mod open;
 mod render;
+mod serve;
+mod status;
+mod stop;
+mod tail;
+mod token;
 
 use std::process::ExitCode;
 
@@ -8,13 +15,27 @@ use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Serve(serve::Args),
+    Open(open::Args),
+    Status(status::Args),
+    Stop(stop::Args),
+    Ls(ls::Args),
+    Tail(tail::Args),
+    Token(token::Args),
     /// Print what a terminal would show for a file of output
     Render(render::Args),
 }
 
 impl Command {
-    pub fn run(self, _workspace: &Workspace) -> anyhow::Result<ExitCode> {
+    pub fn run(self, workspace: &Workspace) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Serve(args) => serve::run(args, workspace),
+            Self::Open(args) => open::run(args, workspace),
+            Self::Status(args) => status::run(args, workspace),
+            Self::Stop(args) => stop::run(args, workspace),
+            Self::Ls(args) => ls::run(args, workspace),
+            Self::Tail(args) => tail::run(args, workspace),
+            Self::Token(args) => token::run(args, workspace),
             Self::Render(args) => render::run(args),
         }
     }

@@ -1,8 +1,12 @@
 //! The `porthole` command: arguments and wiring.
 
 mod commands;
+mod server_lock;
+mod units;
+mod watcher;
 mod workspace;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -20,6 +24,13 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     cli.command.run(&cli.workspace.resolve()).unwrap_or_else(|error| {
+        // The reader has all that it wanted, as with `porthole tail ID | head`.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
         eprintln!("porthole: {error:#}");
         ExitCode::FAILURE
     })

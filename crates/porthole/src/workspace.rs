@@ -1,7 +1,14 @@
 //! The folder where Porthole keeps its state.
 
-use std::env;
+use std::fs::{self, DirBuilder};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use porthole_producer::{Address, ConnectError, default_workspace};
+use porthole_server::Tokens;
+use tempfile::NamedTempFile;
 
 #[derive(clap::Args)]
 pub struct WorkspaceArgs {
@@ -12,8 +19,7 @@ pub struct WorkspaceArgs {
 
 impl WorkspaceArgs {
     pub fn resolve(self) -> Workspace {
-        let root = self.workspace.or_else(|| path_from("PORTHOLE_WORKSPACE"));
-        Workspace { root: root.unwrap_or_else(|| user_state_folder().join("porthole")) }
+        Workspace { root: self.workspace.unwrap_or_else(default_workspace) }
     }
 }
 
@@ -31,15 +37,52 @@ impl Workspace {
     pub fn state_file(&self, name: &str) -> PathBuf {
         self.root.join("state").join(name)
     }
-}
 
-fn path_from(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
+    /// Makes the `state` folder, for its owner alone, if it is not there.
+    pub fn create_state(&self) -> Result<PathBuf> {
+        let folder = self.root.join("state");
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        created.with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder)
+    }
 
-fn user_state_folder() -> PathBuf {
-    let under_home =
-        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-    path_from("XDG_STATE_HOME")
-        .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(under_home))
+    /// A file in `state` that only the owner can read, ready to be moved into place whole.
+    pub fn private_file(&self, content: &str) -> Result<NamedTempFile> {
+        let folder = self.create_state()?;
+        let cannot_write = || format!("cannot write in {}", folder.display());
+        let mut file = NamedTempFile::new_in(&folder).with_context(cannot_write)?;
+        writeln!(file, "{content}").with_context(cannot_write)?;
+        Ok(file)
+    }
+
+    /// The server that commands talk to.
+    pub fn server(&self) -> Result<Address, ConnectError> {
+        Address::find(&self.root)
+    }
+
+    /// Whether `address` is this workspace's own server, and not one that the environment names.
+    pub fn is_served_at(&self, address: &Address) -> bool {
+        Address::of_workspace(&self.root)
+            .is_ok_and(|own| own.url == address.url.trim_end_matches('/'))
+    }
+
+    /// Tokens under `PORTHOLE_SECRET`, else under `state/secret`, which is made on first use.
+    pub fn tokens(&self) -> Result<Tokens> {
+        if let Some(secret) = std::env::var("PORTHOLE_SECRET").ok().filter(|it| !it.is_empty()) {
+            return Ok(Tokens::new(&secret));
+        }
+        let path = self.state_file("secret");
+        if !path.exists() {
+            // If another process is making one too, the first to finish wins.
+            match self.private_file(&Tokens::new_secret())?.persist_noclobber(&path) {
+                Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error)?,
+                _ => {}
+            }
+        }
+        let text =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let secret = text.trim_start_matches('\u{feff}').trim();
+        ensure!(!secret.is_empty(), "{} is empty; delete it to get a new secret", path.display());
+        Ok(Tokens::new(secret))
+    }
 }

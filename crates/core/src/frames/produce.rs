@@ -98,20 +98,22 @@ impl ProducerMessage {
                 Ok(None)
             }
             Self::End { stream_id, status, detail, total } => {
-                if status == Status::Running {
-                    return Err(Fault::new(
-                        "invalid_status",
-                        "status must be completed, failed or killed",
-                    ));
-                }
-                check_offsets([total])?;
-                check_length("detail", detail.as_deref().unwrap_or_default(), MAX_DETAIL_BYTES)?;
+                check_ending(status, detail.as_deref(), total)?;
                 activity.skip_to(total);
                 activity.end(status, detail.as_deref());
                 Ok(Some(Receipt::Ended { stream_id }))
             }
         }
     }
+}
+
+/// Refuses an ending that comes from outside and is not one.
+pub fn check_ending(status: Status, detail: Option<&str>, total: u64) -> Result<(), RegistryError> {
+    if status == Status::Running {
+        return Err(RegistryError::InvalidStatus);
+    }
+    check_offsets([total])?;
+    check_length("detail", detail.unwrap_or_default(), MAX_DETAIL_BYTES)
 }
 
 fn check_offsets(offsets: impl IntoIterator<Item = u64>) -> Result<(), RegistryError> {

@@ -69,17 +69,11 @@ pub enum ServerMessage {
         /// Why.
         error: Fault,
     },
+    /// The server is still there. A page cannot see pings, so the subprotocol adds this to each.
+    Beat,
 }
 
 impl ServerMessage {
-    /// The stream that it belongs to.
-    pub fn stream_id(&self) -> &str {
-        let (Self::Item { stream_id, .. }
-        | Self::End { stream_id }
-        | Self::Error { stream_id, .. }) = self;
-        stream_id
-    }
-
     /// The message for the wire; `binary` if the client negotiated that form.
     pub fn encode(&self, binary: bool) -> Packet {
         match self {

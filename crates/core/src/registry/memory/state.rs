@@ -231,6 +231,9 @@ impl State {
             return false;
         };
         entry.renew_lease(now);
+        if entry.presence.lease_ms.is_some() && std::mem::take(&mut entry.row.disconnected) {
+            self.signals.push(entry.changed());
+        }
         let total = entry.ring.total();
         self.retention.account(&mut entry.ring, write);
         if entry.ring.total() > total {

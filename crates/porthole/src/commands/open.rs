@@ -1,0 +1,77 @@
+//! `porthole open`: the link again.
+
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use porthole_server::Claims;
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
+
+use crate::server_lock::{Holder, ServerLock};
+use crate::watcher;
+use crate::workspace::Workspace;
+
+const PHONE_LINK_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// Print the server's link, and open it in a browser
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  porthole open --qr")]
+pub struct Args {
+    /// Show a read-only link for a phone as a QR code; it lasts 30 days
+    #[arg(long)]
+    qr: bool,
+}
+
+pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
+    let address = workspace.server()?;
+    watcher::rows(&address)?;
+    let own = ServerLock::holder(workspace).filter(|_| workspace.is_served_at(&address));
+    if args.qr {
+        show_code(own.context("--qr needs the workspace that the server runs in")?, workspace)?;
+    } else {
+        let link = link(&own.map_or(address.url, |holder| holder.page), &address.token);
+        println!("{link}");
+        open_browser(&link);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn show_code(server: Holder, workspace: &Workspace) -> Result<()> {
+    let claims = Claims { all: true, ..Claims::default() }.lasting(PHONE_LINK_LIFE);
+    let page = server.remote_page.as_ref().unwrap_or(&server.page);
+    let link = link(page, &workspace.tokens()?.mint(&claims));
+    let code = QrCode::with_error_correction_level(&link, EcLevel::L)?;
+    for line in code.render::<Dense1x2>().build().lines() {
+        // Black on white whatever the terminal's own colours, or cameras may not read it.
+        println!("\x1b[30;107m{line}\x1b[0m");
+    }
+    println!("{link}");
+    if server.remote_page.is_none() {
+        eprintln!(
+            "A phone cannot reach this address. Start the server with --listen 0.0.0.0:7420, or with --public-url behind a tunnel."
+        );
+    }
+    Ok(())
+}
+
+/// The token goes in the fragment, which browsers send to no one.
+pub fn link(page: &str, token: &str) -> String {
+    format!("{}/#token={token}", page.trim_end_matches('/'))
+}
+
+pub fn open_browser(link: &str) {
+    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let program = std::env::var_os("BROWSER").filter(|it| !it.is_empty()).unwrap_or(usual.into());
+    let mut browser = Command::new(&program);
+    match browser.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    {
+        Ok(mut browser) => drop(std::thread::spawn(move || browser.wait())),
+        Err(error) => {
+            eprintln!(
+                "porthole: cannot start {}: {error}; open the link yourself",
+                program.display()
+            );
+        }
+    }
+}

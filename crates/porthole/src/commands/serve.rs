@@ -1,0 +1,101 @@
+//! `porthole serve`: the page and the API.
+
+mod detach;
+mod flags;
+mod listen;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+pub use flags::Args;
+use porthole_core::MemoryRegistry;
+use porthole_producer::{Address, SystemHost};
+use porthole_server::{Claims, Server};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::open::{link, open_browser};
+use crate::server_lock::ServerLock;
+use crate::workspace::Workspace;
+
+/// How long requests in flight get to finish once the server is told to stop.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
+    if args.detach {
+        return detach::start(workspace);
+    }
+    if args.as_daemon {
+        detach::leave_terminal()?;
+    }
+    let lock = ServerLock::acquire(workspace)?;
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let served = tokio::runtime::Runtime::new()?.block_on(serve(&args, workspace, &lock));
+    // Before the lock goes, so that it cannot take the next server's file.
+    let _ = std::fs::remove_file(Address::file(workspace.root()));
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let tokens = workspace.tokens()?;
+    let listener = listen::bind(&args.listen).await?;
+    let bound = listener.local_addr()?;
+    let registry = Arc::new(MemoryRegistry::new(args.retention(), Arc::new(SystemHost)));
+    let server = Server::new(registry, Arc::new(tokens.clone()), args.settings(bound, &tokens));
+
+    let address =
+        Address { url: listen::local_url(bound), token: tokens.mint(&Claims::workspace()) };
+    let holder = listen::describe(bound, args.public_url.as_ref());
+    lock.announce(&holder)?;
+    let file = workspace.private_file(&serde_json::to_string(&address)?)?;
+    file.persist(Address::file(workspace.root()))?;
+    greet(args, &link(&holder.page, &address.token))?;
+    if !args.command.is_empty() {
+        start_first_activity(&args.command, workspace)?;
+    }
+
+    // After the job has started, which must not inherit it.
+    listen::allow_many_connections();
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let serving = axum::serve(listener, server.router()).with_graceful_shutdown(async {
+        let _ = stopped.await;
+    });
+    let serving = tokio::spawn(serving.into_future());
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    drop(stop);
+    let _ = tokio::time::timeout(FAREWELL, async { tokio::join!(server.stop(), serving) }).await;
+    Ok(())
+}
+
+fn greet(args: &Args, link: &str) -> Result<()> {
+    let stop = if args.as_daemon { "porthole stop" } else { "Ctrl-C" };
+    // One write, and no fuss if nobody reads it: `serve | head -1` must go on serving.
+    let greeting = format!(
+        "Porthole is at {link}\n\n  Watch a command:  porthole run -- cargo build\n  Stop the server:  {stop}\n\n"
+    );
+    let _ = std::io::stdout().write_all(greeting.as_bytes());
+    if args.open {
+        open_browser(link);
+    }
+    if args.as_daemon { detach::release_parent() } else { Ok(()) }
+}
+
+/// Through `porthole run`, so that the job is as safe from this server as any other.
+fn start_first_activity(command: &[OsString], workspace: &Workspace) -> Result<()> {
+    let mut run = Command::new(std::env::current_exe()?);
+    run.arg("run").arg("--workspace").arg(workspace.root()).arg("--").args(command);
+    run.env_remove("PORTHOLE_URL").env_remove("PORTHOLE_TOKEN");
+    let mut job = run.spawn().context("cannot start `porthole run`")?;
+    std::thread::spawn(move || job.wait());
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! The flags of `porthole serve`, and the settings that they make.
+
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use porthole_core::{Config, Pace};
+use porthole_server::{Hosts, PublicUrl, Settings, Tokens, parse_origin};
+
+use crate::units;
+
+/// Serve the page and the API, and print the link
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  porthole serve --detach --open\n  porthole serve -- cargo test"
+)]
+pub struct Args {
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
+    pub listen: String,
+    /// Open the link in a browser
+    #[arg(long)]
+    pub open: bool,
+    /// Go on in the background; `porthole stop` ends it
+    #[arg(long)]
+    pub detach: bool,
+    /// This process is the one that `--detach` started
+    #[arg(long, hide = true)]
+    pub as_daemon: bool,
+    /// Output kept in memory for a running activity
+    #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = units::size)]
+    retain_bytes: usize,
+    /// Output kept in memory for a settled activity
+    #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = units::size)]
+    settled_retain_bytes: usize,
+    /// Memory for all output together; the oldest settled output goes first
+    #[arg(long, value_name = "SIZE", default_value = "512MiB", value_parser = units::size)]
+    memory_bytes: usize,
+    /// The least time between two frames of a trickle of output
+    #[arg(long, value_name = "MS", default_value = "16", value_parser = units::milliseconds)]
+    flush_ms: u64,
+    /// The most text in one frame
+    #[arg(long, value_name = "SIZE", default_value = "64KiB", value_parser = units::size)]
+    max_frame_bytes: usize,
+    /// How long a disconnected producer has to come back before its activity is settled as lost
+    #[arg(long, value_name = "D", default_value = "10m", value_parser = units::duration)]
+    producer_grace: Duration,
+    /// Let pages of this origin connect
+    #[arg(long = "allow-origin", value_name = "ORIGIN", value_parser = parse_origin)]
+    allowed_origins: Vec<String>,
+    /// The address of a proxy or tunnel in front: admits its Host, Origin and path prefix
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<PublicUrl>,
+    /// Refuse activities that have no session
+    #[arg(long)]
+    require_session: bool,
+    /// A command to run as the first activity
+    #[arg(last = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+impl Args {
+    pub fn retention(&self) -> Config {
+        Config {
+            retain_bytes: self.retain_bytes,
+            settled_retain_bytes: self.settled_retain_bytes,
+            budget_bytes: self.memory_bytes,
+            ..Config::default()
+        }
+    }
+
+    pub fn settings(&self, bound: SocketAddr, tokens: &Tokens) -> Settings {
+        let mut settings = Settings::default();
+        settings.pace = Pace { flush_ms: self.flush_ms, max_frame_bytes: self.max_frame_bytes };
+        settings.producer_grace = self.producer_grace;
+        settings.require_session = self.require_session;
+        settings.hosts = if bound.ip().is_loopback() { Hosts::Loopback } else { Hosts::Addresses };
+        settings.allowed_origins = self.allowed_origins.clone();
+        settings.public_url = self.public_url.clone();
+        settings.tickets = tokens.clone();
+        settings
+    }
+}

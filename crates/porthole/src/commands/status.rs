@@ -1,0 +1,32 @@
+//! `porthole status`: what works, and what to do about what does not.
+
+use std::process::ExitCode;
+
+use porthole_core::Status;
+use porthole_producer::ConnectError;
+
+use crate::server_lock::ServerLock;
+use crate::watcher;
+use crate::workspace::Workspace;
+
+/// Check the workspace and the server; exit 1 if no server answers
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  porthole status || porthole serve --detach")]
+pub struct Args {}
+
+pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
+    let note = if workspace.root().is_dir() { "" } else { " (made on first use)" };
+    println!("workspace  {}{note}", workspace.root().display());
+    let server = describe_server(workspace);
+    println!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string()));
+    Ok(if server.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn describe_server(workspace: &Workspace) -> Result<String, ConnectError> {
+    let address = workspace.server()?;
+    let rows = watcher::rows(&address)?;
+    let running = rows.iter().filter(|row| row.status == Status::Running).count();
+    let own = ServerLock::holder(workspace).filter(|_| workspace.is_served_at(&address));
+    let pid = own.map(|holder| format!(" (pid {})", holder.pid)).unwrap_or_default();
+    Ok(format!("up at {}{pid}: {running} running, {} settled", address.url, rows.len() - running))
+}

@@ -1,0 +1,57 @@
+//! One stream of `/api/watch`, for the commands that read.
+
+use std::io::ErrorKind;
+
+use porthole_core::Row;
+use porthole_core::frames::watch::{self, ClientMessage, ServerMessage};
+use porthole_core::frames::{Frame, to_json};
+use porthole_producer::{Address, ConnectError, Socket};
+use serde_json::{Value, json};
+use tungstenite::Message;
+
+pub struct Watcher {
+    address: Address,
+    socket: Socket,
+}
+
+impl Watcher {
+    pub fn open(address: Address, endpoint: &str, payload: Value) -> Result<Self, ConnectError> {
+        let mut socket = address.connect("api/watch")?;
+        let open =
+            ClientMessage::Open { stream_id: "1".into(), endpoint: endpoint.into(), payload };
+        socket.send(Message::text(to_json(&open))).map_err(|error| address.unreachable(error))?;
+        Ok(Self { address, socket })
+    }
+
+    /// The next frame. [`ConnectError::Stalled`] says only that none came in a while.
+    pub fn next(&mut self) -> Result<Frame, ConnectError> {
+        loop {
+            let text = match self.socket.read() {
+                Ok(Message::Text(text)) => text,
+                Ok(Message::Close(Some(frame))) if frame.code != 1001.into() => {
+                    return Err(ConnectError::Refused(frame.reason.to_string()));
+                }
+                Ok(_) => continue,
+                Err(tungstenite::Error::Io(error))
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
+                    return Err(ConnectError::Stalled);
+                }
+                Err(error) => return Err(self.address.unreachable(error)),
+            };
+            return match serde_json::from_str(&text).map_err(|it| self.address.unreachable(it))? {
+                ServerMessage::Item { value, .. } => Ok(value),
+                ServerMessage::Error { error, .. } => Err(ConnectError::Refused(error.message)),
+                _ => Err(self.address.unreachable("the stream ended early")),
+            };
+        }
+    }
+}
+
+/// Every row that the token may see, in opening order.
+pub fn rows(address: &Address) -> Result<Vec<Row>, ConnectError> {
+    match Watcher::open(address.clone(), watch::CONTROL, json!({ "args": {} }))?.next()? {
+        Frame::Baseline { activities } => Ok(activities),
+        _ => Err(address.unreachable("it sent no roster")),
+    }
+}

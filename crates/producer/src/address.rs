@@ -1,0 +1,166 @@
+//! Finding the server, and opening a socket to it.
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, io};
+
+use porthole_core::frames::Fault;
+use serde::{Deserialize, Serialize};
+use tungstenite::client::IntoClientRequest;
+use tungstenite::handshake::HandshakeError;
+use tungstenite::http::header::AUTHORIZATION;
+use tungstenite::protocol::WebSocketConfig;
+use tungstenite::stream::MaybeTlsStream;
+
+/// How long connecting, and then each read or write, may take.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// A WebSocket to the server.
+pub type Socket = tungstenite::WebSocket<MaybeTlsStream<TcpStream>>;
+
+/// Where a server is, and a token for it: the content of `state/porthole.json`.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Address {
+    /// Such as `http://127.0.0.1:7420`.
+    pub url: String,
+    /// The bearer token.
+    pub token: String,
+}
+
+/// Why the server could not be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConnectError {
+    /// Nothing says where a server is.
+    #[error("no server is running; start one with `porthole serve`")]
+    NoServer,
+    /// What says where the server is makes no sense.
+    #[error("{0}")]
+    BadAddress(String),
+    /// Nothing useful answers there.
+    #[error("cannot reach the server at {url}: {cause}; start one with `porthole serve`")]
+    Unreachable {
+        /// The address that was tried.
+        url: String,
+        /// What happened.
+        cause: String,
+    },
+    /// The server answered, and said no.
+    #[error("the server refused: {0}")]
+    Refused(String),
+    /// The server was there, and stopped answering.
+    #[error("the server is not answering")]
+    Stalled,
+}
+
+/// `PORTHOLE_WORKSPACE`, else `porthole` in the user's state folder.
+pub fn default_workspace() -> PathBuf {
+    let path_in = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let under_home =
+        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+    path_in("PORTHOLE_WORKSPACE").unwrap_or_else(|| {
+        let state = path_in("XDG_STATE_HOME");
+        state
+            .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(under_home))
+            .join("porthole")
+    })
+}
+
+impl Address {
+    /// The file in which a workspace's server leaves its address.
+    pub fn file(workspace: &Path) -> PathBuf {
+        workspace.join("state/porthole.json")
+    }
+
+    /// `PORTHOLE_URL` and `PORTHOLE_TOKEN`; for either that is unset, the workspace's own.
+    pub fn find(workspace: &Path) -> Result<Self, ConnectError> {
+        let setting =
+            |name| env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+        match (setting("PORTHOLE_URL"), setting("PORTHOLE_TOKEN")) {
+            (Some(url), Some(token)) => Ok(Self { url, token }),
+            // The workspace's token goes to the workspace's server, and nowhere else.
+            (Some(url), None) => Self::of_workspace(workspace)
+                .ok()
+                .filter(|own| own.url == url.trim_end_matches('/'))
+                .ok_or_else(|| {
+                    ConnectError::BadAddress(
+                        "PORTHOLE_URL is set, but PORTHOLE_TOKEN is not".into(),
+                    )
+                }),
+            (None, token) => Self::of_workspace(workspace)
+                .map(|own| Self { token: token.unwrap_or(own.token), ..own }),
+        }
+    }
+
+    /// The address that this workspace's server left.
+    pub fn of_workspace(workspace: &Path) -> Result<Self, ConnectError> {
+        let file = Self::file(workspace);
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            ConnectError::BadAddress(format!("cannot read {}: {cause}", file.display()))
+        };
+        match fs::read_to_string(&file) {
+            Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
+                .map_err(|it| unreadable(&it)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(ConnectError::NoServer),
+            Err(error) => Err(unreadable(&error)),
+        }
+    }
+
+    /// Opens a WebSocket to `route`, such as `api/watch`. Reads and writes on it time out.
+    pub fn connect(&self, route: &str) -> Result<Socket, ConnectError> {
+        let bad = |what: &str| ConnectError::BadAddress(what.to_owned());
+        let bad_url = || bad(&format!("{:?} is not a URL such as http://127.0.0.1:7420", self.url));
+        let (scheme, rest) = self.url.split_once("://").ok_or_else(bad_url)?;
+        let (scheme, usual_port) = match scheme.to_ascii_lowercase().as_str() {
+            "http" | "ws" => ("ws", 80),
+            "https" | "wss" => ("wss", 443),
+            _ => return Err(bad_url()),
+        };
+        let url = format!("{scheme}://{}/{route}", rest.trim_end_matches('/'));
+        let mut request = url.into_client_request().map_err(|_| bad_url())?;
+        let bearer = format!("Bearer {}", self.token).parse();
+        let bearer = bearer.map_err(|_| bad("the token has characters that no token has"))?;
+        request.headers_mut().insert(AUTHORIZATION, bearer);
+
+        let host = request.uri().host().ok_or_else(bad_url)?.trim_matches(['[', ']']);
+        let stream = dial(host, request.uri().port_u16().unwrap_or(usual_port));
+        let stream = stream.map_err(|error| self.unreachable(error))?;
+        let config = WebSocketConfig::default()
+            .read_buffer_size(16 * 1024)
+            .max_frame_size(WebSocketConfig::default().max_message_size);
+        match tungstenite::client_tls_with_config(request, stream, Some(config), None) {
+            Ok((socket, _)) => Ok(socket),
+            Err(HandshakeError::Interrupted(_)) => Err(ConnectError::Stalled),
+            Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => {
+                #[derive(Deserialize)]
+                struct Refusal {
+                    error: Fault,
+                }
+                let body = serde_json::from_slice(response.body().as_deref().unwrap_or_default());
+                Err(match body {
+                    Ok(Refusal { error }) => ConnectError::Refused(error.message),
+                    Err(_) => self.unreachable(format!("it answered {}", response.status())),
+                })
+            }
+            Err(HandshakeError::Failure(error)) => Err(self.unreachable(error)),
+        }
+    }
+
+    /// The error for a connection to this address that failed with `cause`.
+    pub fn unreachable(&self, cause: impl ToString) -> ConnectError {
+        ConnectError::Unreachable { url: self.url.clone(), cause: cause.to_string() }
+    }
+}
+
+fn dial(host: &str, port: u16) -> io::Result<TcpStream> {
+    let mut outcome = Err(io::ErrorKind::NotFound.into());
+    for address in (host, port).to_socket_addrs()? {
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+    }
+    let stream = outcome?;
+    stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_write_timeout(Some(PATIENCE))?;
+    Ok(stream)
+}

@@ -1,0 +1,173 @@
+//! Activities that live in this process and are shipped to a server by a thread of their own.
+//!
+//! A write only ever touches the local ring, so no state of the server can hold the job.
+
+mod bell;
+mod worker;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bell::Bell;
+use parking_lot::{Condvar, Mutex};
+use porthole_core::limits::{MAX_DETAIL_BYTES, MAX_LABEL_BYTES, clip};
+use porthole_core::{
+    Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Pace, Registry, RegistryError, Scope,
+    Shipment, Subscription,
+};
+
+use crate::{Address, ConnectError, SystemHost};
+
+/// Output kept for each activity until the server has it.
+const RETAIN_BYTES: usize = 16 << 20;
+/// The same for all of them together.
+const BUDGET_BYTES: usize = 128 << 20;
+/// A short pause that turns a storm of tiny writes into few frames.
+const PACE: Pace = Pace { flush_ms: 2, max_frame_bytes: 128 * 1024 };
+
+/// [`Uplink::finish`] gives up when the server has taken nothing for this long,
+const STALL: Duration = Duration::from_millis(190);
+/// or when it has waited this long in all.
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
+/// The time that the thread then gets to send the endings alone.
+const LAST_WORD: Duration = Duration::from_millis(15);
+
+/// An [`Opener`] whose activities appear on a server. It connects when the first one opens,
+/// reconnects for as long as it lives, and resumes by key and offset.
+///
+/// A handle's `id` is local to this process; its `key` is the same everywhere.
+pub struct Uplink {
+    registry: MemoryRegistry,
+    shared: Arc<Shared>,
+    _on_changed: Subscription,
+}
+
+type Locator = Box<dyn Fn() -> Result<Address, ConnectError> + Send>;
+
+/// What the producer's threads and the uplink's thread share.
+struct Shared {
+    state: Mutex<State>,
+    /// Signals a change of `state` to [`Uplink::finish`].
+    changed: Condvar,
+    bell: Arc<Bell>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Opened, and not yet taken by the thread.
+    arrivals: Vec<Shipment>,
+    /// Opened, and neither delivered nor refused.
+    unfinished: usize,
+    last_progress: Option<Instant>,
+    /// Why the last connection failed, or an activity was refused.
+    fault: Option<ConnectError>,
+    /// Someone is waiting: connect now, whatever the back-off says.
+    hurry: bool,
+    /// An attempt that was made in a hurry has failed.
+    hopeless: bool,
+    /// Send the endings without the output before them.
+    skip_backlog: bool,
+    closed: bool,
+}
+
+impl Uplink {
+    /// Ships to the server that the `porthole` command would use.
+    pub fn discover() -> Self {
+        Self::in_workspace(crate::default_workspace())
+    }
+
+    /// Ships to the server of `workspace`, or the one that `PORTHOLE_URL` names. It looks again
+    /// at each attempt, so a server that starts later is found.
+    pub fn in_workspace(workspace: impl Into<PathBuf>) -> Self {
+        let workspace = workspace.into();
+        Self::start(Box::new(move || Address::find(&workspace)))
+    }
+
+    /// Ships to this server.
+    pub fn to(address: Address) -> Self {
+        Self::start(Box::new(move || Ok(address.clone())))
+    }
+
+    fn start(locate: Locator) -> Self {
+        let config = Config {
+            retain_bytes: RETAIN_BYTES,
+            // The trim waits for the shipment, which is the only reader.
+            settled_retain_bytes: 0,
+            budget_bytes: BUDGET_BYTES,
+            join_appends: true,
+            ..Config::default()
+        };
+        let registry = MemoryRegistry::new(config, Arc::new(SystemHost));
+        let bell = Arc::new(Bell::new());
+        let shared = Arc::new(Shared { state: Mutex::default(), changed: Condvar::new(), bell });
+        let bell = shared.bell.clone();
+        let ring_bell = Arc::new(move |_: Option<&str>| {
+            bell.ring_if_armed();
+            Ok(())
+        });
+        let _on_changed = registry.on_changed(&Scope::global(), ring_bell);
+        let for_thread = shared.clone();
+        let thread = std::thread::Builder::new().name("porthole-uplink".into());
+        if let Err(error) = thread.spawn(move || worker::run(&for_thread, &locate)) {
+            let mut state = shared.state.lock();
+            state.fault = Some(ConnectError::BadAddress(format!("cannot start a thread: {error}")));
+            state.closed = true;
+        }
+        Self { registry, shared, _on_changed }
+    }
+
+    /// Waits for the server to have everything, but only while it keeps taking more: a frozen
+    /// or absent server costs under a quarter of a second, and a slow one three seconds.
+    /// Call it after the activities have ended and before the process exits.
+    pub fn finish(&self) -> Result<(), ConnectError> {
+        let Shared { state, changed, bell } = &*self.shared;
+        let began = Instant::now();
+        let mut state = state.lock();
+        (state.hurry, state.hopeless) = (true, false);
+        bell.ring();
+        while state.unfinished > 0 && !state.hopeless && !state.closed {
+            let progress = state.last_progress.map_or(began, |at| at.max(began));
+            let deadline = (progress + STALL).min(began + LONGEST_WAIT);
+            if Instant::now() >= deadline {
+                state.skip_backlog = true;
+                bell.ring();
+                changed.wait_while_for(&mut state, |state| state.skip_backlog, LAST_WORD);
+                return Err(ConnectError::Stalled);
+            }
+            changed.wait_until(&mut state, deadline);
+        }
+        state.fault.take().map_or(Ok(()), Err)
+    }
+}
+
+impl Opener for Uplink {
+    fn open(&self, mut spec: OpenSpec) -> Result<Handle, RegistryError> {
+        // A long script is still worth watching.
+        spec.label = clip(&spec.label, MAX_LABEL_BYTES);
+        spec.detail = spec.detail.map(|detail| clip(&detail, MAX_DETAIL_BYTES));
+        spec.owner = None;
+        if let Some(session) = &spec.session {
+            self.registry.add_owner(session, &Scope::global())?;
+        }
+        let everyone = &Caller::Everyone;
+        let known = spec.key.as_ref().is_some_and(|key| self.registry.get(key, everyone).is_ok());
+        let activity = self.registry.open(spec)?;
+        if !known {
+            let reader =
+                self.registry.reader(activity.key(), everyone, self.shared.bell.clone().into())?;
+            let mut state = self.shared.state.lock();
+            state.arrivals.push(Shipment::new(reader, PACE));
+            state.unfinished += 1;
+            self.shared.bell.ring();
+        }
+        Ok(activity)
+    }
+}
+
+impl Drop for Uplink {
+    fn drop(&mut self) {
+        self.shared.state.lock().closed = true;
+        self.shared.bell.ring();
+    }
+}

@@ -1,0 +1,115 @@
+//! Who is asking, and what they may do.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use porthole_core::{Caller, Handle, OpenSpec, Scope};
+use serde::Deserialize;
+
+use crate::{ApiError, App, extract};
+
+/// Tells who a request comes from. [`Tokens`](crate::Tokens) is one; a host app may bring its own.
+pub trait Authenticator: Send + Sync {
+    /// `token` is the bearer token, or the one in a socket's `auth` message. `request` has the
+    /// headers, and the extensions that the host's own middleware added.
+    fn authenticate(&self, token: Option<&str>, request: &Parts) -> Result<Grant, ApiError>;
+}
+
+/// What one caller may do. The default reads unowned activities and nothing else.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grant {
+    /// Every session and room, and what has neither.
+    pub all: bool,
+    /// The sessions that it reaches.
+    pub sessions: Vec<String>,
+    /// The rooms that it reaches.
+    pub rooms: Vec<String>,
+    /// It may write to what it reaches.
+    pub produce: bool,
+    /// When a socket that has not renewed it is closed.
+    pub expires_at: Option<SystemTime>,
+}
+
+impl Grant {
+    pub(crate) fn caller(&self) -> Caller {
+        if self.all { Caller::Everyone } else { Caller::Sessions(self.sessions.clone()) }
+    }
+
+    /// Whether this grant allows all that `other` does.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        self.caller().covers(&other.caller())
+            && (self.all || other.rooms.iter().all(|room| self.rooms.contains(room)))
+            && (self.produce || !other.produce)
+    }
+
+    pub(crate) fn check_produce(&self) -> Result<(), ApiError> {
+        self.produce.then_some(()).ok_or_else(|| {
+            ApiError::forbidden(
+                "this token may only read; mint one with `porthole token --produce`",
+            )
+        })
+    }
+
+    pub(crate) fn check_write(&self, session: Option<&str>) -> Result<(), ApiError> {
+        self.check_produce()?;
+        let allowed = self.all || (session.is_some() && self.caller().may_see(session));
+        allowed
+            .then_some(())
+            .ok_or_else(|| ApiError::forbidden("this token may write only to its own sessions"))
+    }
+}
+
+pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
+    let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}
+
+impl App {
+    /// The request's grant, narrowed by its `?session=`.
+    pub(crate) fn grant(&self, token: Option<&str>, request: &Parts) -> Result<Grant, ApiError> {
+        #[derive(Deserialize)]
+        struct Narrowing {
+            session: Option<String>,
+        }
+        let mut grant = self.authenticator.authenticate(token, request)?;
+        if let Narrowing { session: Some(session) } = extract::query(request)? {
+            grant.sessions =
+                Vec::from_iter(grant.caller().may_see(Some(&session)).then_some(session));
+            grant.all = false;
+        }
+        Ok(grant)
+    }
+
+    /// Opens an activity for a producer. A session is live from its first use.
+    pub(crate) fn open(&self, grant: &Grant, spec: OpenSpec) -> Result<Handle, ApiError> {
+        grant.check_write(spec.session.as_deref())?;
+        spec.check()?;
+        match &spec.session {
+            Some(session) => drop(self.registry.add_owner(session, &Scope::global())?),
+            None if self.settings.require_session => {
+                return Err(ApiError::invalid("this server needs a sessionId for every activity"));
+            }
+            None => {}
+        }
+        Ok(self.registry.open(spec)?)
+    }
+
+    /// The handle of an activity that `grant` may write to.
+    pub(crate) fn writable(&self, grant: &Grant, name: &str) -> Result<Handle, ApiError> {
+        grant.check_produce()?;
+        let row = self.registry.get(name, &grant.caller())?;
+        grant.check_write(row.session_id.as_deref())?;
+        Ok(self.registry.handle(&row.key, &grant.caller())?)
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Grant {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, ApiError> {
+        app.grant(bearer_token(request), request)
+    }
+}

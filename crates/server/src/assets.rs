@@ -1,0 +1,69 @@
+//! The page and its files. They hold no data, so they need no token.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header::{
+    ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
+    REFERRER_POLICY, VARY,
+};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+
+use crate::{ApiError, App};
+
+/// Even if markup did get into the page, it could run nothing and send nothing away.
+const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; \
+    img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+/// One file of the page.
+#[derive(Clone, Copy, Debug)]
+pub struct Asset {
+    /// Its path, with no leading slash. Files under `assets/` have a hash in their name.
+    pub path: &'static str,
+    /// Its content.
+    pub plain: &'static [u8],
+    /// The same, compressed with gzip.
+    pub gzip: &'static [u8],
+}
+
+pub async fn serve(
+    State(app): State<Arc<App>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let path = uri.path().strip_prefix('/').filter(|it| !it.is_empty()).unwrap_or("index.html");
+    let asset = app.settings.assets.iter().find(|asset| asset.path == path).ok_or_else(|| {
+        ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is no {}", uri.path()))
+    })?;
+    if method != Method::GET && method != Method::HEAD {
+        return Err(ApiError::method_not_allowed());
+    }
+    let cache =
+        if path.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" };
+    let common = [
+        (CONTENT_TYPE, content_type(path)),
+        (CACHE_CONTROL, cache),
+        (VARY, "accept-encoding"),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (REFERRER_POLICY, "no-referrer"),
+    ];
+    let accepted = headers.get(ACCEPT_ENCODING).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    Ok(if accepted.contains("gzip") {
+        (common, [(CONTENT_ENCODING, "gzip")], asset.gzip).into_response()
+    } else {
+        (common, asset.plain).into_response()
+    })
+}
+
+fn content_type(path: &str) -> &'static str {
+    match path.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("wasm") => "application/wasm",
+        Some("svg") => "image/svg+xml",
+        _ => "application/octet-stream",
+    }
+}

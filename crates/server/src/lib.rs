@@ -1,0 +1,95 @@
+//! Porthole's server as an axum router. It moves frames; the rules are `porthole-core`'s.
+
+#![forbid(unsafe_code)]
+
+mod access;
+mod assets;
+mod error;
+mod extract;
+mod guard;
+mod produce;
+mod roster;
+mod routes;
+mod settings;
+mod socket;
+mod tokens;
+mod watch;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use access::{Authenticator, Grant};
+pub use assets::Asset;
+use axum::Router;
+use axum::routing::get;
+pub use error::ApiError;
+use porthole_core::Registry;
+pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
+pub use tokens::{Claims, Tokens};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// How often the registry looks at its deadlines.
+const TICK: Duration = Duration::from_millis(250);
+
+/// A server: give its [`router`](Self::router) to axum, or mount it in an app of your own.
+#[derive(Clone)]
+pub struct Server(Arc<App>);
+
+/// What every route shares.
+struct App {
+    registry: Arc<dyn Registry>,
+    authenticator: Arc<dyn Authenticator>,
+    settings: Settings,
+    roster: roster::Hub,
+    stopping: CancellationToken,
+    sockets: TaskTracker,
+}
+
+impl Server {
+    /// Serves `registry` to those whom `authenticator` admits. Call it inside a Tokio runtime.
+    pub fn new(
+        registry: Arc<dyn Registry>,
+        authenticator: Arc<dyn Authenticator>,
+        settings: Settings,
+    ) -> Self {
+        let roster = roster::Hub::new(&registry);
+        let (stopping, sockets) = (CancellationToken::new(), TaskTracker::new());
+        let app = Arc::new(App { registry, authenticator, settings, roster, stopping, sockets });
+        let alive = Arc::downgrade(&app);
+        tokio::spawn(async move {
+            while let Some(app) = alive.upgrade() {
+                app.registry.tick();
+                app.roster.refresh(&*app.registry);
+                drop(app);
+                tokio::time::sleep(TICK).await;
+            }
+        });
+        Self(app)
+    }
+
+    /// Every route, behind the checks on Host and Origin.
+    pub fn router(&self) -> Router {
+        let routes = routes::router()
+            .route("/api/watch", get(watch::upgrade))
+            .route("/api/produce", get(produce::upgrade))
+            .route("/healthz", get(async || "ok\n"))
+            .method_not_allowed_fallback(async || ApiError::method_not_allowed())
+            .fallback(assets::serve)
+            .with_state(self.0.clone());
+        guard::wrap(routes, &self.0)
+    }
+
+    /// Closes every socket and upload. Producers and viewers resume when a server is back.
+    pub async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.sockets.close();
+        self.0.sockets.wait().await;
+    }
+}
+
+impl App {
+    fn producer_grace_ms(&self) -> u64 {
+        self.settings.producer_grace.as_millis().try_into().unwrap_or(u64::MAX)
+    }
+}

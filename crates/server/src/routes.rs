@@ -1,0 +1,31 @@
+//! The HTTP API for activities and sessions.
+
+mod activities;
+mod download;
+mod output;
+mod sessions;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{get, patch, post};
+
+use crate::App;
+
+type AppState = axum::extract::State<Arc<App>>;
+type Reply<T> = Result<axum::Json<T>, crate::ApiError>;
+
+pub fn router() -> Router<Arc<App>> {
+    Router::new()
+        .route("/api/activities", get(activities::list).post(activities::open))
+        .route("/api/activities/{id}", get(activities::get).patch(activities::update))
+        .route("/api/activities/{id}/end", post(activities::end))
+        .route(
+            "/api/activities/{id}/output",
+            get(output::read).post(output::write).put(output::upload),
+        )
+        .route("/api/activities/{id}/log", get(download::log))
+        .route("/api/activities/{id}/ticket", post(download::ticket))
+        .route("/api/sessions", get(sessions::list))
+        .route("/api/sessions/{id}", patch(sessions::rename).delete(sessions::dispose))
+}

@@ -1,0 +1,120 @@
+//! A whole log as a file, and the tickets that let a browser's plain link fetch one.
+
+use std::io::{self, Write};
+use std::task::Waker;
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
+use futures_util::Stream;
+use porthole_core::{Caller, Piece, RegistryError, Source};
+use porthole_term::Format::Text;
+use porthole_term::{Renderer, Size, gap_notice};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{AppState, Reply};
+use crate::access::bearer_token;
+use crate::extract::{Name, Params};
+use crate::{ApiError, Grant};
+
+const READ_BYTES: usize = 256 * 1024;
+
+pub async fn ticket(app: AppState, grant: Grant, Name(name): Name) -> Reply<Value> {
+    let key = app.registry.get(&name, &grant.caller())?.key;
+    Ok(Json(json!({ "ticket": app.settings.tickets.mint_ticket(key) })))
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Raw,
+    Text,
+}
+
+#[derive(Deserialize)]
+pub struct Download {
+    #[serde(default)]
+    format: Format,
+    ticket: Option<String>,
+}
+
+pub async fn log(
+    app: AppState,
+    Name(name): Name,
+    Params(download): Params<Download>,
+    request: Parts,
+) -> Result<impl IntoResponse, ApiError> {
+    let row = match download.ticket {
+        None => app.registry.get(&name, &app.grant(bearer_token(&request), &request)?.caller())?,
+        Some(ticket) => {
+            let key = app.settings.tickets.redeem(&ticket)?;
+            let row = app.registry.get(&name, &Caller::Everyone).ok().filter(|row| row.key == key);
+            row.ok_or(RegistryError::UnknownActivity(name))?
+        }
+    };
+    let source = app.registry.attach(&row.key, &Caller::Everyone, Waker::noop().clone())?;
+    let file_name = row.id.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+    let headers = [
+        (CONTENT_TYPE, "text/plain; charset=utf-8".to_owned()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{file_name}.log\"")),
+        (CACHE_CONTROL, "no-store".to_owned()),
+    ];
+    Ok((headers, Body::from_stream(contents(source, row.output_total, download.format))))
+}
+
+fn contents(
+    source: Box<dyn Source>,
+    total: u64,
+    format: Format,
+) -> impl Stream<Item = io::Result<Vec<u8>>> {
+    async_stream::try_stream! {
+        let mut file = match format {
+            Format::Raw => File::Raw(Vec::new()),
+            Format::Text => File::Text(Box::new(Renderer::new(Text, Size::default(), Vec::new()))),
+        };
+        let mut offset = 0;
+        while offset < total {
+            let window = source.window(offset..total, READ_BYTES).await.map_err(io::Error::other)?;
+            let mut pieces = Vec::new();
+            window.walk(offset, |piece| pieces.push(piece));
+            pieces.into_iter().try_for_each(|piece| file.push(piece))?;
+            offset = window.next;
+            yield std::mem::take(file.written());
+        }
+        if let File::Text(renderer) = file {
+            yield renderer.finish()?;
+        }
+    }
+}
+
+/// A download in the making. In either form, a gap is a line of its own.
+enum File {
+    Raw(Vec<u8>),
+    Text(Box<Renderer<Vec<u8>>>),
+}
+
+impl File {
+    fn push(&mut self, piece: Piece) -> io::Result<()> {
+        match (self, piece) {
+            (Self::Raw(bytes), Piece::Text { text, .. }) => bytes.write_all(text.as_bytes()),
+            (Self::Raw(bytes), Piece::Gap(size)) => writeln!(bytes, "\n{}", gap_notice(size)),
+            (Self::Text(renderer), Piece::Gap(size)) => renderer.gap(size),
+            (Self::Text(renderer), Piece::Text { text, size, .. }) => {
+                let porthole_core::Size { cols, rows } = size.unwrap_or_default();
+                renderer.resize(Size { cols, rows })?;
+                renderer.write(text)
+            }
+        }
+    }
+
+    fn written(&mut self) -> &mut Vec<u8> {
+        match self {
+            Self::Raw(bytes) => bytes,
+            Self::Text(renderer) => renderer.get_mut(),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Listing, naming and disposing of sessions.
+
+use axum::Json;
+use axum::http::StatusCode;
+use porthole_core::limits::{MAX_DETAIL_BYTES, check_length};
+use porthole_core::{Caller, RegistryError, Scope, Session};
+use serde::Deserialize;
+
+use super::{AppState, Reply};
+use crate::extract::{Body, Name};
+use crate::{ApiError, Grant};
+
+pub async fn list(app: AppState, grant: Grant) -> Json<Vec<Session>> {
+    Json(app.registry.sessions(&grant.caller()))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rename {
+    title: String,
+}
+
+pub async fn rename(
+    app: AppState,
+    grant: Grant,
+    Name(id): Name,
+    Body(Rename { title }): Body<Rename>,
+) -> Reply<Session> {
+    grant.check_write(Some(&id))?;
+    check_length("title", &title, MAX_DETAIL_BYTES)?;
+    app.registry.add_owner(&id, &Scope::global())?;
+    app.registry.set_title(&id, title.trim())?;
+    let session = app.registry.sessions(&Caller::owner(&id)).pop();
+    Ok(Json(session.ok_or(RegistryError::OwnerNotLive(id))?))
+}
+
+pub async fn dispose(app: AppState, grant: Grant, Name(id): Name) -> Result<StatusCode, ApiError> {
+    grant.check_write(Some(&id))?;
+    if app.registry.dispose_owner(&id) {
+        Ok(StatusCode::NO_CONTENT)
+    } else {
+        Err(RegistryError::OwnerNotLive(id).into())
+    }
+}

@@ -1,0 +1,251 @@
+//! What both WebSocket routes share: the upgrade, the token and its expiry, pings, and closing.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::extract::{FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::response::Response;
+use porthole_core::frames::{CLOSE_UNAUTHORIZED, Fault, Packet, SUBPROTOCOL};
+use porthole_core::limits::{MAX_STREAM_ID_BYTES, PING_MS, clip};
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::access::bearer_token;
+use crate::{ApiError, App, Grant, tokens};
+
+/// How long a socket may stay open without having given a token.
+const TOKEN_WAIT: Duration = Duration::from_secs(10);
+/// A peer that takes nothing for this long is dropped.
+const STALL: Duration = Duration::from_secs(60);
+/// How long a peer has to take the closing frame.
+const FAREWELL: Duration = Duration::from_secs(1);
+const PING: Duration = Duration::from_millis(PING_MS);
+const MAX_CLOSE_REASON_BYTES: usize = 123;
+
+/// The sizes that one route's sockets work with.
+pub struct Limits {
+    pub message_bytes: usize,
+    pub read_buffer_bytes: usize,
+}
+
+/// Why a socket ends. With no frame, the peer has gone.
+pub struct Closing(Option<CloseFrame>);
+
+impl Closing {
+    pub fn new(code: u16, reason: &str) -> Self {
+        Self(Some(CloseFrame { code, reason: clip(reason, MAX_CLOSE_REASON_BYTES).into() }))
+    }
+
+    /// The peer broke the envelope's rules.
+    pub fn violation(reason: &str) -> Self {
+        Self::new(close_code::POLICY, reason)
+    }
+}
+
+impl From<ApiError> for Closing {
+    fn from(error: ApiError) -> Self {
+        Self::new(CLOSE_UNAUTHORIZED, &Fault::from(error).message)
+    }
+}
+
+/// What [`Socket::next`] gives.
+pub enum Incoming {
+    Text(axum::extract::ws::Utf8Bytes),
+    Binary(axum::body::Bytes),
+    /// Time to call [`Socket::ping`].
+    PingDue,
+}
+
+pub struct Socket {
+    pub app: Arc<App>,
+    /// The peer speaks [`SUBPROTOCOL`].
+    pub negotiated: bool,
+    wire: WebSocket,
+    request: Parts,
+    grant: Option<Grant>,
+    /// When the token expires, or the wait for the first one ends.
+    deadline: Option<Instant>,
+    next_ping: Instant,
+    message_bytes: usize,
+}
+
+/// Upgrades a request. A bearer token is checked at once; without one, the socket must send one.
+pub async fn accept<F: Future<Output = ()> + Send + 'static>(
+    app: Arc<App>,
+    request: Request,
+    limits: Limits,
+    admit: fn(&Grant) -> Result<(), ApiError>,
+    run: fn(Socket) -> F,
+) -> Result<Response, ApiError> {
+    let (mut request, _) = request.into_parts();
+    let grant = match bearer_token(&request) {
+        Some(token) => Some(app.grant(Some(token), &request)?),
+        None => app.grant(None, &request).ok(),
+    };
+    grant.iter().try_for_each(admit)?;
+    let upgrade = WebSocketUpgrade::from_request_parts(&mut request, &()).await;
+    let upgrade = upgrade.map_err(|refusal| ApiError::invalid(refusal.body_text()))?;
+    // A browser tells a page nothing about a refused upgrade, so another version of the
+    // subprotocol is accepted, and then closed with the reason.
+    let offered = upgrade.requested_protocols().next().cloned();
+    let mut upgrade = upgrade.protocols([SUBPROTOCOL]);
+    let negotiated = upgrade.selected_protocol().is_some();
+    let stranger = offered.filter(|_| !negotiated);
+    if let Some(protocol) = &stranger {
+        upgrade.set_selected_protocol(protocol.clone());
+    }
+    // The copies let go of the buffer that the request was read into.
+    request.headers = request.headers.iter().filter_map(copy_header).collect();
+    request.uri = request.uri.to_string().parse().unwrap_or_default();
+    let upgrade = upgrade
+        .max_message_size(limits.message_bytes)
+        .max_frame_size(limits.message_bytes)
+        .read_buffer_size(limits.read_buffer_bytes);
+    Ok(upgrade.on_upgrade(async move |wire| {
+        let (now, _open) = (Instant::now(), app.sockets.token());
+        let mut socket = Socket {
+            app,
+            negotiated,
+            wire,
+            request,
+            grant: None,
+            deadline: Some(now + TOKEN_WAIT),
+            next_ping: now + PING,
+            message_bytes: limits.message_bytes,
+        };
+        if stranger.is_some() {
+            let reason = format!("this server speaks {SUBPROTOCOL}: use a client of its version");
+            return socket.close(Closing::new(close_code::PROTOCOL, &reason)).await;
+        }
+        if let Some(grant) = grant {
+            socket.set_grant(grant);
+        }
+        run(socket).await;
+    }))
+}
+
+fn copy_header(
+    (name, value): (&axum::http::HeaderName, &axum::http::HeaderValue),
+) -> Option<(axum::http::HeaderName, axum::http::HeaderValue)> {
+    Some((name.clone(), value.as_bytes().try_into().ok()?))
+}
+
+impl Socket {
+    pub fn grant(&self) -> Result<&Grant, Closing> {
+        let missing = || ApiError::unauthorized("a token is needed: send an auth message first");
+        Ok(self.grant.as_ref().ok_or_else(missing)?)
+    }
+
+    /// Takes the first token, or a later one. Open streams were fenced by the one before, so a
+    /// later one must allow at least as much.
+    pub fn authenticate(&mut self, token: &str) -> Result<(), Closing> {
+        let grant = self.app.grant(Some(token), &self.request)?;
+        if self.grant.as_ref().is_some_and(|old| !grant.covers(old)) {
+            return Err(Closing::violation("the new token allows less: connect again with it"));
+        }
+        self.set_grant(grant);
+        Ok(())
+    }
+
+    fn set_grant(&mut self, grant: Grant) {
+        let left = |at: SystemTime| at.duration_since(SystemTime::now()).unwrap_or_default();
+        self.deadline = grant.expires_at.and_then(|at| Instant::now().checked_add(left(at)));
+        self.grant = Some(grant);
+    }
+
+    /// Waits for a message. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Result<Incoming, Closing> {
+        loop {
+            let alarm = self.deadline.map_or(self.next_ping, |at| at.min(self.next_ping));
+            let message = tokio::select! {
+                biased;
+                () = self.app.stopping.cancelled() => {
+                    return Err(Closing::new(close_code::AWAY, "the server is stopping"));
+                }
+                () = sleep_until(alarm) => {
+                    if self.deadline != Some(alarm) {
+                        return Ok(Incoming::PingDue);
+                    }
+                    self.grant()?;
+                    return Err(tokens::expired().into());
+                }
+                message = self.wire.recv() => message.ok_or(Closing(None))?,
+            };
+            match message.map_err(|error| self.explain(error))? {
+                Message::Text(text) => return Ok(Incoming::Text(text)),
+                Message::Binary(bytes) => return Ok(Incoming::Binary(bytes)),
+                Message::Ping(_) | Message::Pong(_) | Message::Close(_) => {}
+            }
+        }
+    }
+
+    fn explain(&self, error: axum::Error) -> Closing {
+        match error.into_inner().downcast_ref() {
+            Some(tungstenite::Error::Capacity(_)) => {
+                let reason = format!("a message is over the limit of {} bytes", self.message_bytes);
+                Closing::new(close_code::SIZE, &reason)
+            }
+            Some(tungstenite::Error::Utf8(_)) => {
+                Closing::new(close_code::INVALID, "a text message is not UTF-8")
+            }
+            Some(tungstenite::Error::Protocol(cause)) => {
+                Closing::new(close_code::PROTOCOL, &cause.to_string())
+            }
+            _ => Closing(None),
+        }
+    }
+
+    pub async fn ping(&mut self) -> Result<(), Closing> {
+        self.next_ping = Instant::now() + PING;
+        self.write(Message::Ping(Default::default())).await
+    }
+
+    /// Returns once the packet is written, which is what paces the streams.
+    pub async fn send(&mut self, packet: Packet) -> Result<(), Closing> {
+        self.write(match packet {
+            Packet::Text(text) => Message::text(text),
+            Packet::Binary(bytes) => Message::binary(bytes),
+        })
+        .await
+    }
+
+    async fn write(&mut self, message: Message) -> Result<(), Closing> {
+        let written = timeout(STALL, self.wire.send(message)).await;
+        written.ok().and_then(Result::ok).ok_or(Closing(None))
+    }
+
+    pub async fn close(mut self, Closing(frame): Closing) {
+        let Some(frame) = frame else { return };
+        let farewell = async {
+            self.wire.send(Message::Close(Some(frame))).await.ok()?;
+            // Closing with input unread would reset the connection, and lose the reason.
+            while self.wire.recv().await?.is_ok() {}
+            None::<()>
+        };
+        let _ = timeout(FAREWELL, farewell).await;
+    }
+}
+
+/// Reads a message of the envelope.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Closing> {
+    serde_json::from_str(text).map_err(|it| Closing::violation(&format!("malformed message: {it}")))
+}
+
+/// Checks the id of a stream that is being opened.
+pub fn check_stream_id(id: &str, in_use: bool) -> Result<(), Closing> {
+    if id.is_empty() || id.len() > MAX_STREAM_ID_BYTES {
+        Err(Closing::violation(&format!("a streamId must have 1 to {MAX_STREAM_ID_BYTES} bytes")))
+    } else if in_use {
+        Err(Closing::violation(&format!("streamId {id:?} is already in use")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Refuses one more stream on a socket that has `open` of them.
+pub fn check_stream_room(open: usize, limit: usize) -> Result<(), Fault> {
+    let full = porthole_core::RegistryError::TooMany { what: "streams on one socket", limit };
+    if open >= limit { Err(full.into()) } else { Ok(()) }
+}

@@ -1,0 +1,150 @@
+//! `/api/watch`: all of a viewer's streams on one socket.
+//!
+//! A stream is asked for its next frame only when the last is written, so nothing queues.
+
+mod control;
+mod observe;
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::extract::ws::close_code;
+use axum::extract::{Request, State};
+use axum::response::Response;
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use porthole_core::frames::watch::{self, ClientMessage, ObserveRequest, ServerMessage};
+use porthole_core::frames::{Fault, Frame};
+use serde_json::Value;
+use tokio::sync::watch::Sender;
+use tokio_stream::StreamMap;
+
+use crate::socket::{self, Closing, Incoming, Limits, Socket};
+use crate::{ApiError, App, Grant};
+
+const LIMITS: Limits = Limits { message_bytes: 64 * 1024, read_buffer_bytes: 1024 };
+const MAX_STREAMS: usize = 512;
+
+/// The frames of one stream. An error is its last item.
+pub type Frames = BoxStream<'static, Result<Frame, Fault>>;
+
+pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
+    socket::accept(
+        app,
+        request,
+        LIMITS,
+        |_| Ok(()),
+        |socket| async {
+            let mut viewer = Viewer { socket, streams: StreamMap::new(), acks: HashMap::new() };
+            let Err(closing) = viewer.serve().await;
+            drop(viewer.streams);
+            viewer.socket.close(closing).await;
+        },
+    )
+    .await
+}
+
+struct Viewer {
+    socket: Socket,
+    /// `None` marks a stream's end, which the map would otherwise pass over in silence.
+    streams: StreamMap<String, BoxStream<'static, Option<Result<Frame, Fault>>>>,
+    acks: HashMap<String, Sender<u64>>,
+}
+
+impl Viewer {
+    async fn serve(&mut self) -> Result<Infallible, Closing> {
+        loop {
+            tokio::select! {
+                biased;
+                incoming = self.socket.next() => self.receive(incoming?).await?,
+                Some((stream_id, item)) = self.streams.next() => self.forward(stream_id, item).await?,
+            }
+        }
+    }
+
+    async fn receive(&mut self, incoming: Incoming) -> Result<(), Closing> {
+        let message = match incoming {
+            Incoming::Text(text) => socket::parse(&text)?,
+            Incoming::Binary(_) => {
+                return Err(Closing::new(
+                    close_code::UNSUPPORTED,
+                    "a viewer sends no binary messages",
+                ));
+            }
+            Incoming::PingDue => {
+                if self.socket.negotiated {
+                    self.socket.send(ServerMessage::Beat.encode(true)).await?;
+                }
+                return self.socket.ping().await;
+            }
+        };
+        match message {
+            ClientMessage::Auth { token } => self.socket.authenticate(&token)?,
+            ClientMessage::Open { stream_id, endpoint, payload } => {
+                let grant = self.socket.grant()?.clone();
+                socket::check_stream_id(&stream_id, self.streams.contains_key(&stream_id))?;
+                match self.open(&stream_id, &endpoint, &payload, grant) {
+                    Ok(frames) => {
+                        let with_end = frames.map(Some).chain(stream::iter([None]));
+                        self.streams.insert(stream_id, with_end.boxed());
+                    }
+                    Err(fault) => self.forward(stream_id, Some(Err(fault))).await?,
+                }
+            }
+            ClientMessage::Cancel { stream_id } => self.forget(&stream_id),
+            ClientMessage::Ack { stream_id, next } => {
+                if let Some(acked) = self.acks.get(&stream_id) {
+                    acked.send_modify(|acked| *acked = next.max(*acked));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn open(
+        &mut self,
+        id: &str,
+        endpoint: &str,
+        payload: &Value,
+        grant: Grant,
+    ) -> Result<Frames, Fault> {
+        socket::check_stream_room(self.streams.len(), MAX_STREAMS)?;
+        let app = self.socket.app.clone();
+        Ok(match endpoint {
+            watch::CONTROL => control::rows(app, grant.caller()),
+            watch::SESSIONS => control::sessions(app, grant.caller()),
+            watch::OBSERVE => {
+                let request = ObserveRequest::from_payload(payload)?;
+                let acks = self.socket.negotiated.then(|| {
+                    self.acks.entry(id.to_owned()).or_insert_with(|| Sender::new(0)).subscribe()
+                });
+                observe::frames(app, grant.caller(), request, acks)
+            }
+            _ => return Err(Fault::new("unknown_endpoint", format!("no endpoint {endpoint:?}"))),
+        })
+    }
+
+    async fn forward(
+        &mut self,
+        stream_id: String,
+        item: Option<Result<Frame, Fault>>,
+    ) -> Result<(), Closing> {
+        if !matches!(item, Some(Ok(_))) {
+            self.forget(&stream_id);
+        }
+        let message = match item {
+            Some(Ok(value)) => ServerMessage::Item { stream_id, value },
+            Some(Err(error)) => ServerMessage::Error { stream_id, error },
+            None => ServerMessage::End { stream_id },
+        };
+        let packet = message.encode(self.socket.negotiated);
+        drop(message);
+        self.socket.send(packet).await
+    }
+
+    fn forget(&mut self, stream_id: &str) {
+        self.streams.remove(stream_id);
+        self.acks.remove(stream_id);
+    }
+}

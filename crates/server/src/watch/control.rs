@@ -1,0 +1,47 @@
+//! The streams that keep a viewer's roster and sessions up to date.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use porthole_core::Caller;
+use porthole_core::frames::Frame;
+
+use super::Frames;
+use crate::App;
+
+/// A change goes at once; those that follow within this time go together.
+const COALESCE: Duration = Duration::from_millis(50);
+
+pub fn rows(app: Arc<App>, caller: Caller) -> Frames {
+    Box::pin(async_stream::stream! {
+        let changes = app.roster.changes(caller.clone());
+        yield Ok(Frame::Baseline { activities: app.registry.list(&caller) });
+        loop {
+            for session_id in changes.next().await {
+                let activities = app.registry.group(session_id.as_deref());
+                yield Ok(Frame::Rows { session_id, activities });
+            }
+            tokio::time::sleep(COALESCE).await;
+        }
+    })
+}
+
+pub fn sessions(app: Arc<App>, caller: Caller) -> Frames {
+    Box::pin(async_stream::stream! {
+        let changes = app.roster.changes(caller.clone());
+        let sessions = app.registry.sessions(&caller);
+        let mut sent: HashMap<_, _> = sessions.iter().map(|it| (it.id.clone(), it.clone())).collect();
+        yield Ok(Frame::Sessions { sessions, removed: Vec::new() });
+        loop {
+            let mut removed: Vec<_> = changes.next().await.into_iter().flatten().collect();
+            let mut sessions = app.registry.sessions(&Caller::Sessions(removed.clone()));
+            removed.retain(|id| sessions.iter().all(|it| it.id != *id) && sent.remove(id).is_some());
+            sessions.retain(|it| sent.insert(it.id.clone(), it.clone()).as_ref() != Some(it));
+            if !sessions.is_empty() || !removed.is_empty() {
+                yield Ok(Frame::Sessions { sessions, removed });
+            }
+            tokio::time::sleep(COALESCE).await;
+        }
+    })
+}
