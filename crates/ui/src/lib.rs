@@ -1,7 +1,11 @@
 //! Porthole's Leptos components, and the app made of them.
 
+pub mod app;
 pub mod clock;
 pub mod icons;
 pub mod lang;
+pub mod live;
+pub mod panel;
+pub mod roster;
 pub mod status;
 pub mod terminal;

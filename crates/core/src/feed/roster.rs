@@ -39,9 +39,12 @@ impl Roster {
     /// What a session's header lists: its own rows and the unowned ones, running ones first.
     pub fn listing(&self, session: Option<&str>) -> Vec<Row> {
         let own = if session.is_some() { self.group(session) } else { &[] };
-        let mut rows = [own, self.group(None)].concat();
-        rows.sort_by_key(Row::roster_order);
-        rows
+        in_roster_order([own, self.group(None)].concat())
+    }
+
+    /// Every row, running ones first.
+    pub fn everything(&self) -> Vec<Row> {
+        in_roster_order(self.rows().cloned().collect())
     }
 
     /// The row with this id or key.
@@ -82,4 +85,9 @@ impl Roster {
     pub(super) fn fail(&mut self, fault: Fault) {
         self.error = Some(fault);
     }
+}
+
+fn in_roster_order(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.sort_by_key(Row::roster_order);
+    rows
 }

@@ -5,9 +5,12 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use porthole_core::{Config, Pace};
-use porthole_server::{Hosts, PublicUrl, Settings, Tokens, parse_origin};
+use porthole_server::{Asset, Hosts, PublicUrl, Settings, Tokens, parse_origin};
 
 use crate::units;
+
+/// The page, as `build.rs` packed it.
+const ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
 /// Serve the page and the API, and print the link
 #[derive(clap::Args)]
@@ -77,6 +80,7 @@ impl Args {
         settings.hosts = if bound.ip().is_loopback() { Hosts::Loopback } else { Hosts::Addresses };
         settings.allowed_origins = self.allowed_origins.clone();
         settings.public_url = self.public_url.clone();
+        settings.assets = ASSETS;
         settings.tickets = tokens.clone();
         settings
     }

@@ -1,0 +1,203 @@
+//! Porthole's feed on a browser's socket, with no interface of its own.
+//!
+//! One [`Client`] is one socket, however many activities it observes. The rules (merging,
+//! sharing, resuming) are [`porthole_core::feed`]'s; this crate moves its messages.
+
+#![forbid(unsafe_code)]
+
+mod download;
+mod listeners;
+mod socket;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use futures_channel::mpsc::{self, UnboundedSender};
+use futures_util::future::{AbortHandle, LocalBoxFuture, abortable};
+pub use listeners::Listening;
+use listeners::{Listeners, Topic};
+use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, View};
+use porthole_core::frames::watch::ServerMessage;
+
+/// Where a client gets its token.
+#[derive(Clone)]
+pub enum Token {
+    /// This one. Once it is refused, the client stops.
+    Fixed(String),
+    /// Asked before each connection, so an expired token is replaced.
+    Fetch(Rc<dyn Fn() -> LocalBoxFuture<'static, Result<String, String>>>),
+}
+
+impl Token {
+    async fn get(&self) -> Result<String, String> {
+        match self {
+            Self::Fixed(token) => Ok(token.clone()),
+            Self::Fetch(fetch) => fetch().await,
+        }
+    }
+}
+
+/// What a client is made from.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The server, such as `http://127.0.0.1:7420`, with its path prefix if it has one.
+    pub url: String,
+    /// Its token.
+    pub token: Token,
+    /// Output kept for each observed activity.
+    pub retain_bytes: usize,
+}
+
+impl Options {
+    /// The usual options for this server and token.
+    pub fn new(url: &str, token: Token) -> Self {
+        Self {
+            url: url.trim_end_matches('/').to_owned(),
+            token,
+            retain_bytes: DEFAULT_RETAIN_BYTES,
+        }
+    }
+}
+
+/// How a client stands with its server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Connection {
+    /// The first attempt is under way.
+    Connecting,
+    /// Frames are flowing.
+    Open,
+    /// The server cannot be reached. The client keeps trying, and will resume.
+    Lost,
+    /// The server said no, for this reason.
+    Refused(String),
+}
+
+/// A connection to one server. Clones share it, and it closes when the last is dropped.
+#[derive(Clone)]
+pub struct Client(Rc<Shared>);
+
+struct Shared {
+    options: Options,
+    feed: RefCell<Feed>,
+    connection: RefCell<Connection>,
+    listeners: Listeners,
+    nudges: UnboundedSender<socket::Nudge>,
+    task: AbortHandle,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Client {
+    /// Starts connecting, and returns at once.
+    pub fn connect(options: Options) -> Self {
+        Self(Rc::new_cyclic(|shared| {
+            let (nudges, nudged) = mpsc::unbounded();
+            let (running, task) = abortable(socket::run(shared.clone(), options.clone(), nudged));
+            wasm_bindgen_futures::spawn_local(async {
+                let _ = running.await;
+            });
+            Shared {
+                feed: RefCell::new(Feed::new(options.retain_bytes)),
+                options,
+                connection: RefCell::new(Connection::Connecting),
+                listeners: Listeners::default(),
+                nudges,
+                task,
+            }
+        }))
+    }
+
+    /// How it stands with the server now.
+    pub fn connection(&self) -> Connection {
+        self.0.connection.borrow().clone()
+    }
+
+    /// Calls `listener` whenever [`connection`](Self::connection) changes.
+    pub fn on_connection(&self, listener: impl Fn() + 'static) -> Listening {
+        self.0.listeners.add(Topic::Connection, Rc::new(listener))
+    }
+
+    /// Cuts the wait before the next attempt short.
+    pub fn reconnect(&self) {
+        self.0.nudge(socket::Nudge::Reconnect);
+    }
+
+    /// Reads the rows and sessions. `read` must not observe or release.
+    pub fn roster<T>(&self, read: impl FnOnce(&Roster) -> T) -> T {
+        read(self.0.feed.borrow().roster())
+    }
+
+    /// Calls `listener` whenever the roster changes.
+    pub fn on_roster(&self, listener: impl Fn() + 'static) -> Listening {
+        self.0.listeners.add(Topic::Feed(Change::Roster), Rc::new(listener))
+    }
+
+    /// Observes an activity, by id or key, until the result is dropped. All observations of one
+    /// activity share one stream. `listener` runs after each frame, before it is acknowledged.
+    pub fn observe(&self, activity: &str, listener: impl Fn() + 'static) -> Observation {
+        let claim = self.0.feed.borrow_mut().observe(activity);
+        self.0.nudge(socket::Nudge::Flush);
+        let topic = Topic::Feed(Change::View(claim.view()));
+        let _listening = self.0.listeners.add(topic, Rc::new(listener));
+        Observation { shared: self.0.clone(), claim: Some(claim), _listening }
+    }
+}
+
+impl Shared {
+    fn nudge(&self, nudge: socket::Nudge) {
+        // It fails only once the task has given up for good.
+        let _ = self.nudges.unbounded_send(nudge);
+    }
+
+    fn set_connection(&self, connection: Connection) {
+        if self.connection.replace(connection.clone()) != connection {
+            self.listeners.notify(Topic::Connection);
+        }
+    }
+
+    fn receive(&self, message: ServerMessage) {
+        self.set_connection(Connection::Open);
+        let change = self.feed.borrow_mut().receive(message);
+        if let Some(change) = change {
+            self.listeners.notify(Topic::Feed(change));
+        }
+    }
+}
+
+/// One share in an activity's stream.
+pub struct Observation {
+    shared: Rc<Shared>,
+    /// Taken only by `drop`.
+    claim: Option<Claim>,
+    _listening: Listening,
+}
+
+impl Observation {
+    /// Reads what has arrived. `read` must not observe or release.
+    pub fn view<T>(&self, read: impl FnOnce(&View) -> T) -> Option<T> {
+        self.shared.feed.borrow().view(self.claim.as_ref()?.view()).map(read)
+    }
+
+    /// Starts the stream again, from its offset, if it has failed.
+    pub fn retry(&self) {
+        if let Some(claim) = &self.claim {
+            self.shared.feed.borrow_mut().retry(claim.view());
+            self.shared.nudge(socket::Nudge::Flush);
+        }
+    }
+}
+
+impl Drop for Observation {
+    fn drop(&mut self) {
+        if let Some(claim) = self.claim.take() {
+            self.shared.feed.borrow_mut().release(claim);
+            self.shared.nudge(socket::Nudge::Flush);
+        }
+    }
+}

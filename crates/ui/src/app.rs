@@ -1,0 +1,54 @@
+//! The app at `/`: sessions on the left, the chosen one's activities and their panels beside them.
+
+mod board;
+mod entries;
+mod link;
+mod notices;
+mod preferences;
+mod route;
+mod sidebar;
+
+use leptos::prelude::*;
+use porthole_client::{Client, Connection, Options, Token};
+
+use crate::lang::{Lang, words};
+use crate::live::Live;
+
+/// The whole page.
+#[component]
+pub fn App() -> impl IntoView {
+    let token = link::token();
+    let preferences = preferences::Preferences::load();
+    provide_context(Signal::<Lang>::from(preferences.lang));
+    move || match token.get() {
+        Some(token) => connected(token, preferences).into_any(),
+        None => notices::locked(None).into_any(),
+    }
+}
+
+fn connected(token: String, preferences: preferences::Preferences) -> impl IntoView {
+    let live = Live::new(Client::connect(Options::new(&link::server_url(), Token::Fixed(token))));
+    provide_context(live);
+    let route = route::Navigator::follow_address_bar();
+    let entries = Memo::new(move |_| live.roster(entries::list));
+    // A reader who comes back should not sit out the back-off.
+    let focus = window_event_listener(leptos::ev::focus, move |_| live.client().reconnect());
+    on_cleanup(move || focus.remove());
+
+    // Once something has been shown it stays, under a notice.
+    let refusal = Memo::new(move |_| match live.connection() {
+        Connection::Refused(reason) if !live.roster(|roster| roster.is_ready()) => Some(reason),
+        _ => None,
+    });
+    move || match refusal.get() {
+        Some(reason) => notices::locked(Some(reason)).into_any(),
+        None => view! {
+            <div class="app">
+                <a class="skip-link" href="#board">{words("Skip to activities", "跳到活动")}</a>
+                {sidebar::sidebar(entries, route, preferences)}
+                {board::board(entries, route)}
+            </div>
+        }
+        .into_any(),
+    }
+}

@@ -1,0 +1,106 @@
+//! A TerminalBlock on a live activity.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use porthole_core::{Row, Status};
+use wasm_bindgen::JsCast;
+
+use crate::lang::use_lang;
+use crate::live::Live;
+use crate::terminal::{Facts, TerminalBlock, TerminalBlockProps};
+
+/// Observes one activity for as long as it is mounted. It needs a [`Live`] in context.
+///
+/// What it has shown stays on screen when the server forgets the activity or goes away.
+#[component]
+pub fn ActivityPanel(
+    /// The activity, as last listed.
+    row: Row,
+    /// Adds a close button.
+    #[prop(optional, into)]
+    on_close: Option<Callback<()>>,
+    /// The number of a line to reveal and mark.
+    #[prop(optional, into)]
+    line: Signal<Option<u64>>,
+    /// The address of a line, which makes its number a link.
+    #[prop(optional, into)]
+    line_href: Option<Callback<u64, String>>,
+    /// Takes a plain click on a line's number.
+    #[prop(optional, into)]
+    on_line: Option<Callback<u64>>,
+    /// The most lines that show at once.
+    #[prop(optional, into)]
+    max_lines: MaybeProp<u32>,
+) -> impl IntoView {
+    let (live, lang) = (expect_context::<Live>(), use_lang());
+    let output = live.output(&row.key);
+    let (log, ending, stream_error) =
+        (output.log.clone(), output.ending.clone(), output.error.clone());
+    let (output, key) = (StoredValue::new_local(output), StoredValue::new(row.key.clone()));
+    let listed = Memo::new(move |_| live.roster(|roster| roster.find(&key.read_value()).cloned()));
+    let row = Memo::new(move |last: Option<&Row>| {
+        listed.get().unwrap_or_else(|| Row { disconnected: true, ..last.unwrap_or(&row).clone() })
+    });
+    // A producer may come back after the server has stopped waiting for it.
+    let is_listed = Memo::new(move |_| listed.read().is_some());
+    Effect::watch(
+        move || is_listed.get(),
+        move |listed, _, _| listed.then(|| output.read_value().retry()),
+        false,
+    );
+
+    let download_error = RwSignal::new(None::<String>);
+    let facts = Memo::new(move |_| {
+        let mut row = row.get();
+        if let Some(ending) = ending.get() {
+            (row.status, row.detail, row.finished_at) =
+                (ending.status, ending.detail, ending.finished_at);
+        }
+        let stream_error = stream_error.get().map(|cause| {
+            lang.get().pick(
+                format!("The output stopped arriving: {cause}"),
+                format!("输出已中断：{cause}"),
+            )
+        });
+        Facts {
+            disconnected: row.disconnected && row.status == Status::Running,
+            label: row.label,
+            status: row.status,
+            detail: row.detail,
+            started_at: row.started_at,
+            finished_at: row.finished_at,
+            last_output_at: row.last_output_at,
+            error: stream_error.or(download_error.get()),
+        }
+    });
+    let on_download = Callback::new(move |()| {
+        let (client, key, lang) = (live.client(), key.get_value(), lang.get_untracked());
+        spawn_local(async move {
+            let failure = client.download_url(&key).await.map(|url| follow(&url)).err();
+            download_error.try_set(failure.map(|cause| {
+                lang.pick(format!("The download failed: {cause}"), format!("下载失败：{cause}"))
+            }));
+        });
+    });
+
+    let (facts, on_download) = (facts.into(), Some(on_download));
+    TerminalBlock(TerminalBlockProps {
+        log,
+        facts,
+        on_close,
+        on_download,
+        line,
+        line_href,
+        on_line,
+        max_lines,
+    })
+}
+
+/// Through a link and not `location`, which would close the page's socket in some browsers.
+fn follow(url: &str) {
+    if let Ok(link) = document().create_element("a") {
+        _ = link.set_attribute("href", url);
+        _ = link.set_attribute("download", "");
+        link.unchecked_into::<web_sys::HtmlElement>().click();
+    }
+}

@@ -1,0 +1,67 @@
+//! The list of activities.
+
+use leptos::prelude::*;
+use porthole_core::Row;
+
+use super::row::roster_row;
+use crate::lang::words;
+use crate::panel::ActivityPanel;
+
+/// Rows are drawn this many at a time.
+const PAGE: usize = 100;
+/// The height of a panel that opens inside the list.
+const PANEL_LINES: u32 = 12;
+
+/// Which rows of a list are expanded, and where their panels go.
+#[derive(Clone, Copy)]
+pub struct Expansion {
+    /// The keys of the expanded rows.
+    pub keys: Signal<Vec<String>>,
+    /// Asks for the row with this key to be expanded or collapsed.
+    pub toggle: Callback<String>,
+    /// The list draws each panel under its row. Otherwise its owner draws them.
+    pub in_place: bool,
+}
+
+/// One row for each activity. A collapsed row costs no output traffic.
+#[component]
+pub fn RosterList(
+    /// The rows, in the order in which they are listed.
+    #[prop(into)]
+    rows: Signal<Vec<Row>>,
+    /// Which are expanded.
+    expansion: Expansion,
+) -> impl IntoView {
+    let limit = RwSignal::new(PAGE);
+    let shown =
+        Memo::new(move |_| rows.read().iter().take(limit.get()).cloned().collect::<Vec<_>>());
+    let more = Memo::new(move |_| rows.read().len() > limit.get());
+    let item = move |first: Row| {
+        let row = Memo::new(move |last: Option<&Row>| {
+            shown.read().iter().find(|row| row.key == first.key).or(last).unwrap_or(&first).clone()
+        });
+        let expanded = Memo::new(move |_| expansion.keys.read().contains(&row.read().key));
+        let panel =
+            move || view! { <ActivityPanel row=row.get_untracked() max_lines=PANEL_LINES /> };
+        view! {
+            <li>
+                {roster_row(row, expanded, expansion.toggle)}
+                {move || (expansion.in_place && expanded.get()).then(panel)}
+            </li>
+        }
+    };
+    let show_more = move || {
+        view! {
+            <button class="roster-more" on:click=move |_| *limit.write() += PAGE>
+                {words("Show more", "显示更多")}
+            </button>
+        }
+    };
+    view! {
+        <ul class="roster-list" part="list" role="list" aria-label=words("Activities", "活动")>
+            <For each=move || shown.get() key=|row| row.key.clone() children=item />
+        </ul>
+        {move || more.get().then(show_more)}
+    }
+    .into_any()
+}

@@ -1,0 +1,79 @@
+//! One activity in a line: what it is, whether it is alive, and how it ended.
+
+use leptos::prelude::*;
+use porthole_core::{Row, Status};
+
+use crate::clock::{duration, elapsed, now};
+use crate::icons::{Icon, icon};
+use crate::lang::{Lang, use_lang};
+use crate::status::{StatusDot, status_word};
+
+/// Rows are refreshed about once a second, so a shorter silence may be none.
+const SILENCE_SHOWN_MS: u64 = 3_000;
+/// A silence this long is worth a look.
+const SILENCE_LONG_MS: u64 = 60_000;
+
+pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
+    let lang = use_lang();
+    let status = Memo::new(move |_| row.read().status);
+    let silence = Memo::new(move |_| {
+        let row = row.read();
+        let since = row.last_output_at.unwrap_or(row.started_at);
+        if row.status == Status::Running { now().saturating_sub(since) } else { 0 }
+    });
+    let quiet = move || {
+        (silence.get() >= SILENCE_SHOWN_MS).then(|| {
+            let time = duration(silence.get(), lang.get());
+            lang.get().pick(format!("silent {time}"), format!("已静默 {time}"))
+        })
+    };
+    view! {
+        <button
+            class="roster-row"
+            part="row"
+            data-status=move || status.get().as_str()
+            aria-expanded=move || expanded.get().to_string()
+            aria-label=move || name(&row.read(), expanded.get(), lang.get())
+            on:click=move |_| toggle.run(row.with_untracked(|row| row.key.clone()))
+        >
+            <StatusDot status />
+            <span class="roster-kind">{move || row.read().kind.clone()}</span>
+            <span class="roster-label" title=move || row.read().label.clone()>
+                {move || row.read().label.clone()}
+            </span>
+            <span class="roster-facts">
+                <span class="roster-state">{move || state(&row.read(), lang.get())}</span>
+                <span class="roster-quiet" class:long=move || { silence.get() >= SILENCE_LONG_MS }>
+                    {quiet}
+                </span>
+                <span class="roster-time">
+                    {move || row.with(|row| elapsed(row.started_at, row.finished_at, lang.get()))}
+                </span>
+            </span>
+            {icon(Icon::DOWN)}
+        </button>
+    }
+}
+
+/// The detail, or else the status word.
+fn state(row: &Row, lang: Lang) -> String {
+    note(row, lang).unwrap_or(status_word(row.status, lang)).to_owned()
+}
+
+fn note(row: &Row, lang: Lang) -> Option<&str> {
+    if row.disconnected {
+        return Some(lang.pick("producer disconnected", "生产者已断开"));
+    }
+    row.detail.as_deref().filter(|detail| !detail.is_empty())
+}
+
+/// It always has the status, and no time: a name that ticks would be read out again and again.
+fn name(row: &Row, expanded: bool, lang: Lang) -> String {
+    let action = if expanded {
+        lang.pick("Hide output of ", "隐藏输出：")
+    } else {
+        lang.pick("Show output of ", "显示输出：")
+    };
+    let parts = [Some(row.label.as_str()), Some(status_word(row.status, lang)), note(row, lang)];
+    action.to_owned() + &parts.into_iter().flatten().collect::<Vec<_>>().join(lang.pick(", ", "，"))
+}

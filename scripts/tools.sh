@@ -1,0 +1,88 @@
+# Finds the tools that ./x needs, and installs the missing ones into .cache/.
+
+CACHE=$PWD/.cache
+# conda-forge's Rust, for a machine whose own has no wasm32 standard library.
+CONDA_RUST=(rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 binaryen=121)
+TRUNK_VERSION=0.21.14
+export PATH=$CACHE/rust/bin:$CACHE/tools/bin:$PATH
+
+say() { printf '\n==> %s\n' "$*" >&2; }
+fail() { printf './x: %s\n' "$*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+  say "Installing ${*:2} from conda-forge"
+  micromamba create --yes --quiet --prefix "$CACHE/$1" --channel conda-forge "${@:2}" >&2
+  hash -r
+}
+
+# system_install WHAT DEBIAN-PACKAGE...
+system_install() {
+  local what=$1 as_root=
+  shift
+  [ "$(id -u)" = 0 ] || as_root="sudo -n"
+  if ! have apt-get || ! $as_root true 2>/dev/null; then
+    fail "please install $what (on Debian: sudo apt-get install $*)"
+  fi
+  say "Installing $*"
+  $as_root apt-get update -qq >&2
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+need_rust() {
+  have cc || system_install "a C compiler" build-essential
+  if have rustc && [ -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
+    return
+  elif have micromamba; then
+    conda_install rust "${CONDA_RUST[@]}"
+  elif have rustup; then
+    rustup target add wasm32-unknown-unknown
+  else
+    fail "please install Rust from https://rustup.rs"
+  fi
+}
+
+need_lints() {
+  { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1 || rustup component add clippy rustfmt
+}
+
+# need_program PROGRAM CONDA-PACKAGE. Its folder goes last, so that its libraries' tools hide nothing.
+need_program() {
+  export PATH=$PATH:$CACHE/$2/bin
+  have "$1" && return
+  have micromamba || fail "please install $2, so that $1 is on PATH (or install micromamba, and ./x will)"
+  conda_install "$2" "$2"
+}
+
+need_trunk() {
+  if have micromamba; then
+    need_program trunk trunk
+  else
+    have trunk || cargo install trunk --version $TRUNK_VERSION --root "$CACHE/tools"
+  fi
+}
+
+# The test runner must be the very version of the library.
+need_wasm_bindgen() {
+  local version
+  version=$(grep -A1 '^name = "wasm-bindgen"$' Cargo.lock | sed -n 's/^version = "\(.*\)"/\1/p')
+  [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] && return
+  say "Installing wasm-bindgen $version"
+  CARGO_TARGET_DIR=$CACHE/tools/target CARGO_PROFILE_DEV_DEBUG=false \
+    cargo install wasm-bindgen-cli --quiet --version "$version" --debug --force --root "$CACHE/tools"
+  rm -rf "$CACHE/tools/target"
+}
+
+need_chromium() {
+  if [ -n "${CHROMIUM:-}" ] || have chromium || have chromium-browser || have google-chrome; then
+    have chromedriver && return
+  fi
+  system_install "Chromium and its chromedriver" chromium chromium-driver
+}
+
+need_node_modules() {
+  have npm || fail "please install Node.js 20 or later"
+  [ node_modules/.package-lock.json -nt package-lock.json ] || [ -L node_modules ] ||
+    npm ci --no-audit --no-fund --ignore-scripts >&2
+}

@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# Builds, tests and shows Porthole. Missing tools are installed into .cache/.
+set -euo pipefail
+cd "$(dirname "$0")"
+source scripts/tools.sh
+
+WASM=wasm32-unknown-unknown
+WASM_CRATES=(-p porthole-core -p porthole-term -p porthole-client -p porthole-ui)
+export CARGO_TARGET_DIR=$PWD/target
+
+usage() {
+  cat <<'TEXT'
+Usage: ./x COMMAND
+
+  demo             build, start a server, and run real commands in it
+  build            build target/release/porthole, with the page inside
+  test [PART]...   run every check, or some: lint, native, wasm, e2e
+  serve            serve the page with Trunk, reloading as you edit
+  bench [NAME]...  run the benchmarks in bench/, or some of them
+TEXT
+}
+
+# The page is built once, and every profile of the binary embeds the same one.
+build_page() {
+  need_rust
+  say "Building the page"
+  cargo run --locked --quiet --package porthole-site
+  export PORTHOLE_ASSETS=$PWD/target/site
+}
+
+build_release() {
+  build_page
+  say "Building porthole"
+  cargo build --locked --release
+  export PORTHOLE_BIN=$PWD/target/release/porthole
+}
+
+build_debug() {
+  cargo build --locked
+  export PORTHOLE_BIN=$PWD/target/debug/porthole
+}
+
+test_lint() {
+  need_lints
+  need_node_modules
+  cargo fmt --all --check
+  cargo clippy --locked --workspace --all-targets -- -D warnings
+  cargo clippy --locked "${WASM_CRATES[@]}" --all-targets --target $WASM -- -D warnings
+  npx eslint --max-warnings 0 .
+  npx tsc
+}
+
+test_native() {
+  need_program pwsh powershell
+  cargo test --locked --workspace --exclude porthole-ui --exclude porthole-client
+}
+
+test_wasm() {
+  need_chromium
+  need_wasm_bindgen
+  export WASM_BINDGEN_TEST_WEBDRIVER_JSON=$PWD/webdriver.json WASM_BINDGEN_TEST_TIMEOUT=300
+  CHROMEDRIVER=$(command -v chromedriver) \
+    cargo test --locked -p porthole-core -p porthole-client -p porthole-ui --tests --target $WASM
+}
+
+test_e2e() {
+  need_chromium
+  need_node_modules
+  need_wasm_bindgen
+  build_debug
+  node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.js
+}
+
+run_tests() {
+  [ $# -gt 0 ] || set -- lint native wasm e2e
+  for part in "$@"; do
+    declare -F "test_$part" >/dev/null || fail "there is no part of the tests called $part"
+  done
+  build_page
+  for part in "$@"; do
+    say "Tests: $part"
+    "test_$part"
+  done
+  say "All passed"
+}
+
+run_benchmarks() {
+  [ $# -gt 0 ] || set -- $(basename -s .bench.js bench/*.bench.js)
+  for name in "$@"; do
+    [ -f "bench/$name.bench.js" ] || fail "there is no bench/$name.bench.js"
+  done
+  build_release
+  need_chromium
+  need_node_modules
+  need_wasm_bindgen
+  need_program ttyd ttyd
+  for name in "$@"; do
+    say "Benchmark: $name"
+    node "bench/$name.bench.js"
+  done
+}
+
+serve_for_development() {
+  build_page
+  build_debug
+  need_trunk
+  need_wasm_bindgen
+  trap '"$PORTHOLE_BIN" stop' EXIT
+  "$PORTHOLE_BIN" serve --detach --allow-origin http://127.0.0.1:8080 | sed 's/:7420/:8080/'
+  trunk serve --offline
+}
+
+command=${1:-help}
+[ $# -eq 0 ] || shift
+case $command in
+  demo) build_release; exec demo/run.sh "$@" ;;
+  build) build_release; echo "$PORTHOLE_BIN" ;;
+  test) run_tests "$@" ;;
+  serve) serve_for_development ;;
+  bench) run_benchmarks "$@" ;;
+  help | -h | --help) usage ;;
+  *) usage >&2; exit 2 ;;
+esac
