@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 pub use view::View;
 
 use crate::Backoff;
+use crate::events::{EventsView, TaskState};
 use crate::frames::watch::{self, ClientMessage, ObserveRequest, ServerMessage};
 use crate::frames::{Fault, Frame};
 use crate::limits::WATCH_WINDOW_BYTES;
@@ -48,6 +49,8 @@ pub enum Change {
     Roster,
     /// One observation.
     View(ViewId),
+    /// The journal's rows, tasks or rooms.
+    Events,
 }
 
 /// What a stream is for.
@@ -55,6 +58,7 @@ pub enum Change {
 enum Purpose {
     Rows,
     Sessions,
+    Events,
     View(ViewId),
 }
 
@@ -76,6 +80,8 @@ struct Observation {
 pub struct Feed {
     retain_bytes: usize,
     roster: Roster,
+    events: EventsView,
+    follows_events: bool,
     observations: BTreeMap<ViewId, Observation>,
     /// The streams of the present socket; `None` while there is none.
     streams: Option<BTreeMap<String, Stream>>,
@@ -89,6 +95,8 @@ impl Feed {
         Self {
             retain_bytes,
             roster: Roster::default(),
+            events: EventsView::default(),
+            follows_events: false,
             observations: BTreeMap::new(),
             streams: None,
             outbox: Vec::new(),
@@ -99,6 +107,23 @@ impl Feed {
     /// The rows and sessions. They stay through an outage, until the next baseline.
     pub fn roster(&self) -> &Roster {
         &self.roster
+    }
+
+    /// The journal as far as it is known: empty until [`Self::follow_events`].
+    pub fn events(&self) -> &EventsView {
+        &self.events
+    }
+
+    /// Follows the journal from now on.
+    pub fn follow_events(&mut self) {
+        if !std::mem::replace(&mut self.follows_events, true) {
+            self.open(Purpose::Events);
+        }
+    }
+
+    /// Adds the answer of `GET /api/events/tasks` to what is known.
+    pub fn add_tasks(&mut self, tasks: Vec<TaskState>) {
+        self.events.add_tasks(tasks);
     }
 
     /// An observation, for as long as someone has a claim on it.
@@ -117,7 +142,10 @@ impl Feed {
         self.streams = Some(BTreeMap::new());
         let unfinished = self.observations.iter().filter(|(_, it)| !it.view.is_finished());
         let views: Vec<_> = unfinished.map(|(id, _)| Purpose::View(*id)).collect();
-        [Purpose::Rows, Purpose::Sessions].into_iter().chain(views).for_each(|it| self.open(it));
+        [Purpose::Rows, Purpose::Sessions, Purpose::Events]
+            .into_iter()
+            .chain(views)
+            .for_each(|it| self.open(it));
     }
 
     /// The socket is gone.
@@ -178,6 +206,8 @@ impl Feed {
         Some(match purpose {
             Purpose::Rows => (watch::CONTROL, json!({ "args": {} })),
             Purpose::Sessions => (watch::SESSIONS, json!({ "args": {} })),
+            Purpose::Events if !self.follows_events => return None,
+            Purpose::Events => (watch::EVENTS, self.events.request().to_payload()),
             Purpose::View(id) => {
                 let Observation { name, view, .. } = self.observations.get(&id)?;
                 let request = ObserveRequest {
@@ -210,6 +240,10 @@ impl Feed {
                 self.observations.get_mut(&id)?.view.fail(fault);
                 Some(Change::View(id))
             }
+            Purpose::Events => {
+                self.events.fail(fault);
+                Some(Change::Events)
+            }
             Purpose::Rows | Purpose::Sessions => {
                 self.roster.fail(fault);
                 Some(Change::Roster)
@@ -221,6 +255,10 @@ impl Feed {
         let streams = self.streams.as_mut()?;
         let stream = streams.get_mut(&stream_id)?;
         let first = !std::mem::replace(&mut stream.opened, true);
+        if let Frame::Events(frame) = frame {
+            self.events.apply(frame);
+            return Some(Change::Events);
+        }
         let Purpose::View(id) = stream.purpose else {
             self.roster.apply(frame, first);
             return Some(Change::Roster);

@@ -6,6 +6,7 @@ pub mod watch;
 
 use serde::{Deserialize, Serialize};
 
+use crate::events::EventsFrame;
 use crate::{Chunk, Ending, RegistryError, Row, Session, Status};
 
 /// The subprotocol that adds binary output frames and acknowledgements.
@@ -43,6 +44,8 @@ pub enum Frame {
     Output(Output),
     /// The last frame of `activity/observe`.
     Status(Ending),
+    /// Rows of the journal, on `activity/events`.
+    Events(EventsFrame),
 }
 
 /// Where an observation starts.

@@ -11,6 +11,7 @@ mod backoff;
 mod chunk;
 mod cursor;
 mod error;
+pub mod events;
 pub mod feed;
 pub mod frames;
 pub mod invariants;

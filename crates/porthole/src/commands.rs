@@ -1,5 +1,8 @@
 //! The subcommands, one module each.
 
+mod event;
+pub mod hook;
+mod hooks;
 mod ls;
 mod open;
 mod render;
@@ -21,6 +24,9 @@ pub enum Command {
     Stop(stop::Args),
     Ls(ls::Args),
     Tail(tail::Args),
+    Event(event::Args),
+    Hook(hook::Args),
+    Hooks(hooks::Args),
     Token(token::Args),
     /// Print what a terminal would show for a file of output
     Render(render::Args),
@@ -35,6 +41,9 @@ impl Command {
             Self::Stop(args) => stop::run(args, workspace),
             Self::Ls(args) => ls::run(args, workspace),
             Self::Tail(args) => tail::run(args, workspace),
+            Self::Event(args) => event::run(args, workspace),
+            Self::Hook(args) => hook::run(args, workspace),
+            Self::Hooks(args) => hooks::run(args, workspace),
             Self::Token(args) => token::run(args, workspace),
             Self::Render(args) => render::run(args),
         }

@@ -22,7 +22,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| commands::hook::exit_on_usage_error(&error));
     cli.command.run(&cli.workspace.resolve()).unwrap_or_else(|error| {
         // The reader has all that it wanted, as with `porthole tail ID | head`.
         if error

@@ -5,6 +5,7 @@
 mod access;
 mod assets;
 mod error;
+mod events;
 mod extract;
 mod guard;
 mod produce;
@@ -42,6 +43,7 @@ struct App {
     authenticator: Arc<dyn Authenticator>,
     settings: Settings,
     roster: roster::Hub,
+    events: Option<Arc<events::Hub>>,
     stopping: CancellationToken,
     sockets: TaskTracker,
 }
@@ -55,7 +57,9 @@ impl Server {
     ) -> Self {
         let roster = roster::Hub::new(&registry);
         let (stopping, sockets) = (CancellationToken::new(), TaskTracker::new());
-        let app = Arc::new(App { registry, authenticator, settings, roster, stopping, sockets });
+        let events = events::Hub::start(&settings, &stopping);
+        let app =
+            Arc::new(App { registry, authenticator, settings, roster, events, stopping, sockets });
         let alive = Arc::downgrade(&app);
         tokio::spawn(async move {
             while let Some(app) = alive.upgrade() {
@@ -71,6 +75,7 @@ impl Server {
     /// Every route, behind the checks on Host and Origin.
     pub fn router(&self) -> Router {
         let routes = routes::router()
+            .merge(events::router())
             .route("/api/watch", get(watch::upgrade))
             .route("/api/produce", get(produce::upgrade))
             .route("/healthz", get(async || "ok\n"))

@@ -1,5 +1,6 @@
 //! What a server can be told.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -28,6 +29,10 @@ pub struct Settings {
     pub assets: &'static [Asset],
     /// Signs download tickets. Servers behind one address must share it.
     pub tickets: Tokens,
+    /// The workspace whose journal is served. Without one there are no events.
+    pub workspace: Option<PathBuf>,
+    /// Write a `queued` notice for each task file that lands in the workspace.
+    pub watch_tasks: bool,
 }
 
 impl Default for Settings {
@@ -41,6 +46,8 @@ impl Default for Settings {
             public_url: None,
             assets: &[],
             tickets: Tokens::new(&Tokens::new_secret()),
+            workspace: None,
+            watch_tasks: false,
         }
     }
 }

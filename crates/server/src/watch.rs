@@ -114,6 +114,7 @@ impl Viewer {
         Ok(match endpoint {
             watch::CONTROL => control::rows(app, grant.caller()),
             watch::SESSIONS => control::sessions(app, grant.caller()),
+            watch::EVENTS => crate::events::frames(&app, &grant, payload)?,
             watch::OBSERVE => {
                 let request = ObserveRequest::from_payload(payload)?;
                 let acks = self.socket.negotiated.then(|| {

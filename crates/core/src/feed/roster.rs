@@ -52,6 +52,17 @@ impl Roster {
         self.rows().find(|row| row.id == name || row.key.eq_ignore_ascii_case(name))
     }
 
+    /// The newest activity of a tool call. If both name a session, it must be the same.
+    pub fn of_call(&self, call: &str, session: Option<&str>) -> Option<&Row> {
+        let is_call = |row: &&Row| {
+            row.correlation.as_ref().is_some_and(|it| it.call_id.as_deref() == Some(call))
+        };
+        match session {
+            Some(_) => self.group(None).iter().chain(self.group(session)).rfind(is_call),
+            None => self.rows().filter(is_call).max_by_key(|row| row.started_at),
+        }
+    }
+
     /// The live sessions, by id.
     pub fn sessions(&self) -> &BTreeMap<String, Session> {
         &self.sessions

@@ -10,6 +10,8 @@ use crate::check_offset;
 pub const CONTROL: &str = "activity/control";
 /// The endpoint for one activity's output.
 pub const OBSERVE: &str = "activity/observe";
+/// The endpoint for the journal's rows.
+pub const EVENTS: &str = "activity/events";
 /// The endpoint for sessions' titles and states.
 pub const SESSIONS: &str = "session/control";
 

@@ -47,7 +47,8 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     let listener = listen::bind(&args.listen).await?;
     let bound = listener.local_addr()?;
     let registry = Arc::new(MemoryRegistry::new(args.retention(), Arc::new(SystemHost)));
-    let server = Server::new(registry, Arc::new(tokens.clone()), args.settings(bound, &tokens));
+    let server =
+        Server::new(registry, Arc::new(tokens.clone()), args.settings(bound, &tokens, workspace));
 
     let address =
         Address { url: listen::local_url(bound), token: tokens.mint(&Claims::workspace()) };

@@ -8,6 +8,7 @@ use porthole_core::{Config, Pace};
 use porthole_server::{Asset, Hosts, PublicUrl, Settings, Tokens, parse_origin};
 
 use crate::units;
+use crate::workspace::Workspace;
 
 /// The page, as `build.rs` packed it.
 const ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
@@ -57,6 +58,9 @@ pub struct Args {
     /// Refuse activities that have no session
     #[arg(long)]
     require_session: bool,
+    /// Write a `queued` notice when a task file lands in the workspace's `tasks` folder
+    #[arg(long)]
+    watch_tasks: bool,
     /// A command to run as the first activity
     #[arg(last = true, value_name = "CMD")]
     pub command: Vec<OsString>,
@@ -72,7 +76,7 @@ impl Args {
         }
     }
 
-    pub fn settings(&self, bound: SocketAddr, tokens: &Tokens) -> Settings {
+    pub fn settings(&self, bound: SocketAddr, tokens: &Tokens, workspace: &Workspace) -> Settings {
         let mut settings = Settings::default();
         settings.pace = Pace { flush_ms: self.flush_ms, max_frame_bytes: self.max_frame_bytes };
         settings.producer_grace = self.producer_grace;
@@ -82,6 +86,8 @@ impl Args {
         settings.public_url = self.public_url.clone();
         settings.assets = ASSETS;
         settings.tickets = tokens.clone();
+        settings.workspace = Some(workspace.root().to_owned());
+        settings.watch_tasks = self.watch_tasks;
         settings
     }
 }

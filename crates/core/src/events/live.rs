@@ -1,0 +1,96 @@
+//! Liveness: a task's rows are live until its done row, any other row for a quarter of an hour.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::Row;
+
+/// How long a row with no task stays live, in seconds.
+const LOOSE_ROW_LIFE: f64 = 15.0 * 60.0;
+
+/// How long open work may give no sign of life before it counts as silent, in seconds.
+pub const SILENT_AFTER: f64 = 3.0 * 60.0;
+
+/// A live row, as a drawer or a card lists it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LiveRow {
+    /// The row.
+    pub row: Arc<Row>,
+    /// Whether it is the first of its task in the list.
+    pub first: bool,
+}
+
+impl LiveRow {
+    /// How many are kept of one task, and of one room's rows with no task. The oldest go first,
+    /// so a busy task never pushes out another's.
+    pub const MOST: usize = 500;
+}
+
+/// Rows with their place in the order of arrival.
+type Group = VecDeque<(u64, Arc<Row>)>;
+
+/// The rows that may be live. Its owner knows which tasks are finished, and keeps theirs out.
+#[derive(Debug, Default)]
+pub(super) struct Live {
+    by_task: BTreeMap<String, Group>,
+    loose_by_room: BTreeMap<String, Group>,
+    pushed: u64,
+}
+
+impl Live {
+    pub fn push(&mut self, row: Arc<Row>) {
+        let group = match row.task_id() {
+            Some(id) if row.done => return self.close(id),
+            Some(id) => self.by_task.entry(id.to_owned()).or_default(),
+            None => self.loose_by_room.entry(row.room.clone().unwrap_or_default()).or_default(),
+        };
+        if group.len() == LiveRow::MOST {
+            group.pop_front();
+        }
+        self.pushed += 1;
+        group.push_back((self.pushed, row));
+    }
+
+    pub fn close(&mut self, task: &str) {
+        self.by_task.remove(task);
+    }
+
+    /// The rows that are live at `now` and that `wanted` accepts, oldest first.
+    pub fn rows(&self, now: f64, wanted: impl Fn(&Row) -> bool) -> Vec<LiveRow> {
+        let mut placed = BTreeMap::new();
+        for group in self.by_task.values() {
+            for (index, (place, row)) in group.iter().filter(|(_, row)| wanted(row)).enumerate() {
+                placed.insert(*place, LiveRow { row: row.clone(), first: index == 0 });
+            }
+        }
+        for (place, row) in self.loose_by_room.values().flatten() {
+            if now < row.ts + LOOSE_ROW_LIFE && wanted(row) {
+                placed.insert(*place, LiveRow { row: row.clone(), first: false });
+            }
+        }
+        placed.into_values().collect()
+    }
+
+    /// The rows of open tasks, and each room's last quarter of an hour of other rows, oldest first.
+    pub fn candidates(&self) -> Vec<Row> {
+        let mut placed: Vec<_> = self.by_task.values().flatten().collect();
+        for group in self.loose_by_room.values() {
+            let newest = group.back().map_or(0.0, |(_, row)| row.ts);
+            placed.extend(group.iter().filter(|(_, row)| newest < row.ts + LOOSE_ROW_LIFE));
+        }
+        placed.sort_by_key(|(place, _)| place);
+        placed.into_iter().map(|(_, row)| Row::clone(row)).collect()
+    }
+
+    /// The live rows of one task, oldest first.
+    pub fn of_task(&self, task: &str) -> Vec<LiveRow> {
+        let rows = self.by_task.get(task).into_iter().flatten().enumerate();
+        rows.map(|(index, (_, row))| LiveRow { row: row.clone(), first: index == 0 }).collect()
+    }
+
+    /// The next moment after `now` at which a row stops being live by itself.
+    pub fn next_expiry(&self, now: f64) -> Option<f64> {
+        let ends = self.loose_by_room.values().flatten().map(|(_, row)| row.ts + LOOSE_ROW_LIFE);
+        ends.filter(|end| *end > now).min_by(f64::total_cmp)
+    }
+}

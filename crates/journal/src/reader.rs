@@ -1,0 +1,177 @@
+//! Serving the journal to viewers, each inside its fence.
+
+mod cursor;
+mod page;
+mod post;
+mod snapshot;
+
+use std::collections::HashSet;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use porthole_core::events::{Catalog, EventsFrame, Fence, Row, Summary, TaskState};
+
+pub use self::cursor::Cursor;
+pub use self::post::Posted;
+use self::snapshot::Snapshot;
+use crate::error::During;
+use crate::files::{self, Stamp, if_present};
+use crate::layout::SUMMARIES;
+use crate::{Journal, Result};
+
+/// The most rows in one frame.
+const FRAME_ROWS: usize = 200;
+/// The most bytes in one piece of a file, past which only the current line is finished.
+const PIECE_BYTES: usize = 256 * 1024;
+
+/// Answers questions about a journal. It reads the archives once, when first asked, and after
+/// that only what is new. Its methods block; share one between threads.
+pub struct Reader {
+    journal: Journal,
+    known: Mutex<Known>,
+}
+
+/// What the journal held up to `cursor`.
+#[derive(Default)]
+struct Known {
+    catalog: Catalog,
+    /// Of the rows that were posted with a key.
+    posted: HashSet<u64>,
+    cursor: Option<Cursor>,
+    /// Of the log and the summaries, taken before they were last read.
+    stamps: [Option<Stamp>; 2],
+    summaries_read: u64,
+}
+
+impl Known {
+    fn add(&mut self, row: Row) {
+        self.cursor.get_or_insert_default().advance(&row);
+        self.posted.extend(post::identity(&row));
+        self.catalog.add_row(row);
+    }
+
+    fn read_rows(&mut self, journal: &Journal) -> Result<()> {
+        let snapshot = Snapshot::take(journal)?;
+        if let Some(cursor) = &self.cursor
+            && let Some(rows) = cursor.rows_after(&snapshot)?
+        {
+            rows.into_iter().for_each(|row| self.add(row));
+            return Ok(());
+        }
+        // Built aside, so that a failure leaves nothing half-known.
+        let mut fresh = Self { cursor: Some(Cursor::default()), ..Self::default() };
+        snapshot.for_each_row(|row| fresh.add(row))?;
+        *self = fresh;
+        Ok(())
+    }
+
+    fn read_summaries(&mut self, journal: &Journal) -> Result<()> {
+        let path = journal.file(SUMMARIES);
+        let mut bytes = Vec::new();
+        let read = files::open(&path).and_then(|mut file| {
+            if file.metadata()?.len() < self.summaries_read {
+                self.summaries_read = 0;
+            }
+            file.seek(SeekFrom::Start(self.summaries_read))?;
+            file.read_to_end(&mut bytes)
+        });
+        if_present(read).during("read", &path)?;
+        let summaries = files::lines(&bytes).into_iter().filter_map(Summary::parse);
+        summaries.for_each(|summary| self.catalog.add_summary(summary));
+        self.summaries_read += files::line_ends(&bytes).next_back().unwrap_or(0) as u64;
+        Ok(())
+    }
+}
+
+impl Reader {
+    /// A reader of `journal`. Nothing is read yet.
+    pub fn new(journal: Journal) -> Self {
+        Self { journal, known: Mutex::default() }
+    }
+
+    /// The journal that it reads.
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// What the journal holds now. Rows that were read before this call are all in it.
+    fn known(&self) -> Result<MutexGuard<'_, Known>> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let stamps = [self.journal.stamp(), Stamp::of(&self.journal.file(SUMMARIES))];
+        if known.cursor.is_none() || known.stamps != stamps {
+            known.read_rows(&self.journal)?;
+            known.read_summaries(&self.journal)?;
+            known.stamps = stamps;
+        }
+        Ok(known)
+    }
+
+    /// The frames that bring a viewer at `cursor` up to date, and moves the cursor. They start
+    /// with a baseline if there is no cursor, or if the journal no longer has its place.
+    pub fn frames(&self, cursor: &mut Option<Cursor>, fence: &Fence) -> Result<Vec<EventsFrame>> {
+        if let Some(cursor) = cursor
+            && let Some(rows) = cursor.rows_after(&Snapshot::take(&self.journal)?)?
+        {
+            let known = self.known()?;
+            let frames = rows.chunks(FRAME_ROWS).filter_map(|rows| {
+                rows.iter().for_each(|row| cursor.advance(row));
+                let frame = known.catalog.frame(rows, fence);
+                (frame != EventsFrame::default())
+                    .then(|| EventsFrame { cursor: Some(cursor.to_string()), ..frame })
+            });
+            return Ok(frames.collect());
+        }
+        let known = self.known()?;
+        cursor.clone_from(&known.cursor);
+        Ok(baseline(&known, fence))
+    }
+
+    /// The tasks inside the fence, oldest first; with `event`, only those of that message.
+    pub fn tasks(&self, fence: &Fence, event: Option<&str>) -> Result<Vec<TaskState>> {
+        Ok(self.known()?.catalog.tasks(fence, event))
+    }
+
+    /// The log, the summaries or an archive by file name, in pieces; `None` for any other name
+    /// and for a missing file. Lines are unchanged, but those outside the fence are left out.
+    pub fn file(
+        self: &Arc<Self>,
+        name: &str,
+        fence: Fence,
+    ) -> Result<Option<impl Iterator<Item = Result<Vec<u8>>> + use<>>> {
+        let Some(path) = self.journal.public_file(name) else { return Ok(None) };
+        let Some(file) = if_present(files::open(&path)).during("read", &path)? else {
+            return Ok(None);
+        };
+        let (mut file, reader) = (BufReader::new(file), self.clone());
+        let mut next_piece = move || {
+            let mut piece = Vec::new();
+            while piece.len() < PIECE_BYTES
+                && file.read_until(b'\n', &mut piece).during("read", &path)? > 0
+            {}
+            (!piece.is_empty()).then(|| reader.fenced(piece, &fence)).transpose()
+        };
+        Ok(Some(std::iter::from_fn(move || next_piece().transpose())))
+    }
+
+    /// A summary has a row's `ts`, `line`, `room` and `task`, so it is fenced as one.
+    fn fenced(&self, lines: Vec<u8>, fence: &Fence) -> Result<Vec<u8>> {
+        if *fence == Fence::Workspace {
+            return Ok(lines);
+        }
+        let known = self.known()?;
+        let mut kept = files::lines(&lines);
+        kept.retain(|line| Row::parse(line).and_then(|r| known.catalog.admit(r, fence)).is_some());
+        Ok(kept.concat())
+    }
+}
+
+fn baseline(known: &Known, fence: &Fence) -> Vec<EventsFrame> {
+    let live = known.catalog.live_rows().into_iter();
+    let live: Vec<_> = live.filter_map(|row| known.catalog.admit(row, fence)).collect();
+    let mut frames: Vec<_> =
+        live.chunks(FRAME_ROWS).map(|rows| known.catalog.frame(rows, fence)).collect();
+    let last = frames.pop().unwrap_or_default();
+    frames.push(EventsFrame { cursor: known.cursor.as_ref().map(Cursor::to_string), ..last });
+    (frames[0].baseline, frames[0].rooms) = (true, known.catalog.rooms(fence));
+    frames
+}

@@ -1,0 +1,109 @@
+//! Task files, in which other programs leave the messages for an agent, and their results.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use porthole_core::events::{Kind, Row, Task, first_chars};
+
+use crate::error::During;
+use crate::layout::has_shape;
+use crate::{Journal, Result, files};
+
+/// How much of a task file is searched for headers.
+const TASK_FILE_BYTES: u64 = 16 * 1024 * 1024;
+const BOOKKEEPING: [&str; 4] =
+    ["task-cron-", "task-bench-", "task-workstream-", "task-project-grouping-"];
+
+/// Whether the id is that of a chore which no user asked for. Such tasks have no rows.
+pub fn is_bookkeeping(task_id: &str) -> bool {
+    BOOKKEEPING.iter().any(|prefix| task_id.starts_with(prefix))
+}
+
+/// The headers of a task file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaskFile {
+    /// The task as rows carry it. Its id is the `id` header, else the file's stem.
+    pub task: Task,
+    /// The room that the message came from.
+    pub room: Option<String>,
+    /// The sender's display name.
+    pub sender: Option<String>,
+}
+
+impl TaskFile {
+    /// Reads the file at `path`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = files::read_text(path, TASK_FILE_BYTES).during("read", path)?;
+        // The first line with a key decides, even an empty one: the message's body comes later.
+        let header = |key: &str| {
+            let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+            Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+        };
+        let task = Task {
+            id: header("id").unwrap_or_else(|| stem(path)),
+            from: header("user_id"),
+            text: header("task").map(|text| first_chars(&text, Task::TEXT_CHARS).to_owned()),
+            event: header("source_message_id"),
+            into: None,
+        };
+        Ok(Self { task, room: header("channel_id"), sender: header("sender_name") })
+    }
+
+    /// The `queued` notice, if the file is a user's message that a card could sit under.
+    pub fn queued_row(self, ts: f64) -> Option<Row> {
+        let Self { task, room, .. } = self;
+        let complete = room.is_some() && task.text.is_some() && task.event.is_some();
+        (complete && !is_bookkeeping(&task.id)).then(|| Row {
+            room,
+            task: Some(task),
+            ..Row::new(ts, Kind::Notice, "queued")
+        })
+    }
+}
+
+pub(crate) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Journal {
+    pub(crate) fn tasks_folder(&self) -> PathBuf {
+        self.root().join("tasks")
+    }
+
+    /// The file of task `id`, waiting or archived.
+    pub(crate) fn task_file(&self, id: &str) -> Option<TaskFile> {
+        let (tasks, name) = (self.tasks_folder(), format!("{id}.txt"));
+        let read = |path: PathBuf| TaskFile::read(&path).ok();
+        read(tasks.join(&name)).or_else(|| read(tasks.join("archive").join(&name)))
+    }
+
+    pub(crate) fn result_path(&self, id: &str) -> PathBuf {
+        self.root().join("results").join(format!("{id}.txt"))
+    }
+
+    /// Whether the task has a result, in any of the places that results are moved to.
+    pub(crate) fn is_answered(&self, id: &str) -> bool {
+        let results = self.root().join("results");
+        let archive = results.join("archive");
+        let is_result = |name: &str| {
+            let suffix = name.strip_prefix(id).and_then(|rest| rest.strip_suffix(".txt"));
+            let is_number =
+                |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
+            suffix.is_some_and(|s| s.is_empty() || s.strip_prefix('-').is_some_and(is_number))
+        };
+        let holds_result = |folder: &Path| names_in(folder).any(|name| is_result(&name));
+        self.result_path(id).exists()
+            || names_in(&archive).any(|name| {
+                is_result(&name) || has_shape(&name, "0000-00") && holds_result(&archive.join(name))
+            })
+            || names_in(&results).any(|name| {
+                has_shape(&name, "archive-0000-00-00") && holds_result(&results.join(name))
+            })
+    }
+}
+
+/// The names in a folder; none if it cannot be listed.
+pub(crate) fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}

@@ -1,0 +1,137 @@
+//! `porthole event`: writes a row to the journal.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use porthole_core::events::{Kind, Row, Task, first_chars};
+use porthole_journal::{Journal, Patience, TaskFile, now};
+
+use crate::workspace::Workspace;
+
+/// Write a row to the event journal, and print it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  porthole event append 'CI is green' --room builds")]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Write one row
+    #[command(after_help = "Example:\n  \
+        porthole event append 'Run the tests' --kind working --task-id task-1 --room builds")]
+    Append {
+        /// What the row tells
+        #[arg(long, default_value = "notice", value_parser = open_kinds())]
+        kind: Kind,
+        #[command(flatten)]
+        row: RowArgs,
+    },
+    /// Finish a task: its rows leave the drawer, and its summary is kept
+    #[command(
+        group = clap::ArgGroup::new("task").args(["task_id", "task_file"]).required(true).multiple(true),
+        after_help = "Example:\n  porthole event done replied --task-id task-1"
+    )]
+    Done {
+        /// The message under which the answer lives, if it is not the task's own
+        #[arg(long, value_name = "EVENT")]
+        into: Option<String>,
+        #[command(flatten)]
+        row: RowArgs,
+    },
+    /// Say that a task file is waiting; does nothing unless it has a room, a text and a message id
+    #[command(after_help = "Example:\n  porthole event queued --task-file tasks/task-1.txt")]
+    Queued {
+        /// The task file
+        #[arg(long, value_name = "FILE")]
+        task_file: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+struct RowArgs {
+    /// The row's text; put `--` before one that starts with a hyphen
+    line: String,
+    /// The task that the row belongs to
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    task_id: Option<String>,
+    /// A task file, whose headers give the task and the room
+    #[arg(long, value_name = "FILE")]
+    task_file: Option<PathBuf>,
+    /// With --task-id: who sent the message
+    #[arg(long, value_name = "USER")]
+    from: Option<String>,
+    /// With --task-id: the message, of which 160 characters are kept
+    #[arg(long, allow_hyphen_values = true)]
+    text: Option<String>,
+    /// The message's id, under which its card sits
+    #[arg(long, allow_hyphen_values = true)]
+    event: Option<String>,
+    /// The conversation [default: the task file's, else the owner's latest, else none]
+    #[arg(long, allow_hyphen_values = true)]
+    room: Option<String>,
+    /// The --call-id of a `porthole run`, whose output a working row then opens into
+    #[arg(long, value_name = "ID")]
+    call_id: Option<String>,
+    /// With --call-id: the session of that run
+    #[arg(long, env = "PORTHOLE_SESSION")]
+    session: Option<String>,
+}
+
+fn open_kinds() -> impl TypedValueParser<Value = Kind> {
+    let names = Kind::ALL.into_iter().filter(|kind| *kind != Kind::Done).map(Kind::name);
+    PossibleValuesParser::new(names).map(|name| Kind::from_name(&name).unwrap_or_default())
+}
+
+/// An empty value, as from an unset variable, counts as no value.
+fn given(value: Option<String>) -> Option<String> {
+    value.filter(|value| !value.is_empty())
+}
+
+impl RowArgs {
+    fn into_row(self, kind: Kind, into: Option<String>, journal: &Journal) -> anyhow::Result<Row> {
+        let file = self.task_file.as_deref().map(TaskFile::read).transpose()?;
+        let (mut task, files_room) = file.map_or((None, None), |file| (Some(file.task), file.room));
+        if let Some(id) = self.task_id {
+            let base = task.unwrap_or_default();
+            let text = given(self.text).map(|text| first_chars(&text, Task::TEXT_CHARS).to_owned());
+            let from = given(self.from).or(base.from);
+            task = Some(Task { id, from, text: text.or(base.text), ..base });
+        }
+        if let Some(task) = &mut task {
+            task.event = given(self.event).or(task.event.take());
+            task.into = given(into);
+        }
+        let call = given(self.call_id);
+        Ok(Row {
+            room: given(self.room).or(files_room).or_else(|| journal.owners_room()),
+            task,
+            session: given(self.session).filter(|_| call.is_some()),
+            call,
+            ..Row::new(now(), kind, &self.line)
+        })
+    }
+}
+
+pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
+    let journal = Journal::new(workspace.root());
+    let row = match args.verb {
+        Verb::Append { kind, row } => row.into_row(kind, None, &journal)?,
+        Verb::Done { into, row } => row.into_row(Kind::Done, into, &journal)?,
+        Verb::Queued { task_file } => {
+            match TaskFile::read(&task_file).ok().and_then(|file| file.queued_row(now())) {
+                Some(row) => row,
+                None => return Ok(ExitCode::SUCCESS),
+            }
+        }
+    };
+    match journal.append(vec![row], Patience::LONG)?.first() {
+        // The row is written. To fail over a closed pipe would invite a retry that doubles it.
+        Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),
+        None => eprintln!("porthole: nothing written: that task id is for bookkeeping"),
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,81 @@
+//! `porthole hook`: what an agent's host runs around each tool call.
+//!
+//! The host reads this program's output and exit status as orders for the agent, and waits for
+//! it. So on every path it prints nothing, exits 0, and does so soon.
+
+use std::io::{self, IsTerminal, Read};
+use std::process::{self, ExitCode};
+use std::time::Duration;
+use std::{env, panic, thread};
+
+use porthole_journal::{Journal, hook};
+
+use crate::workspace::Workspace;
+
+/// Input beyond this is not understood, and gives no row.
+const INPUT_BYTES: u64 = 64 * 1024 * 1024;
+/// The journal survives a writer that stops at any point, so the hook may simply leave.
+const LONGEST_RUN: Duration = Duration::from_secs(3);
+
+/// The agent hook: reads a tool call as JSON on stdin, prints nothing, always exits 0
+#[derive(clap::Args)]
+#[command(after_help = r#"`porthole hooks install --task-files` has Claude Code run this.
+
+Example:
+  echo '{"hook_event_name": "PreToolUse", "session_id": "s1", "tool_name": "Read",
+         "tool_input": {"file_path": "tasks/task-1.txt"}}' | porthole hook"#)]
+pub struct Args {
+    /// What rows call the agent, unless $AGENT_DISPLAY_NAME is set [default: "Your agent"]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    agent_name: Option<String>,
+}
+
+pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
+    let input = take_input();
+    let names = [env::var("AGENT_DISPLAY_NAME").ok(), args.agent_name];
+    let agent = names.iter().flatten().find(|name| !name.is_empty());
+    // There is nobody to tell of a failure but the agent.
+    let _ = hook::narrate(&Journal::new(workspace.root()), &input, agent.map(String::as_str));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends the process over arguments that do not parse. For the hook, clap's status 2 would block
+/// the agent's tool call, so it ends in silence.
+pub fn exit_on_usage_error(error: &clap::Error) -> ! {
+    if error.use_stderr() && is_called() {
+        take_input();
+        process::exit(0);
+    }
+    error.exit()
+}
+
+/// Whether the arguments, whatever else is wrong with them, ask for this command.
+fn is_called() -> bool {
+    let mut after_flag = false;
+    for argument in env::args_os().skip(1) {
+        let is_flag = argument.as_encoded_bytes().starts_with(b"-");
+        if argument == "hook" {
+            return true;
+        } else if !is_flag && !after_flag {
+            return false;
+        }
+        after_flag = is_flag && !argument.as_encoded_bytes().contains(&b'=');
+    }
+    false
+}
+
+/// Makes sure of a silent and timely end, then reads all that the host sends.
+fn take_input() -> Vec<u8> {
+    panic::set_hook(Box::new(|_| process::exit(0)));
+    thread::spawn(|| {
+        thread::sleep(LONGEST_RUN);
+        process::exit(0)
+    });
+    let (mut stdin, mut input) = (io::stdin(), Vec::new());
+    if !stdin.is_terminal() {
+        let _ = stdin.by_ref().take(INPUT_BYTES).read_to_end(&mut input);
+        // Leaving the rest unread would break the host's pipe.
+        let _ = io::copy(&mut stdin, &mut io::sink());
+    }
+    input
+}

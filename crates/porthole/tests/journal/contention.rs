@@ -1,0 +1,88 @@
+//! Many writers at once, and writers that are killed.
+
+use std::collections::BTreeSet;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::scratch::{LOG, SUMMARIES, Scratch};
+
+fn assert_numbered_in_order(scratch: &Scratch) {
+    let numbers: Vec<_> = scratch.rows().iter().filter_map(|row| row["seq"].as_u64()).collect();
+    assert_eq!(numbers, Vec::from_iter(1..=numbers.len() as u64));
+}
+
+#[test]
+fn one_of_many_sessions_gets_the_task() {
+    let scratch = Scratch::new();
+    scratch.write("tasks/task-1.txt", "task: Hello\n");
+    thread::scope(|scope| {
+        for session in 0..8 {
+            let (scratch, input) = (&scratch, json!({"file_path": "tasks/task-1.txt"}));
+            scope.spawn(move || scratch.before(&format!("s{session}"), "Read", input));
+        }
+    });
+    assert_eq!(scratch.rows().len(), 1);
+}
+
+#[test]
+fn six_sessions_hooks_at_once_lose_no_row() {
+    let scratch = Scratch::new();
+    thread::scope(|scope| {
+        for name in (0..6).map(|n| format!("task-{n}")) {
+            let scratch = &scratch;
+            scope.spawn(move || {
+                scratch.write(&format!("tasks/{name}.txt"), "task: Hello\n");
+                scratch.before(&name, "Read", json!({"file_path": format!("tasks/{name}.txt")}));
+                for step in 1..50 {
+                    scratch.before(&name, "Bash", json!({"description": format!("{name} {step}")}));
+                }
+                scratch.run(&["event", "done", "ok", "--task-id", &name]);
+            });
+        }
+    });
+    assert_eq!(scratch.rows().len(), 6 * 51);
+    assert_numbered_in_order(&scratch);
+    assert!(scratch.values(SUMMARIES).iter().all(|summary| summary["rows"] == 51));
+}
+
+#[test]
+fn killed_writers_lose_and_double_nothing() {
+    let scratch = Scratch::new();
+    let padding = "x".repeat(2_000);
+    let old =
+        (0..400).map(|n| format!("{{\"ts\":1,\"line\":\"old {n}\",\"pad\":\"{padding}\"}}\n"));
+    scratch.write(LOG, old.collect::<String>());
+    let started = Instant::now();
+    scratch.run(&["event", "append", "first"]);
+    let one_run = started.elapsed().min(Duration::from_millis(30));
+
+    // The kills sweep through a writer's whole life.
+    let mut confirmed = Vec::new();
+    for n in 0..300 {
+        let (line, task) = (format!("row {n}"), format!("t{}", n / 3));
+        let verb = if n % 3 == 2 { "done" } else { "append" };
+        let mut child =
+            scratch.command(&["event", verb, &line, "--task-id", &task]).spawn().unwrap();
+        thread::sleep(one_run * (n * 7 % 50) / 40);
+        child.kill().unwrap();
+        if child.wait().unwrap().success() {
+            confirmed.push(line);
+        }
+    }
+    scratch.run(&["event", "append", "last"]);
+
+    let (rows, lines) = (scratch.rows(), scratch.lines());
+    let distinct: BTreeSet<_> = lines.iter().collect();
+    assert_eq!(distinct.len(), lines.len());
+    assert!(confirmed.iter().all(|line| distinct.contains(line)));
+    assert_eq!(lines.iter().filter(|line| line.starts_with("old")).count(), 400);
+    assert_numbered_in_order(&scratch);
+    let summaries = scratch.values(SUMMARIES);
+    assert_eq!(summaries.len(), rows.iter().filter(|row| row["done"] == true).count());
+    for summary in summaries {
+        let own = rows.iter().filter(|row| row["task"] == summary["task"]).count();
+        assert_eq!(summary["rows"], own, "{summary}");
+    }
+}

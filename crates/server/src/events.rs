@@ -1,0 +1,118 @@
+//! The journal, served: its routes, its stream, and the watch on task files.
+//!
+//! `porthole-journal` has the rules and blocks on files; this module keeps it off the runtime.
+
+mod routes;
+mod stream;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use porthole_core::events::Fence;
+use porthole_journal::{Error, Journal, Reader, Stamp, TaskWatcher};
+pub use routes::router;
+pub use stream::frames;
+use tokio::sync::{Mutex, Notify, watch};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{ApiError, App, Grant, Settings};
+
+/// How often the log is looked at while someone follows it. Writers are other processes, which
+/// may be in other containers, where change notifications do not reach.
+const LOG_POLL: Duration = Duration::from_millis(40);
+const TASKS_POLL: Duration = Duration::from_millis(150);
+/// The pause after the journal has failed to be read or written.
+const RETRY: Duration = Duration::from_secs(1);
+
+/// One workspace's journal, shared by every request.
+pub struct Hub {
+    reader: Arc<Reader>,
+    changes: watch::Sender<Option<Stamp>>,
+    /// Has the log looked at now.
+    nudge: Notify,
+    /// Posts queue here, not each on a thread of its own.
+    posting: Mutex<()>,
+}
+
+impl Hub {
+    /// `None` if the settings name no workspace.
+    pub fn start(settings: &Settings, stopping: &CancellationToken) -> Option<Arc<Self>> {
+        let hub = Arc::new(Self {
+            reader: Arc::new(Reader::new(Journal::new(settings.workspace.as_ref()?))),
+            changes: watch::Sender::new(None),
+            nudge: Notify::new(),
+            posting: Mutex::new(()),
+        });
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_log()));
+        if settings.watch_tasks {
+            tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_tasks()));
+        }
+        Some(hub)
+    }
+
+    async fn watch_log(self: Arc<Self>) {
+        loop {
+            if self.changes.is_closed() {
+                self.nudge.notified().await;
+            }
+            let stamp = self.reader.journal().stamp();
+            self.changes.send_if_modified(|last| std::mem::replace(last, stamp) != stamp);
+            let _ = timeout(LOG_POLL, self.nudge.notified()).await;
+        }
+    }
+
+    async fn watch_tasks(self: Arc<Self>) {
+        let (mut watcher, mut failing) = (TaskWatcher::default(), false);
+        loop {
+            let look = self.read(move |reader| Ok((watcher.look(reader), watcher)));
+            let Ok((outcome, same_watcher)) = look.await else { return };
+            if let (Err(error), false) = (&outcome, failing) {
+                tracing::warn!("cannot note a task as queued, and will keep trying: {error}");
+            }
+            (watcher, failing) = (same_watcher, outcome.is_err());
+            sleep(if failing { RETRY } else { TASKS_POLL }).await;
+        }
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Arc<Reader>) -> porthole_journal::Result<T> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let reader = self.reader.clone();
+        let outcome = tokio::task::spawn_blocking(move || job(&reader)).await;
+        outcome.map_err(|crash| failure(&crash))?.map_err(refusal)
+    }
+}
+
+fn refusal(error: Error) -> ApiError {
+    match error {
+        Error::Invalid(_) => ApiError::invalid(error.to_string()),
+        Error::Fenced(_) => ApiError::forbidden(error.to_string()),
+        Error::Busy(_) => ApiError::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "journal_busy",
+            "another process holds the journal's lock; nothing was written, so try again",
+        ),
+        // The path is for the operator, not for the caller.
+        Error::Io { action, ref cause, .. } => {
+            tracing::warn!("{error}");
+            failure(&format_args!("cannot {action} the journal: {cause}"))
+        }
+    }
+}
+
+fn failure(cause: &dyn std::fmt::Display) -> ApiError {
+    ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "journal_failed", cause.to_string())
+}
+
+fn hub_of(app: &App) -> Result<Arc<Hub>, ApiError> {
+    let missing =
+        || ApiError::new(StatusCode::NOT_FOUND, "no_journal", "this server has no journal");
+    app.events.clone().ok_or_else(missing)
+}
+
+fn fence_of(grant: &Grant) -> Fence {
+    if grant.all { Fence::Workspace } else { Fence::Rooms(grant.rooms.iter().cloned().collect()) }
+}

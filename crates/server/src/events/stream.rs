@@ -1,0 +1,46 @@
+//! The `events` stream. A viewer is a cursor into the files: nothing queues for it.
+
+use porthole_core::events::EventsRequest;
+use porthole_core::frames::{Fault, Frame};
+use porthole_journal::Cursor;
+use serde_json::Value;
+
+use super::{RETRY, fence_of, hub_of};
+use crate::watch::Frames;
+use crate::{App, Grant};
+
+/// How many reads in a row may fail before the stream does.
+const ATTEMPTS: u32 = 5;
+
+pub fn frames(app: &App, grant: &Grant, payload: &Value) -> Result<Frames, Fault> {
+    let hub = hub_of(app)?;
+    let request = EventsRequest::from_payload(payload)?;
+    let fence = fence_of(grant).narrowed(request.room.as_deref());
+    // A cursor that makes no sense gets a baseline, as one that is too old does.
+    let mut cursor = request.after.as_deref().and_then(Cursor::parse);
+    let mut changes = hub.changes.subscribe();
+    hub.nudge.notify_one();
+    Ok(Box::pin(async_stream::stream! {
+        let mut failures = 0;
+        loop {
+            let (mut moved, fence) = (cursor.clone(), fence.clone());
+            match hub.read(move |reader| Ok((reader.frames(&mut moved, &fence)?, moved))).await {
+                Ok((frames, moved)) => {
+                    (cursor, failures) = (moved, 0);
+                    for frame in frames {
+                        yield Ok(Frame::Events(frame));
+                    }
+                    let _ = changes.changed().await;
+                }
+                Err(_) if failures + 1 < ATTEMPTS => {
+                    failures += 1;
+                    tokio::time::sleep(RETRY).await;
+                }
+                Err(error) => {
+                    yield Err(error.into());
+                    break;
+                }
+            }
+        }
+    }))
+}
