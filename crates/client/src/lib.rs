@@ -6,6 +6,8 @@
 #![forbid(unsafe_code)]
 
 mod download;
+mod events;
+mod http;
 mod listeners;
 mod socket;
 

@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod clock;
+pub mod events;
 pub mod icons;
 pub mod lang;
 pub mod live;

@@ -6,6 +6,7 @@ use std::rc::{Rc, Weak};
 
 use leptos::prelude::*;
 use porthole_client::{Client, Connection, Listening, Observation};
+use porthole_core::events::EventsView;
 use porthole_core::feed::{Roster, View};
 use porthole_core::{Ending, Piece, Size};
 
@@ -16,19 +17,21 @@ use crate::terminal::Log;
 pub struct Live {
     inner: StoredValue<Rc<Inner>, LocalStorage>,
     roster_changed: Trigger,
+    events_changed: Trigger,
     connection: RwSignal<Connection>,
 }
 
 struct Inner {
     client: Client,
     outputs: RefCell<BTreeMap<String, Weak<Output>>>,
-    _listening: [Listening; 2],
+    _listening: [Listening; 3],
 }
 
 impl Live {
     /// Wraps `client`, until the current reactive owner is disposed of.
     pub fn new(client: Client) -> Self {
         let (roster_changed, connection) = (Trigger::new(), RwSignal::new(client.connection()));
+        let events_changed = Trigger::new();
         let inner = StoredValue::new_local(Rc::new_cyclic(|inner: &Weak<Inner>| {
             let inner = inner.clone();
             let on_connection = move || {
@@ -36,11 +39,12 @@ impl Live {
             };
             let _listening = [
                 client.on_roster(move || roster_changed.notify()),
+                client.on_events(move || events_changed.notify()),
                 client.on_connection(on_connection),
             ];
             Inner { client, outputs: RefCell::default(), _listening }
         }));
-        Self { inner, roster_changed, connection }
+        Self { inner, roster_changed, events_changed, connection }
     }
 
     /// The client itself.
@@ -57,6 +61,12 @@ impl Live {
     pub fn roster<T>(self, read: impl FnOnce(&Roster) -> T) -> T {
         self.roster_changed.track();
         self.client().roster(read)
+    }
+
+    /// Reads the journal's rooms, tasks and live rows, once the client follows them. Reactive.
+    pub fn events<T>(self, read: impl FnOnce(&EventsView) -> T) -> T {
+        self.events_changed.track();
+        self.client().events(read)
     }
 
     /// The output of the activity with this key. Its stream is open for as long as anyone holds it.

@@ -1,0 +1,173 @@
+//! One task, under the message that asked for it: live, then folded.
+
+use leptos::prelude::*;
+use porthole_core::events::{Filter, LiveRow, TaskState};
+
+use super::paging::{Pages, ask};
+use super::row::{self, Opened};
+use super::{millis, pulse, use_journal};
+use crate::clock::{duration, now};
+use crate::icons::{Icon, icon};
+use crate::lang::{Lang, use_lang, words};
+use crate::live::Live;
+
+/// How many of a live task's rows show until the reader asks for all.
+const NEWEST_ROWS: usize = 8;
+
+/// The card of a message's newest task. It draws nothing while the message has none.
+#[component]
+pub fn MessageCard(
+    /// The message's id in its chat system.
+    #[prop(into)]
+    event: Signal<String>,
+    /// Takes the id of the message that has a consolidated task's answer, when the reader asks for it.
+    #[prop(optional, into)]
+    on_reveal: Option<Callback<String>>,
+) -> impl IntoView {
+    let task = task_of_message(use_journal(), event);
+    let id = Memo::new(move |_| task.read().as_ref().map(|it| it.task.id.clone()));
+    move || {
+        id.track();
+        task.get_untracked().map(|task| TaskCard(TaskCardProps { task, on_reveal }))
+    }
+}
+
+fn task_of_message(live: Live, event: Signal<String>) -> Memo<Option<TaskState>> {
+    let task = Memo::new(move |_| live.events(|it| it.task_of_event(&event.read()).cloned()));
+    let is_known = Memo::new(move |_| task.read().is_some());
+    ask(live, move |client| {
+        let (event, is_known) = (event.get(), is_known.get());
+        async move { if is_known { Ok(()) } else { client.load_message(&event).await } }
+    });
+    task
+}
+
+/// A task's rows while it is live; then one line, which expands from the archives.
+#[component]
+pub fn TaskCard(
+    /// The task, as last known.
+    task: TaskState,
+    /// Takes the id of the message that has a consolidated task's answer, when the reader asks for it.
+    #[prop(optional, into)]
+    on_reveal: Option<Callback<String>>,
+) -> impl IntoView {
+    let (live, lang) = (use_journal(), use_lang());
+    let id = StoredValue::new(task.task.id.clone());
+    let state = Memo::new(move |last: Option<&TaskState>| {
+        live.events(|it| it.task(&id.read_value()).or(last).unwrap_or(&task).clone())
+    });
+    let done = Memo::new(move |_| state.read().done);
+    // The reader's choice; without one, a card stays open while it is live or its output is read.
+    let (chosen, opened) = (RwSignal::new(None::<bool>), Opened::default());
+    let whole = RwSignal::new(false);
+    let expanded = Memo::new(move |was: Option<&bool>| {
+        let is_read = was == Some(&true) && (whole.get() || !opened.read().is_empty());
+        chosen.get().unwrap_or(!done.get() || is_read)
+    });
+    let filter = Memo::new(move |_| {
+        (expanded.get() && (done.get() || whole.get())).then(|| Filter {
+            task: Some(id.get_value()),
+            since: Some(state.read().started.floor()),
+            ..Filter::default()
+        })
+    });
+    let pages = Pages::new(live, filter);
+    let live_rows = Memo::new(move |_| live.events(|it| it.live_of_task(&id.read_value())));
+    let rows = Memo::new(move |last: Option<&Vec<LiveRow>>| {
+        let history = pages.history.read();
+        match history.as_ref().and_then(|history| history.rows()) {
+            Some(rows) => {
+                let listed = rows.iter().cloned().enumerate();
+                listed
+                    .map(|(at, row)| LiveRow { row, first: at == 0 && pages.is_whole() })
+                    .collect()
+            }
+            None if done.get() => last.cloned().unwrap_or_default(),
+            None => newest(&live_rows.read(), opened),
+        }
+    });
+    // No need to search on through the archives once every row is here.
+    let missing = Memo::new(move |_| state.read().rows.saturating_sub(rows.read().len() as u64));
+    let earlier = move || match (missing.get(), filter.read().is_some()) {
+        (0, _) => ().into_any(),
+        (_, true) if pages.is_whole() => {
+            let text = words("Earlier steps are no longer kept.", "更早的步骤已不再保留。");
+            view! { <p class="events-note">{text}</p> }.into_any()
+        }
+        (_, true) => pages.more(),
+        (_, false) => {
+            let text = words("Show earlier", "显示更早的记录");
+            view! { <button class="events-more" on:click=move |_| whole.set(true)>{text}</button> }
+                .into_any()
+        }
+    };
+    let silence = Memo::new(move |_| {
+        pulse::silence(live, state.read().room.as_deref(), live_rows.read().last()?.row.ts)
+    });
+    let headline = move || match (&state.read().outcome, &live_rows.read()[..]) {
+        (Some(outcome), _) => outcome.line.clone(),
+        _ if done.get() => lang.get().pick("Done", "已完成").to_owned(),
+        (_, [only]) if only.row.line == "queued" => lang.get().pick("Queued", "排队中").to_owned(),
+        _ => lang.get().pick("In progress", "进行中").to_owned(),
+    };
+    let into = Memo::new(move |_| state.read().task.into.clone());
+    let body =
+        move || view! { <div class="card-rows">{earlier} {row::list(rows.into(), opened)}</div> };
+    view! {
+        <div class="card" class:done=done part="card" role="group" aria-label=words("Task", "任务")>
+            <button
+                class="card-head"
+                aria-expanded=move || expanded.get().to_string()
+                on:click=move |_| chosen.set(Some(!expanded.get_untracked()))
+            >
+                {move || match done.get() {
+                    true => icon(Icon::CHECK).into_any(),
+                    false => pulse::dots(silence).into_any(),
+                }}
+                <span class="card-headline" dir="auto">{headline}</span>
+                {pulse::silence_note(silence)}
+                <span class="card-totals">{move || totals(&state.read(), lang.get())}</span>
+                {icon(Icon::DOWN)}
+            </button>
+            {move || into.get().map(|event| pointer(live, event, on_reveal))}
+            {move || expanded.get().then(body)}
+        </div>
+    }
+    .into_any()
+}
+
+/// The last few rows, and all from one whose output is being read.
+fn newest(rows: &[LiveRow], opened: Opened) -> Vec<LiveRow> {
+    let read = rows.iter().position(|it| opened.read().contains(&it.row.row_id));
+    rows[rows.len().saturating_sub(NEWEST_ROWS).min(read.unwrap_or(usize::MAX))..].to_vec()
+}
+
+fn totals(state: &TaskState, lang: Lang) -> String {
+    let plural = if state.rows == 1 { "" } else { "s" };
+    let rows = lang.pick(format!("{} step{plural}", state.rows), format!("{} 步", state.rows));
+    let end = match &state.outcome {
+        Some(outcome) => millis(outcome.ts),
+        None if state.done => return rows,
+        None => now(),
+    };
+    format!("{rows} · {}", duration(end.saturating_sub(millis(state.started)), lang))
+}
+
+/// Where a consolidated task's answer is.
+fn pointer(live: Live, event: String, on_reveal: Option<Callback<String>>) -> AnyView {
+    let (lang, event) = (use_lang(), Signal::stored(event));
+    let other = task_of_message(live, event);
+    let text = move || match other.get().and_then(|other| other.task.text) {
+        Some(text) => {
+            lang.get().pick(format!("Answered under “{text}”"), format!("答复见“{text}”"))
+        }
+        None => lang.get().pick("Answered under another message", "答复见另一条消息").to_owned(),
+    };
+    match on_reveal {
+        Some(reveal) => {
+            view! { <button class="card-pointer" on:click=move |_| reveal.run(event.get())>{text}</button> }
+                .into_any()
+        }
+        None => view! { <p class="card-pointer">{text}</p> }.into_any(),
+    }
+}

@@ -1,0 +1,74 @@
+//! What the agent is doing in one room, now.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+
+use super::row::{self, Opened};
+use super::{pulse, use_journal};
+use crate::icons::{Icon, icon};
+use crate::lang::words;
+
+const AGENT: Icon = Icon("M3 5.5h10V13H3zM8 5.5v-3M6 8.5V10M10 8.5V10M1 8.5V10M15 8.5V10");
+/// A timer is no good for longer: it stands still while the machine sleeps.
+const LONGEST_WAIT: f64 = 30.0;
+
+/// A room's live rows: the newest, or all of them. It draws nothing while none is live.
+#[component]
+pub fn Drawer(
+    /// The room's id.
+    #[prop(into)]
+    room: Signal<String>,
+) -> impl IntoView {
+    let (live, expiry) = (use_journal(), Trigger::new());
+    let seconds = || js_sys::Date::now() / 1000.0;
+    let rows = Memo::new(move |_| {
+        expiry.track();
+        live.events(|events| events.live_in_room(&room.read(), seconds()))
+    });
+    Effect::new(move |_| {
+        expiry.track();
+        let wait = (live.events(|events| events.next_expiry(seconds()))? - seconds()).max(0.0);
+        let wait = Duration::from_secs_f64(wait.min(LONGEST_WAIT));
+        let timer = set_timeout_with_handle(move || expiry.notify(), wait).ok()?;
+        on_cleanup(move || timer.clear());
+        Some(())
+    });
+    let newest = Memo::new(move |_| rows.read().last().map(|it| it.row.clone()));
+    let any = Memo::new(move |_| newest.read().is_some());
+    let silence =
+        Memo::new(move |_| pulse::silence(live, Some(&room.read()), newest.read().as_ref()?.ts));
+    let (expanded, opened) = (RwSignal::new(false), Opened::default());
+    // A new element for each row, so that its animation plays.
+    let line = move || {
+        let key = |row: &std::sync::Arc<porthole_core::events::Row>| row.row_id.clone();
+        view! {
+            <For each=move || newest.get() key=key let:row>
+                <span class="drawer-line" dir="auto">{row.line.clone()}</span>
+            </For>
+        }
+    };
+    let list = move || {
+        view! { <div class="drawer-rows" tabindex="0">{row::list(rows.into(), opened)}</div> }
+    };
+    let drawer = move || {
+        view! {
+            <section class="drawer" part="drawer" aria-label=words("Live events", "实时事件")>
+                <button
+                    class="drawer-head"
+                    aria-expanded=move || expanded.get().to_string()
+                    on:click=move |_| expanded.update(|it| *it = !*it)
+                >
+                    <span class="drawer-avatar" part="avatar">{icon(AGENT)}</span>
+                    {pulse::dots(silence)}
+                    <span class="drawer-window">{line()}</span>
+                    {pulse::silence_note(silence)}
+                    {icon(Icon::UP)}
+                </button>
+                {move || expanded.get().then(list)}
+            </section>
+        }
+        .into_any()
+    };
+    move || any.get().then(drawer)
+}
