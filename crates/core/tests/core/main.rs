@@ -1,0 +1,17 @@
+//! The core's rules. The same tests run natively and, as wasm, in a browser.
+
+mod cursor;
+mod feed;
+mod hops;
+mod listeners;
+mod registry;
+mod ring;
+mod support;
+mod vectors {
+    mod observe;
+    mod registry;
+    mod replay;
+}
+
+#[cfg(target_arch = "wasm32")]
+wasm_bindgen_test::wasm_bindgen_test_configure!(run_in_browser);
