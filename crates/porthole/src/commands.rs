@@ -1,16 +1,22 @@
 //! The subcommands, one module each.
 
+mod completions;
 mod event;
+mod follow;
 pub mod hook;
 mod hooks;
 mod ls;
 mod open;
+mod pipe;
+mod relay;
 mod render;
+mod run;
 mod serve;
 mod status;
 mod stop;
 mod tail;
 mod token;
+mod workflow;
 
 use std::process::ExitCode;
 
@@ -22,6 +28,12 @@ pub enum Command {
     Open(open::Args),
     Status(status::Args),
     Stop(stop::Args),
+    Run(run::Args),
+    Pipe(pipe::Args),
+    Follow(follow::Args),
+    Workflow(workflow::Args),
+    #[command(hide = true)]
+    Relay,
     Ls(ls::Args),
     Tail(tail::Args),
     Event(event::Args),
@@ -30,6 +42,7 @@ pub enum Command {
     Token(token::Args),
     /// Print what a terminal would show for a file of output
     Render(render::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -39,6 +52,12 @@ impl Command {
             Self::Open(args) => open::run(args, workspace),
             Self::Status(args) => status::run(args, workspace),
             Self::Stop(args) => stop::run(args, workspace),
+            Self::Run(args) => Ok(run::run(args, workspace)),
+            Self::Pipe(args) => Ok(pipe::run(args, workspace)),
+            Self::Follow(args) => follow::run(args, workspace),
+            Self::Workflow(args) => workflow::run(args, workspace),
+            Self::Completions(args) => completions::run(args),
+            Self::Relay => relay::run(),
             Self::Ls(args) => ls::run(args, workspace),
             Self::Tail(args) => tail::run(args, workspace),
             Self::Event(args) => event::run(args, workspace),

@@ -1,6 +1,9 @@
 //! The `porthole` command: arguments and wiring.
 
 mod commands;
+mod input;
+mod job;
+mod mirroring;
 mod server_lock;
 mod units;
 mod watcher;

@@ -52,6 +52,9 @@ pub enum ConnectError {
     /// The server was there, and stopped answering.
     #[error("the server is not answering")]
     Stalled,
+    /// No server would take such an activity.
+    #[error(transparent)]
+    Invalid(porthole_core::RegistryError),
 }
 
 /// `PORTHOLE_WORKSPACE`, else `porthole` in the user's state folder.

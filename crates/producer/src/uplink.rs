@@ -3,8 +3,11 @@
 //! A write only ever touches the local ring, so no state of the server can hold the job.
 
 mod bell;
+mod local;
+mod remote;
 mod worker;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,8 +16,8 @@ use bell::Bell;
 use parking_lot::{Condvar, Mutex};
 use porthole_core::limits::{MAX_DETAIL_BYTES, MAX_LABEL_BYTES, clip};
 use porthole_core::{
-    Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Pace, Registry, RegistryError, Scope,
-    Shipment, Subscription,
+    Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Owner, Pace, Registry, RegistryError,
+    Scope, Shipment, Subscription,
 };
 
 use crate::{Address, ConnectError, SystemHost};
@@ -33,6 +36,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// The time that the thread then gets to send the endings alone.
 const LAST_WORD: Duration = Duration::from_millis(15);
 
+/// A writer that can afford to wait stays within this much of the server,
+const PACED_BACKLOG_BYTES: u64 = 4 << 20;
+/// unless the server has taken nothing for this long.
+const PACED_STALL: Duration = Duration::from_secs(1);
+/// Past this many activities that no server has taken, the oldest settled ones are dropped.
+const MAX_UNSHIPPED: usize = 2_000;
+
 /// An [`Opener`] whose activities appear on a server. It connects when the first one opens,
 /// reconnects for as long as it lives, and resumes by key and offset.
 ///
@@ -42,8 +52,6 @@ pub struct Uplink {
     shared: Arc<Shared>,
     _on_changed: Subscription,
 }
-
-type Locator = Box<dyn Fn() -> Result<Address, ConnectError> + Send>;
 
 /// What the producer's threads and the uplink's thread share.
 struct Shared {
@@ -57,9 +65,11 @@ struct Shared {
 struct State {
     /// Opened, and not yet taken by the thread.
     arrivals: Vec<Shipment>,
-    /// Opened, and neither delivered nor refused.
-    unfinished: usize,
+    /// Opened, and neither delivered nor refused, by key.
+    ledger: HashMap<String, Account>,
     last_progress: Option<Instant>,
+    /// Someone has waited in vain since then.
+    stalled: bool,
     /// Why the last connection failed, or an activity was refused.
     fault: Option<ConnectError>,
     /// Someone is waiting: connect now, whatever the back-off says.
@@ -69,6 +79,28 @@ struct State {
     /// Send the endings without the output before them.
     skip_backlog: bool,
     closed: bool,
+}
+
+struct Account {
+    /// How much of the output the destination has.
+    delivered: u64,
+    /// Means something only to a registry in this process.
+    owner: Option<Owner>,
+}
+
+impl State {
+    fn note_progress(&mut self) {
+        (self.last_progress, self.stalled) = (Some(Instant::now()), false);
+    }
+
+    /// Drops the oldest settled activities from a list that has grown too long.
+    fn shed(&mut self, shipments: &mut Vec<Shipment>) {
+        while shipments.len() > MAX_UNSHIPPED
+            && let Some(oldest) = shipments.iter().position(Shipment::has_ended)
+        {
+            self.ledger.remove(shipments.remove(oldest).key());
+        }
+    }
 }
 
 impl Uplink {
@@ -81,15 +113,20 @@ impl Uplink {
     /// at each attempt, so a server that starts later is found.
     pub fn in_workspace(workspace: impl Into<PathBuf>) -> Self {
         let workspace = workspace.into();
-        Self::start(Box::new(move || Address::find(&workspace)))
+        Self::start(move |shared| remote::run(shared, &|| Address::find(&workspace)))
     }
 
     /// Ships to this server.
     pub fn to(address: Address) -> Self {
-        Self::start(Box::new(move || Ok(address.clone())))
+        Self::start(move |shared| remote::run(shared, &|| Ok(address.clone())))
     }
 
-    fn start(locate: Locator) -> Self {
+    /// Ships to a registry in this process, which is as harmless as a server whatever it does.
+    pub fn to_registry(registry: Arc<dyn Opener>) -> Self {
+        Self::start(move |shared| local::run(shared, &*registry))
+    }
+
+    fn start(ship: impl FnOnce(&Shared) + Send + 'static) -> Self {
         let config = Config {
             retain_bytes: RETAIN_BYTES,
             // The trim waits for the shipment, which is the only reader.
@@ -109,12 +146,22 @@ impl Uplink {
         let _on_changed = registry.on_changed(&Scope::global(), ring_bell);
         let for_thread = shared.clone();
         let thread = std::thread::Builder::new().name("porthole-uplink".into());
-        if let Err(error) = thread.spawn(move || worker::run(&for_thread, &locate)) {
+        if let Err(error) = thread.spawn(move || ship(&for_thread)) {
             let mut state = shared.state.lock();
             state.fault = Some(ConnectError::BadAddress(format!("cannot start a thread: {error}")));
             state.closed = true;
         }
         Self { registry, shared, _on_changed }
+    }
+
+    /// Waits while an activity that has come to `total` is far ahead of a server that is taking it.
+    pub(crate) fn keep_pace(&self, key: &str, total: u64) {
+        let mut state = self.shared.state.lock();
+        let is_behind =
+            |account: &Account| account.delivered.saturating_add(PACED_BACKLOG_BYTES) < total;
+        while state.ledger.get(key).is_some_and(is_behind) && !state.stalled {
+            state.stalled |= self.shared.changed.wait_for(&mut state, PACED_STALL).timed_out();
+        }
     }
 
     /// Waits for the server to have everything, but only while it keeps taking more: a frozen
@@ -126,7 +173,7 @@ impl Uplink {
         let mut state = state.lock();
         (state.hurry, state.hopeless) = (true, false);
         bell.ring();
-        while state.unfinished > 0 && !state.hopeless && !state.closed {
+        while !state.ledger.is_empty() && !state.hopeless && !state.closed {
             let progress = state.last_progress.map_or(began, |at| at.max(began));
             let deadline = (progress + STALL).min(began + LONGEST_WAIT);
             if Instant::now() >= deadline {
@@ -146,7 +193,7 @@ impl Opener for Uplink {
         // A long script is still worth watching.
         spec.label = clip(&spec.label, MAX_LABEL_BYTES);
         spec.detail = spec.detail.map(|detail| clip(&detail, MAX_DETAIL_BYTES));
-        spec.owner = None;
+        let owner = spec.owner.take();
         if let Some(session) = &spec.session {
             self.registry.add_owner(session, &Scope::global())?;
         }
@@ -157,8 +204,12 @@ impl Opener for Uplink {
             let reader =
                 self.registry.reader(activity.key(), everyone, self.shared.bell.clone().into())?;
             let mut state = self.shared.state.lock();
-            state.arrivals.push(Shipment::new(reader, PACE));
-            state.unfinished += 1;
+            state.ledger.insert(activity.key().to_owned(), Account { delivered: 0, owner });
+            let mut arrivals = std::mem::take(&mut state.arrivals);
+            arrivals.push(Shipment::new(reader, PACE));
+            // The thread may be stuck in a registry that hangs.
+            state.shed(&mut arrivals);
+            state.arrivals = arrivals;
             self.shared.bell.ring();
         }
         Ok(activity)

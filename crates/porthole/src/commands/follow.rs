@@ -1,0 +1,63 @@
+//! `porthole follow`: growing files, as one activity.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitCode, ExitStatus};
+use std::time::Duration;
+
+use anyhow::Result;
+use porthole_producer::{FollowedFile, Pump, Status};
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+
+use crate::job::{self, Signals};
+use crate::mirroring::{self, MirrorArgs};
+use crate::workspace::Workspace;
+
+/// The longest that new output, or the end of the process, goes unnoticed.
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+
+/// Mirror growing files, until a process ends or you interrupt
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  porthole follow /var/log/app.log\n  ./train.py >out.log 2>err.log & porthole follow out.log err.log --pid $!"
+)]
+pub struct Args {
+    /// The files; they need not exist yet
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Stop when this process has ended, after reading the files once more
+    #[arg(long, value_name = "P", value_parser = clap::value_parser!(i32).range(1..))]
+    pid: Option<i32>,
+    #[command(flatten)]
+    mirror: MirrorArgs,
+}
+
+pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
+    let signals = Signals::of_endings()?;
+    let names: Vec<_> = args.files.iter().map(|file| file.to_string_lossy()).collect();
+    let (producer, mirror) = args.mirror.open("follow", &names.join(" "), workspace);
+    let pump = Pump::new(&mirror).every(LONGEST_WAIT);
+    let mut pump = args.files.iter().map(FollowedFile::at).fold(pump, Pump::source);
+    let mut signal = None;
+    let pumped = pump.run(|patience| {
+        signal = signals.wait_for(Some(patience));
+        signal.is_some() || args.pid.and_then(Pid::from_raw).is_some_and(has_ended)
+    });
+    match (&pumped, signal) {
+        (Err(error), _) => mirror.fail(error),
+        (_, Some(signal)) => mirror.exited(ExitStatus::from_raw(signal)),
+        // Only its parent can learn how it ended.
+        _ => mirror.end(Status::Completed, Some("process ended")),
+    }
+    mirroring::finish(&producer);
+    pumped?;
+    Ok(signal.map_or(ExitCode::SUCCESS, |signal| job::die_of(signal)))
+}
+
+fn has_ended(pid: Pid) -> bool {
+    // One that its parent has not yet waited for can still be signalled.
+    let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).unwrap_or_default();
+    let after_name = stat.rsplit(|&byte| byte == b')').next().unwrap_or_default();
+    after_name.starts_with(b" Z") || test_kill_process(pid) == Err(Errno::SRCH)
+}

@@ -1,0 +1,52 @@
+//! `porthole pipe`: `cat`, mirrored.
+
+use std::io::{self, ErrorKind, Read};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use porthole_producer::{Mirror, Status};
+
+use crate::mirroring::{self, MirrorArgs};
+use crate::workspace::Workspace;
+use crate::{input, job};
+
+/// Copy stdin to stdout, and mirror it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  make 2>&1 | porthole pipe --label make | tee build.log")]
+pub struct Args {
+    #[command(flatten)]
+    mirror: MirrorArgs,
+}
+
+pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
+    let (producer, mirror) = args.mirror.open("pipe", "stdin", workspace);
+    let interrupted = mirror.clone();
+    input::settle_on_signal(&producer, move |status| interrupted.exited(status));
+    let copied = copy(&mirror);
+    let cause = copied.as_ref().err().and_then(|error| error.downcast_ref::<io::Error>());
+    let reader_left = cause.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
+    match &copied {
+        Ok(()) => mirror.complete(),
+        Err(_) if reader_left => mirror.end(Status::Killed, Some("signal: SIGPIPE")),
+        Err(error) => mirror.fail(format!("{error:#}")),
+    }
+    // Its neighbours in the pipeline need not wait for the server.
+    job::release_standard_pipes();
+    mirroring::finish(&producer);
+    if reader_left {
+        job::restore_sigpipe();
+    }
+    let Err(error) = copied else { return ExitCode::SUCCESS };
+    mirroring::say(format_args!("{error:#}"));
+    ExitCode::FAILURE
+}
+
+fn copy(mirror: &Mirror) -> Result<()> {
+    let mut buffer = vec![0; 128 * 1024];
+    while let length @ 1.. = input::Stdin(mirror).read(&mut buffer).context("cannot read stdin")? {
+        let written = job::write_all(io::stdout(), &buffer[..length]);
+        mirror.output(None, &buffer[..length]);
+        written.context("cannot write to stdout")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Standard input for the commands that mirror it, and the signals that cut them short.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use porthole_producer::{Mirror, PAUSE, Producer};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+use crate::job::{self, Signals};
+use crate::mirroring;
+
+/// From now on, an interrupt, a hang-up or SIGTERM first calls `settle` with the ending that it
+/// means, and lets the server hear of it. A thread waits for them, since the caller may be stuck
+/// in a write.
+pub fn settle_on_signal(producer: &Producer, settle: impl FnOnce(ExitStatus) + Send + 'static) {
+    let Ok(signals) = Signals::of_endings() else { return };
+    let producer = producer.clone();
+    // If there is no thread to be had, dropping `signals` gives them their usual effect again.
+    let _ = std::thread::Builder::new().spawn(move || {
+        let Some(signal) = std::iter::repeat_with(|| signals.wait_for(None)).flatten().next()
+        else {
+            return;
+        };
+        settle(ExitStatus::from_raw(signal));
+        mirroring::finish(&producer);
+        job::die_of(signal)
+    });
+}
+
+/// Stdin, unbuffered, which tells a mirror whenever it has to wait.
+pub struct Stdin<'a>(pub &'a Mirror);
+
+impl io::Read for Stdin<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let stdin = io::stdin();
+        let mut patience = Timespec::try_from(PAUSE).ok();
+        loop {
+            if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], patience.as_ref()) == Ok(0) {
+                self.0.pause();
+                patience = None;
+                continue;
+            }
+            match rustix::io::read(&stdin, &mut *buffer) {
+                Err(Errno::AGAIN | Errno::INTR) => {}
+                result => return Ok(result?),
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What the commands that mirror have in common: their flags, and how they report a fault.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+
+use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
+
+use crate::job;
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub struct MirrorArgs {
+    /// The session that owns the activity
+    #[arg(long, value_name = "S", env = "PORTHOLE_SESSION", hide_env_values = true)]
+    session: Option<String>,
+    /// What people see in the roster
+    #[arg(long, value_name = "L", allow_hyphen_values = true)]
+    label: Option<String>,
+    /// What sort of work it is; the id becomes K-1, K-2, …
+    #[arg(long, value_name = "K")]
+    kind: Option<String>,
+    /// The tool call that started it, for a host page to find it by
+    #[arg(long, value_name = "C")]
+    call_id: Option<String>,
+    /// The background job that it is, likewise
+    #[arg(long, value_name = "J")]
+    job_id: Option<String>,
+    /// Also mask the value of this environment variable
+    #[arg(long, value_name = "VAR", value_delimiter = ',')]
+    redact: Vec<String>,
+}
+
+impl MirrorArgs {
+    /// Starts the uplink's thread.
+    pub fn producer(&self, workspace: &Workspace) -> Producer {
+        let producer = Producer::in_workspace(workspace.root());
+        let producer = producer.in_session(self.session.clone().unwrap_or_default());
+        if self.redact.is_empty() { producer } else { producer.redacting(&self.redact) }
+    }
+
+    /// The activity that the flags describe, with this kind and label where they give none. An
+    /// empty flag, as from an unset shell variable, is none.
+    pub fn spec(&self, kind: &str, label: &str) -> OpenSpec {
+        let given = |flag: &Option<String>| flag.clone().filter(|text| !text.is_empty());
+        let ids = Correlation { call_id: given(&self.call_id), job_id: given(&self.job_id) };
+        let label = if label.is_empty() { kind } else { label };
+        OpenSpec {
+            correlation: Some(ids).filter(|ids| *ids != Correlation::default()),
+            ..OpenSpec::new(
+                given(&self.kind).unwrap_or_else(|| kind.into()),
+                given(&self.label).unwrap_or_else(|| label.into()),
+            )
+        }
+    }
+
+    pub fn open(&self, kind: &str, label: &str, workspace: &Workspace) -> (Producer, Mirror) {
+        let producer = self.producer(workspace);
+        let mirror = producer.open_with(self.spec(kind, label));
+        (producer, mirror)
+    }
+}
+
+/// Tells a person of a fault in watching, in one line. A program that reads stderr is not told.
+pub fn report(fault: impl Display) {
+    if io::stderr().is_terminal() {
+        let fault = fault.to_string().replace(char::is_control, " ");
+        say(format_args!("not fully mirrored: {fault}"));
+    }
+}
+
+/// One line on stderr, in one write, whatever state stderr is in.
+pub fn say(message: impl Display) {
+    let _ = job::write_all(io::stderr(), format!("porthole: {message}\n").as_bytes());
+}
+
+/// Gives the server its brief chance to take the rest.
+pub fn finish(producer: &Producer) {
+    producer.finish().unwrap_or_else(|fault: ConnectError| report(fault));
+}

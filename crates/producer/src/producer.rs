@@ -1,0 +1,127 @@
+//! Where a program's activities go, and what is kept out of them.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use porthole_core::mask::Secrets;
+use porthole_core::{OpenSpec, Opener};
+
+use crate::{Address, ConnectError, Mirror, Uplink};
+
+/// Opens activities. Clones share one connection. The default mirrors nothing.
+///
+/// When the last clone and the last of its mirrors are dropped, it calls
+/// [`finish`](Self::finish). A program that exits without dropping them calls that itself.
+#[derive(Clone, Default)]
+pub struct Producer {
+    link: Option<Arc<Link>>,
+    secrets: Secrets,
+    session: Option<String>,
+}
+
+struct Link {
+    uplink: Uplink,
+    state: Mutex<LinkState>,
+}
+
+#[derive(Default)]
+struct LinkState {
+    /// Why an activity could not even be opened in this process.
+    refusal: Option<ConnectError>,
+    /// An activity has been opened since the last `finish`.
+    unfinished: bool,
+}
+
+impl Producer {
+    /// Mirrors to the server that the `porthole` command would use, in `PORTHOLE_SESSION`.
+    pub fn discover() -> Self {
+        Self::over(Uplink::discover()).in_session(env::var("PORTHOLE_SESSION").unwrap_or_default())
+    }
+
+    /// Mirrors to the server of `workspace`, or the one that `PORTHOLE_URL` names.
+    pub fn in_workspace(workspace: impl Into<PathBuf>) -> Self {
+        Self::over(Uplink::in_workspace(workspace))
+    }
+
+    /// Mirrors to this server.
+    pub fn to_server(address: Address) -> Self {
+        Self::over(Uplink::to(address))
+    }
+
+    /// Mirrors to a registry in this process. A session must be live there before it is used.
+    pub fn to_registry(registry: Arc<dyn Opener>) -> Self {
+        Self::over(Uplink::to_registry(registry))
+    }
+
+    fn over(uplink: Uplink) -> Self {
+        let link = Some(Arc::new(Link { uplink, state: Mutex::default() }));
+        Self { link, ..Self::default() }.redacting(&[])
+    }
+
+    /// Gives its activities to this session, unless they name another. An empty id is none.
+    pub fn in_session(self, id: impl Into<String>) -> Self {
+        Self { session: Some(id.into()).filter(|id| !id.is_empty()), ..self }
+    }
+
+    /// Masks the values of these environment variables, beside those named like secrets.
+    pub fn redacting(self, variables: &[String]) -> Self {
+        let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
+        let environment = env::vars_os().map(|(name, value)| (text(name), text(value)));
+        self.masking(Secrets::from_environment(environment, variables))
+    }
+
+    /// Masks these secrets, instead of the environment's.
+    pub fn masking(self, secrets: Secrets) -> Self {
+        Self { secrets, ..self }
+    }
+
+    /// Opens an activity, such as `("build", "Compile the assets")`.
+    pub fn open(&self, kind: &str, label: &str) -> Mirror {
+        self.open_with(OpenSpec::new(kind, label))
+    }
+
+    /// Opens an activity with a correlation, a key or a size. If it is refused, the mirror does
+    /// nothing, and [`finish`](Self::finish) says why.
+    pub fn open_with(&self, mut spec: OpenSpec) -> Mirror {
+        let Some(link) = &self.link else { return Mirror::default() };
+        spec.label = self.secrets.mask(&spec.label);
+        spec.detail = spec.detail.map(|detail| self.secrets.mask(&detail));
+        spec.session = spec.session.or_else(|| self.session.clone());
+        match link.uplink.open(spec) {
+            Ok(activity) => {
+                link.state.lock().unfinished = true;
+                Mirror::new(activity, self.secrets.clone(), self.clone())
+            }
+            Err(error) => {
+                tracing::warn!("an activity is not mirrored: {error}");
+                link.state.lock().refusal = Some(ConnectError::Invalid(error));
+                Mirror::default()
+            }
+        }
+    }
+
+    pub(crate) fn keep_pace(&self, key: &str, total: u64) {
+        self.link.iter().for_each(|link| link.uplink.keep_pace(key, total));
+    }
+
+    /// Waits briefly for everything to be delivered, as [`Uplink::finish`] does, and says why if
+    /// it was not.
+    pub fn finish(&self) -> Result<(), ConnectError> {
+        let Some(link) = &self.link else { return Ok(()) };
+        let LinkState { refusal, .. } = std::mem::take(&mut *link.state.lock());
+        let delivered = link.uplink.finish();
+        refusal.map_or(delivered, Err)
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if self.state.get_mut().unfinished
+            && let Err(fault) = self.uplink.finish()
+        {
+            tracing::warn!("an activity is not mirrored: {fault}");
+        }
+    }
+}
