@@ -1,5 +1,6 @@
 //! `porthole hooks`: registers the hook with Claude Code.
 
+mod check;
 mod ordered;
 mod settings;
 
@@ -9,6 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 
+pub use self::check::check;
 use self::settings::{Handler, Settings};
 use crate::workspace::Workspace;
 
@@ -106,17 +108,21 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Looks in every settings file that an agent in this folder or in the workspace would obey.
-fn warn_of_python_hook(target: PathBuf, workspace: &Path) {
-    let folders = env::current_dir().into_iter().chain([workspace.to_owned()]);
-    let of_projects = folders.flat_map(|folder| {
+/// Every settings file that an agent in this folder or in the workspace would obey, and `also`.
+fn settings_files(workspace: &Path, also: Option<PathBuf>) -> Vec<PathBuf> {
+    let here = env::current_dir().unwrap_or_default();
+    let of_projects = [&here, workspace].into_iter().flat_map(|folder| {
         ["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name))
     });
-    let all = of_projects.chain(users_settings()).chain([target]);
+    let all = of_projects.chain(users_settings()).chain(also);
     let mut paths: Vec<_> = all.filter_map(|path| path.canonicalize().ok()).collect();
     paths.sort();
     paths.dedup();
-    for path in paths {
+    paths
+}
+
+fn warn_of_python_hook(target: PathBuf, workspace: &Path) {
+    for path in settings_files(workspace, Some(target)) {
         let events = Settings::read(&path).map(|settings| settings.events_running(PYTHON_HOOK));
         if let Some(events) = events.ok().filter(|events| !events.is_empty()) {
             eprintln!(

@@ -9,7 +9,7 @@ use crate::server_lock::ServerLock;
 use crate::watcher;
 use crate::workspace::Workspace;
 
-/// Check the workspace and the server; exit 1 if no server answers
+/// Check the workspace, the server and the agent's hooks; exit 1 if no server answers
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  porthole status || porthole serve --detach")]
 pub struct Args {}
@@ -19,6 +19,9 @@ pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     println!("workspace  {}{note}", workspace.root().display());
     let server = describe_server(workspace);
     println!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string()));
+    for line in super::hooks::check(workspace.root()) {
+        println!("hooks      {line}");
+    }
     Ok(if server.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -109,6 +109,29 @@ fn the_python_hook_is_pointed_out_and_kept() {
 }
 
 #[test]
+fn status_says_why_the_hook_would_show_nothing() {
+    let scratch = Scratch::new();
+    let says = |words: &str| {
+        let said =
+            String::from_utf8(scratch.command(&["status"]).output().unwrap().stdout).unwrap();
+        assert!(said.lines().any(|it| it.starts_with("hooks") && it.contains(words)), "{said}");
+    };
+    says("not installed");
+    scratch.run(&["hooks", "install", "--task-files", "--workspace", "elsewhere"]);
+    says("another workspace");
+    scratch.run(&INSTALL);
+    says("task files, in");
+    let mut settings = scratch.json(SETTINGS);
+    settings["disableAllHooks"] = true.into();
+    settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"] = "/gone/porthole".into();
+    scratch.write(SETTINGS, settings.to_string());
+    says("disableAllHooks");
+    says("/gone/porthole is gone");
+    scratch.write(SETTINGS, "{");
+    says("not a valid JSON object");
+}
+
+#[test]
 fn installing_for_prompts_is_refused() {
     let scratch = Scratch::new();
     let output = scratch.command(&["hooks", "install"]).output().unwrap();

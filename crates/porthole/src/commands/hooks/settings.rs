@@ -81,6 +81,18 @@ impl Settings {
         events
     }
 
+    /// Porthole's handlers for one event.
+    pub fn own_handlers(&self, event: &str, program: &Path) -> Vec<Value> {
+        let groups = self.hooks.get::<Vec<Value>>(event).unwrap_or_default();
+        let handlers = groups.iter().filter_map(|group| group["hooks"].as_array()).flatten();
+        handlers.filter(|handler| is_own(handler, program)).cloned().collect()
+    }
+
+    /// A top-level setting; null if it is missing.
+    pub fn get(&self, name: &str) -> Value {
+        self.root.get(name).unwrap_or_default()
+    }
+
     /// Makes `handler` Porthole's one hook, or with `None` leaves it none. Says whether the file
     /// had to change.
     pub fn set_hook(mut self, program: &Path, handler: Option<&Handler>) -> anyhow::Result<bool> {
