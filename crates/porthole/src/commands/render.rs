@@ -12,6 +12,7 @@ use porthole_term::{Renderer, Size};
 const READ_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  porthole render build.log --format html > build.html")]
 pub struct Args {
     /// The output to render; standard input if absent or `-`
     file: Option<PathBuf>,

@@ -1,12 +1,10 @@
 //! The library's uplink, against the real server.
 
-mod support;
-
+use crate::support::{TestServer, wait_for};
 use porthole_core::{OpenSpec, Opener, Size, Status};
 use porthole_producer::{Address, ConnectError, Uplink};
 use rustix::process::Signal;
 use serde_json::json;
-use support::{TestServer, wait_for};
 
 fn uplink_to(server: &TestServer) -> Uplink {
     Uplink::to(Address { url: server.url.clone(), token: server.token.clone() })
