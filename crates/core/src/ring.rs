@@ -20,6 +20,9 @@ pub struct Ring {
     held: usize,
     cap: usize,
     size: Option<Size>,
+    /// The last chunk is one whole `append`, which is marked as a gap if trimming cuts it. Text
+    /// that is only passing through is not: a reader may hold all that came before the cut.
+    marks_cut: bool,
 }
 
 /// The answer to [`Ring::read`].
@@ -52,7 +55,7 @@ pub enum Piece<'a> {
 impl Ring {
     /// An empty ring that keeps `cap` bytes of text.
     pub fn new(cap: usize) -> Self {
-        Self { chunks: VecDeque::new(), total: 0, held: 0, cap, size: None }
+        Self { chunks: VecDeque::new(), total: 0, held: 0, cap, size: None, marks_cut: false }
     }
 
     /// The offset after the last byte.
@@ -78,14 +81,15 @@ impl Ring {
     /// Stores `text` as one chunk at the end. Empty text does nothing, even with `gap_before`.
     pub fn append(&mut self, text: &str, channel: Option<Channel>, gap_before: bool) {
         if !text.is_empty() {
-            let (at, size) = (self.total, self.size);
-            self.push(Chunk { at, text: text.to_owned(), channel, gap_before, size });
+            self.marks_cut = true;
+            self.push(text, channel, gap_before);
         }
     }
 
     /// Like [`append`](Self::append), but cuts bulk text and joins slivers, so that memory
     /// follows bytes and not writes. For rings that only cursors read: the last chunk may grow.
     pub fn extend(&mut self, text: &str, channel: Option<Channel>, mut gap_before: bool) {
+        self.marks_cut = false;
         for piece in pieces(text) {
             let room = PIECE_BYTES.min(self.cap);
             let last = self.chunks.back_mut().filter(|last| {
@@ -97,7 +101,7 @@ impl Ring {
                 last.text.push_str(piece);
                 self.grow(piece.len());
             } else {
-                self.append(piece, channel, std::mem::take(&mut gap_before));
+                self.push(piece, channel, std::mem::take(&mut gap_before));
             }
         }
     }
@@ -108,10 +112,10 @@ impl Ring {
             return;
         }
         let (at, text) = chunk.text_from(self.total);
-        self.total = at;
+        (self.total, self.marks_cut) = (at, false);
         self.size = chunk.size.or(self.size);
         for (index, piece) in pieces(text).enumerate() {
-            self.append(piece, chunk.channel, chunk.gap_before && index == 0 && at == chunk.at);
+            self.push(piece, chunk.channel, chunk.gap_before && index == 0 && at == chunk.at);
         }
     }
 
@@ -120,10 +124,10 @@ impl Ring {
         self.total = self.total.max(total.min(MAX_OFFSET));
     }
 
-    fn push(&mut self, chunk: Chunk) {
-        let added = chunk.text.len();
-        self.chunks.push_back(chunk);
-        self.grow(added);
+    fn push(&mut self, text: &str, channel: Option<Channel>, gap_before: bool) {
+        let (at, size) = (self.total, self.size);
+        self.chunks.push_back(Chunk { at, text: text.to_owned(), channel, gap_before, size });
+        self.grow(text.len());
     }
 
     fn grow(&mut self, added: usize) {
@@ -139,7 +143,7 @@ impl Ring {
         }
         if let Some(lone) = self.chunks.front_mut().filter(|_| self.held > cap) {
             let (at, tail) = lone.text_from(lone.end() - cap as u64);
-            *lone = Chunk { gap_before: true, ..lone.part(at, tail) };
+            *lone = Chunk { gap_before: self.marks_cut, ..lone.part(at, tail) };
             self.held = lone.text.len();
         }
     }

@@ -48,6 +48,15 @@ fn resuming_inside_a_chunk_repeats_nothing() {
 }
 
 #[test]
+fn a_viewer_that_has_come_just_as_far_as_a_trim_cut_is_shown_no_gap() {
+    let world = World::with_caps(2, 2);
+    let job = world.open();
+    job.merge(&chunk(0, "abcdef"));
+    let output = Output { chunks: vec![chunk(4, "ef")], next: 6, lossy: false };
+    assert_eq!(world.watch(&job, Some(4)).drain()[1..], [Frame::Output(output)]);
+}
+
+#[test]
 fn a_cursor_ahead_of_a_restarted_server_waits_where_it_is() {
     let world = World::default();
     let job = world.open();
