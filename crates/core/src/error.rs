@@ -35,6 +35,9 @@ pub enum RegistryError {
     KeyDisposed,
     #[error("there is no activity registry")]
     NoRegistry,
+    /// What keeps the activities cannot be reached. Nothing was changed, or the change is safe to repeat.
+    #[error("{0}")]
+    Unavailable(String),
     /// A fault in another implementation of the registry.
     #[error("{0}")]
     Failed(String),
@@ -59,6 +62,7 @@ impl RegistryError {
             Self::KeyInUse => "key_in_use",
             Self::KeyDisposed => "key_disposed",
             Self::NoRegistry => "no_registry",
+            Self::Unavailable(_) => "unavailable",
             Self::Failed(_) => "registry_failed",
         }
     }

@@ -38,6 +38,12 @@ pub enum Frame {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         removed: Vec<String>,
     },
+    /// Whether the server can keep what it is sent, on `session/control`.
+    Trouble {
+        /// What is wrong; without it, nothing any longer.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<Fault>,
+    },
     /// The first frame of `activity/observe`.
     Opened(Opened),
     /// Output.

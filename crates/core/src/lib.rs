@@ -20,6 +20,7 @@ pub mod mask;
 mod registry;
 mod ring;
 mod shipment;
+mod write;
 
 pub use activity::{Correlation, Ending, OpenSpec, Row, Session, SessionState, Status, is_key};
 pub use backoff::Backoff;
@@ -32,3 +33,4 @@ pub use registry::{
 };
 pub use ring::{Piece, Read, Ring};
 pub use shipment::{Delivery, Shipment, Waiting};
+pub use write::Write;

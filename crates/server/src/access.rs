@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use porthole_core::{Caller, Handle, OpenSpec, Scope};
+use porthole_core::{Caller, OpenSpec, RegistryError, Row, Write};
 use serde::Deserialize;
 
 use crate::{ApiError, App, extract};
@@ -83,26 +83,28 @@ impl App {
         Ok(grant)
     }
 
-    /// Opens an activity for a producer. A session is live from its first use.
-    pub(crate) fn open(&self, grant: &Grant, spec: OpenSpec) -> Result<Handle, ApiError> {
+    /// Refuses an opening that `grant` or the settings do not allow.
+    pub(crate) fn admit(&self, grant: &Grant, spec: &OpenSpec) -> Result<(), ApiError> {
         grant.check_write(spec.session.as_deref())?;
         spec.check()?;
-        match &spec.session {
-            Some(session) => drop(self.registry.add_owner(session, &Scope::global())?),
-            None if self.settings.require_session => {
-                return Err(ApiError::invalid("this server needs a sessionId for every activity"));
-            }
-            None => {}
+        if spec.session.is_none() && self.settings.require_session {
+            return Err(ApiError::invalid("this server needs a sessionId for every activity"));
         }
-        Ok(self.registry.open(spec)?)
+        Ok(())
     }
 
-    /// The handle of an activity that `grant` may write to.
-    pub(crate) fn writable(&self, grant: &Grant, name: &str) -> Result<Handle, ApiError> {
+    /// The key of an activity that `grant` may write to.
+    pub(crate) async fn writable(&self, grant: &Grant, name: &str) -> Result<String, ApiError> {
         grant.check_produce()?;
-        let row = self.registry.get(name, &grant.caller())?;
+        let row = self.store.find(name, &grant.caller()).await?;
         grant.check_write(row.session_id.as_deref())?;
-        Ok(self.registry.handle(&row.key, &grant.caller())?)
+        Ok(row.key)
+    }
+
+    /// Every write answers with the row, which shows whether it came after the end.
+    pub(crate) async fn write(&self, key: &str, write: Write) -> Result<Row, RegistryError> {
+        write.check()?;
+        self.store.write(key, write).await
     }
 }
 

@@ -49,7 +49,7 @@ impl From<RegistryError> for ApiError {
             KeyDisposed => StatusCode::GONE,
             TooLong { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             TooMany { .. } => StatusCode::TOO_MANY_REQUESTS,
-            NoRegistry => StatusCode::SERVICE_UNAVAILABLE,
+            NoRegistry | Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };

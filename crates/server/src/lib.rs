@@ -13,6 +13,7 @@ mod roster;
 mod routes;
 mod settings;
 mod socket;
+mod store;
 mod tokens;
 mod watch;
 
@@ -25,7 +26,9 @@ use axum::Router;
 use axum::routing::get;
 pub use error::ApiError;
 use porthole_core::Registry;
+use porthole_core::frames::Fault;
 pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
+pub use store::{Checkpoint, Health, Search, Store};
 pub use tokens::{Claims, Tokens};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -39,7 +42,10 @@ pub struct Server(Arc<App>);
 
 /// What every route shares.
 struct App {
+    store: Arc<dyn Store>,
+    /// The store's own: the roster, to list and listen to.
     registry: Arc<dyn Registry>,
+    trouble: tokio::sync::watch::Sender<Option<Fault>>,
     authenticator: Arc<dyn Authenticator>,
     settings: Settings,
     roster: roster::Hub,
@@ -55,16 +61,37 @@ impl Server {
         authenticator: Arc<dyn Authenticator>,
         settings: Settings,
     ) -> Self {
+        Self::with_store(Arc::new(store::Transient(registry)), authenticator, settings)
+    }
+
+    /// The same, for activities that are kept in more than a registry.
+    pub fn with_store(
+        store: Arc<dyn Store>,
+        authenticator: Arc<dyn Authenticator>,
+        settings: Settings,
+    ) -> Self {
+        let (registry, trouble) = (store.registry().clone(), tokio::sync::watch::Sender::new(None));
         let roster = roster::Hub::new(&registry);
         let (stopping, sockets) = (CancellationToken::new(), TaskTracker::new());
         let events = events::Hub::start(&settings, &stopping);
-        let app =
-            Arc::new(App { registry, authenticator, settings, roster, events, stopping, sockets });
+        let app = Arc::new(App {
+            store,
+            registry,
+            trouble,
+            authenticator,
+            settings,
+            roster,
+            events,
+            stopping,
+            sockets,
+        });
         let alive = Arc::downgrade(&app);
         tokio::spawn(async move {
             while let Some(app) = alive.upgrade() {
                 app.registry.tick();
                 app.roster.refresh(&*app.registry);
+                let trouble = app.store.health().trouble;
+                app.trouble.send_if_modified(|told| std::mem::replace(told, trouble) != *told);
                 drop(app);
                 tokio::time::sleep(TICK).await;
             }
@@ -90,6 +117,7 @@ impl Server {
         self.0.stopping.cancel();
         self.0.sockets.close();
         self.0.sockets.wait().await;
+        self.0.store.close().await;
     }
 }
 

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use axum::extract::ws::close_code;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
 use porthole_core::frames::{Fault, Packet, to_json};
-use porthole_core::{Caller, Handle, OpenSpec, Subscription};
+use porthole_core::{OpenSpec, RegistryError, Subscription};
 
 use crate::extract::MAX_BODY_BYTES;
 use crate::socket::{self, Closing, Incoming, Limits, Socket};
@@ -29,7 +30,8 @@ pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Re
 
 struct Producer {
     socket: Socket,
-    streams: HashMap<String, (Handle, Subscription)>,
+    /// The activity's key, and the note that its producer is here.
+    streams: HashMap<String, (String, Subscription)>,
     /// It takes no more receipts. It may have exited right after sending its end, so what it
     /// sent is still read.
     deaf: bool,
@@ -47,7 +49,7 @@ impl Producer {
                     continue;
                 }
             };
-            let Some(receipt) = self.receive(message)? else { continue };
+            let Some(receipt) = self.receive(message).await? else { continue };
             if let Receipt::Ended { stream_id } | Receipt::Error { stream_id, .. } = &receipt {
                 self.streams.remove(stream_id);
             }
@@ -56,34 +58,47 @@ impl Producer {
         }
     }
 
-    fn receive(&mut self, message: ProducerMessage) -> Result<Option<Receipt>, Closing> {
+    async fn receive(&mut self, message: ProducerMessage) -> Result<Option<Receipt>, Closing> {
         if let ProducerMessage::Auth { token } = &message {
             return self.socket.authenticate(token).map(|()| None);
         }
-        let grant = self.socket.grant()?;
+        let (app, grant) = (self.socket.app.clone(), self.socket.grant()?);
         let stream_id = message.stream_id().unwrap_or_default().to_owned();
+        let refuse = |error| Ok(Some(Receipt::Error { stream_id: stream_id.clone(), error }));
         let outcome = match (message, self.streams.get(&stream_id)) {
             (ProducerMessage::Open { activity, .. }, stream) => {
                 socket::check_stream_id(&stream_id, stream.is_some())?;
-                self.open(&grant.clone(), &stream_id, *activity).map(Some)
+                let room = socket::check_stream_room(self.streams.len(), MAX_STREAMS);
+                if let Err(refusal) = room.and_then(|()| Ok(app.admit(grant, &activity)?)) {
+                    return refuse(refusal);
+                }
+                self.open(&app, stream_id.clone(), *activity).await.map(Some)
             }
-            (message, Some((activity, _))) => message.apply(&**activity),
-            (_, None) => Err(Fault::new("unknown_stream", "no such stream is open")),
+            (message, Some((key, _))) => {
+                let Some((write, receipt)) = message.into_write() else { return Ok(None) };
+                app.write(key, write).await.map(|_| receipt)
+            }
+            (_, None) => return refuse(Fault::new("unknown_stream", "no such stream is open")),
         };
-        Ok(outcome.unwrap_or_else(|error| Some(Receipt::Error { stream_id, error })))
+        match outcome {
+            // A refusal is final, but a producer whose socket closes comes back and resumes.
+            Err(RegistryError::Unavailable(cause)) => Err(Closing::new(close_code::AGAIN, &cause)),
+            outcome => outcome.or_else(|error| refuse(error.into())),
+        }
     }
 
-    fn open(&mut self, grant: &Grant, stream_id: &str, spec: OpenSpec) -> Result<Receipt, Fault> {
-        socket::check_stream_room(self.streams.len(), MAX_STREAMS)?;
-        let app = &self.socket.app;
-        let activity = app.open(grant, spec)?;
-        let connection = activity.connect(app.producer_grace_ms());
-        let row = app.registry.get(activity.key(), &Caller::Everyone)?;
-        let stream_id = stream_id.to_owned();
+    async fn open(
+        &mut self,
+        app: &App,
+        stream_id: String,
+        spec: OpenSpec,
+    ) -> Result<Receipt, RegistryError> {
+        let row = app.store.open(spec).await?;
         if row.finished_at.is_some() {
             return Ok(Receipt::Ended { stream_id });
         }
-        self.streams.insert(stream_id.clone(), (activity, connection));
+        let connection = app.store.connect(&row.key, app.producer_grace_ms());
+        self.streams.insert(stream_id.clone(), (row.key.clone(), connection));
         Ok(Receipt::Opened { stream_id, id: row.id, key: row.key, total: row.output_total })
     }
 }

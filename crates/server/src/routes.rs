@@ -2,6 +2,7 @@
 
 mod activities;
 mod download;
+mod history;
 mod output;
 mod sessions;
 
@@ -26,6 +27,8 @@ pub fn router() -> Router<Arc<App>> {
         )
         .route("/api/activities/{id}/log", get(download::log))
         .route("/api/activities/{id}/ticket", post(download::ticket))
+        .route("/api/activities/{id}/checkpoint", get(history::checkpoint))
+        .route("/api/history", get(history::search))
         .route("/api/sessions", get(sessions::list))
         .route("/api/sessions/{id}", patch(sessions::rename).delete(sessions::dispose))
 }

@@ -13,6 +13,7 @@ pub struct Roster {
     sessions: BTreeMap<String, Session>,
     ready: bool,
     error: Option<Fault>,
+    trouble: Option<Fault>,
 }
 
 impl Roster {
@@ -24,6 +25,11 @@ impl Roster {
     /// Why the roster is no longer kept up to date.
     pub fn error(&self) -> Option<&Fault> {
         self.error.as_ref()
+    }
+
+    /// What is wrong with the place where the server keeps activities.
+    pub fn trouble(&self) -> Option<&Fault> {
+        self.trouble.as_ref()
     }
 
     /// Every row.
@@ -86,9 +92,11 @@ impl Roster {
                 self.groups.insert(session_id.unwrap_or_default(), activities);
             }
             Frame::Sessions { sessions, removed } => {
+                self.trouble.take_if(|_| first);
                 self.sessions.retain(|id, _| !first && !removed.contains(id));
                 self.sessions.extend(sessions.into_iter().map(|it| (it.id.clone(), it)));
             }
+            Frame::Trouble { error } => self.trouble = error,
             _ => {}
         }
     }

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Output, Packet, binary, to_json};
-use crate::limits::{MAX_DETAIL_BYTES, MAX_OFFSET, check_length};
-use crate::{Activity, Chunk, OpenSpec, RegistryError, Status};
+use crate::{Chunk, OpenSpec, Status, Write};
 
 /// What a producer sends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,43 +81,19 @@ impl ProducerMessage {
         }
     }
 
-    /// Makes the write that this message asks for, and gives the reply that it is owed.
-    pub fn apply(self, activity: &dyn Activity) -> Result<Option<Receipt>, Fault> {
-        match self {
-            Self::Auth { .. } | Self::Open { .. } => Ok(None),
+    /// The write that this message asks for, and the reply that it is owed once that is stored.
+    pub fn into_write(self) -> Option<(Write, Option<Receipt>)> {
+        Some(match self {
+            Self::Auth { .. } | Self::Open { .. } => return None,
             Self::Output { stream_id, chunks, next } => {
-                check_offsets(chunks.iter().map(Chunk::end).chain([next]))?;
-                chunks.iter().for_each(|chunk| activity.merge(chunk));
-                activity.skip_to(next);
-                Ok(Some(Receipt::Ack { stream_id, next }))
+                (Write::Merge { chunks, next }, Some(Receipt::Ack { stream_id, next }))
             }
-            Self::Detail { detail, .. } => {
-                check_length("detail", &detail, MAX_DETAIL_BYTES)?;
-                activity.update_detail(&detail);
-                Ok(None)
-            }
+            Self::Detail { detail, .. } => (Write::Detail(detail), None),
             Self::End { stream_id, status, detail, total } => {
-                check_ending(status, detail.as_deref(), total)?;
-                activity.skip_to(total);
-                activity.end(status, detail.as_deref());
-                Ok(Some(Receipt::Ended { stream_id }))
+                (Write::End { status, detail, total }, Some(Receipt::Ended { stream_id }))
             }
-        }
+        })
     }
-}
-
-/// Refuses an ending that comes from outside and is not one.
-pub fn check_ending(status: Status, detail: Option<&str>, total: u64) -> Result<(), RegistryError> {
-    if status == Status::Running {
-        return Err(RegistryError::InvalidStatus);
-    }
-    check_offsets([total])?;
-    check_length("detail", detail.unwrap_or_default(), MAX_DETAIL_BYTES)
-}
-
-fn check_offsets(offsets: impl IntoIterator<Item = u64>) -> Result<(), RegistryError> {
-    let valid = offsets.into_iter().all(|offset| offset <= MAX_OFFSET);
-    valid.then_some(()).ok_or(RegistryError::InvalidOffset)
 }
 
 /// What the server answers.

@@ -1,5 +1,6 @@
 //! The registry that holds everything in memory: locking and signalling around [`State`].
 
+mod adoption;
 mod entry;
 mod handle;
 mod reader;

@@ -53,7 +53,7 @@ impl Pipeline {
         let mut config = || Config {
             retain_bytes: cap(),
             settled_retain_bytes: cap(),
-            join_appends: seed.is_multiple_of(2),
+            join_appends: true,
             ..Config::default()
         };
         let (producer, server_config, mut feed) =
@@ -112,7 +112,10 @@ impl Pipeline {
                 let Row { id, key, output_total: total, .. } = self.server.row(stored);
                 Some(Receipt::Opened { stream_id, id, key, total })
             }
-            message => message.apply(self.stored.as_deref().unwrap()).unwrap(),
+            message => message.into_write().and_then(|(write, receipt)| {
+                write.apply(self.stored.as_deref().unwrap());
+                receipt
+            }),
         };
         self.to_producer.extend(receipt);
     }
@@ -233,8 +236,8 @@ fn run(seed: u64, ample: bool) -> u64 {
 
 #[test]
 fn under_tight_caps_every_loss_is_marked_with_its_size() {
-    let lossy = (0..300).filter(|seed| run(*seed, false) > 0).count();
-    assert!(lossy > 100, "the caps were too loose to test gaps: {lossy}");
+    let lossy = (0..1000).filter(|seed| run(*seed, false) > 0).count();
+    assert!(lossy > 300, "the caps were too loose to test gaps: {lossy}");
 }
 
 #[test]

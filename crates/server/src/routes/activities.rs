@@ -2,14 +2,13 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use porthole_core::frames::produce::check_ending;
-use porthole_core::limits::{MAX_DETAIL_BYTES, check_length};
-use porthole_core::{Caller, Correlation, Handle, OpenSpec, RegistryError, Row, Size, Status};
+use porthole_core::{Correlation, OpenSpec, RegistryError, Row, Size, Status, Write};
 use serde::Deserialize;
 
+use super::history::MAX_ROWS;
 use super::{AppState, Reply};
 use crate::extract::{Body, Name, Params};
-use crate::{ApiError, App, Grant};
+use crate::{ApiError, Grant, Search};
 
 const DEFAULT_LEASE_MS: u64 = 3_600_000;
 
@@ -49,12 +48,8 @@ pub async fn open(
         lease_ms: Some(body.lease_ms.map_or(DEFAULT_LEASE_MS, Into::into)),
         ..OpenSpec::new(body.kind, body.label)
     };
-    Ok((StatusCode::CREATED, row_of(&app, &app.open(&grant, spec)?)?))
-}
-
-/// Every write answers with the row, which shows whether it came after the end.
-pub fn row_of(app: &App, activity: &Handle) -> Reply<Row> {
-    Ok(Json(app.registry.get(activity.key(), &Caller::Everyone)?))
+    app.admit(&grant, &spec)?;
+    Ok((StatusCode::CREATED, Json(app.store.open(spec).await?)))
 }
 
 #[derive(Deserialize)]
@@ -64,15 +59,23 @@ pub struct Filter {
     job_id: Option<String>,
 }
 
-pub async fn list(app: AppState, grant: Grant, Params(filter): Params<Filter>) -> Json<Vec<Row>> {
-    let wanted = Correlation { call_id: filter.call_id, job_id: filter.job_id };
-    let mut rows = app.registry.list(&grant.caller());
-    rows.retain(|row| row.matches(&wanted));
-    Json(rows)
+/// The roster; or, for a call or a job, its activities wherever they are kept.
+pub async fn list(app: AppState, grant: Grant, Params(filter): Params<Filter>) -> Reply<Vec<Row>> {
+    let correlation = Correlation { call_id: filter.call_id, job_id: filter.job_id };
+    let mut listed = app.registry.list(&grant.caller());
+    if correlation == Correlation::default() {
+        return Ok(Json(listed));
+    }
+    listed.retain(|row| row.matches(&correlation));
+    let (caller, label) = (grant.caller(), String::new());
+    let search = Search { caller, correlation, label, status: None, before: None, limit: MAX_ROWS };
+    let mut older = app.store.search(search).await?;
+    older.retain(|row| listed.iter().all(|it| it.key != row.key));
+    Ok(Json(older.into_iter().rev().chain(listed).collect()))
 }
 
 pub async fn get(app: AppState, grant: Grant, Name(name): Name) -> Reply<Row> {
-    Ok(Json(app.registry.get(&name, &grant.caller())?))
+    Ok(Json(app.store.find(&name, &grant.caller()).await?))
 }
 
 #[derive(Deserialize)]
@@ -87,10 +90,8 @@ pub async fn update(
     Name(name): Name,
     Body(Update { detail }): Body<Update>,
 ) -> Reply<Row> {
-    let activity = app.writable(&grant, &name)?;
-    check_length("detail", &detail, MAX_DETAIL_BYTES)?;
-    activity.update_detail(&detail);
-    row_of(&app, &activity)
+    let key = app.writable(&grant, &name).await?;
+    Ok(Json(app.write(&key, Write::Detail(detail)).await?))
 }
 
 #[derive(Deserialize)]
@@ -106,11 +107,8 @@ pub async fn end(
     app: AppState,
     grant: Grant,
     Name(name): Name,
-    Body(end): Body<End>,
+    Body(End { status, detail, total }): Body<End>,
 ) -> Reply<Row> {
-    let activity = app.writable(&grant, &name)?;
-    check_ending(end.status, end.detail.as_deref(), end.total)?;
-    activity.skip_to(end.total);
-    activity.end(end.status, end.detail.as_deref());
-    row_of(&app, &activity)
+    let key = app.writable(&grant, &name).await?;
+    Ok(Json(app.write(&key, Write::End { status, detail, total }).await?))
 }

@@ -15,15 +15,14 @@ use porthole_term::{Renderer, Size, gap_notice};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::output::READ_BYTES;
 use super::{AppState, Reply};
 use crate::access::bearer_token;
 use crate::extract::{Name, Params};
 use crate::{ApiError, Grant};
 
-const READ_BYTES: usize = 256 * 1024;
-
 pub async fn ticket(app: AppState, grant: Grant, Name(name): Name) -> Reply<Value> {
-    let key = app.registry.get(&name, &grant.caller())?.key;
+    let key = app.store.find(&name, &grant.caller()).await?.key;
     Ok(Json(json!({ "ticket": app.settings.tickets.mint_ticket(key) })))
 }
 
@@ -49,14 +48,17 @@ pub async fn log(
     request: Parts,
 ) -> Result<impl IntoResponse, ApiError> {
     let row = match download.ticket {
-        None => app.registry.get(&name, &app.grant(bearer_token(&request), &request)?.caller())?,
+        None => {
+            app.store.find(&name, &app.grant(bearer_token(&request), &request)?.caller()).await?
+        }
         Some(ticket) => {
             let key = app.settings.tickets.redeem(&ticket)?;
-            let row = app.registry.get(&name, &Caller::Everyone).ok().filter(|row| row.key == key);
+            let row =
+                app.store.find(&name, &Caller::Everyone).await.ok().filter(|row| row.key == key);
             row.ok_or(RegistryError::UnknownActivity(name))?
         }
     };
-    let source = app.registry.attach(&row.key, &Caller::Everyone, Waker::noop().clone())?;
+    let source = app.store.attach(&row.key, &Caller::Everyone, Waker::noop().clone()).await?;
     let file_name = row.id.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
     let headers = [
         (CONTENT_TYPE, "text/plain; charset=utf-8".to_owned()),

@@ -1,16 +1,22 @@
 //! Reading and writing output over plain HTTP.
 
+use std::ops::Range;
+use std::task::Waker;
+
 use axum::Json;
-use futures_util::StreamExt;
-use porthole_core::{
-    Channel, Chunk, Handle, Read, RegistryError, Row, Status, check_offset, pieces,
-};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt};
+use porthole_core::frames::to_json;
+use porthole_core::{Channel, Chunk, RegistryError, Row, Source, Status, Write, check_offset};
 use serde::Deserialize;
 
-use super::activities::row_of;
 use super::{AppState, Reply};
 use crate::extract::{Body, Name, Params};
-use crate::{ApiError, Grant};
+use crate::{ApiError, App, Grant};
+
+/// How much of a long answer is read at a time.
+pub const READ_BYTES: usize = 256 * 1024;
 
 #[derive(Deserialize)]
 pub struct Bounds {
@@ -18,7 +24,7 @@ pub struct Bounds {
     to: Option<String>,
 }
 
-fn offset(text: Option<String>, otherwise: u64) -> Result<u64, RegistryError> {
+pub fn offset(text: Option<String>, otherwise: u64) -> Result<u64, RegistryError> {
     text.map_or(Ok(otherwise), |text| check_offset(text.parse().unwrap_or(f64::NAN)))
 }
 
@@ -27,19 +33,46 @@ pub async fn read(
     grant: Grant,
     Name(name): Name,
     Params(bounds): Params<Bounds>,
-) -> Reply<Read> {
+) -> Result<Response, ApiError> {
     // An unknown activity is refused before a bad offset is.
-    let key = app.registry.get(&name, &grant.caller())?.key;
+    let (caller, row) = (grant.caller(), app.store.find(&name, &grant.caller()).await?);
     let range = offset(bounds.from, 0)?..offset(bounds.to, u64::MAX)?;
     if range.end < range.start {
         return Err(ApiError::invalid("the offset `to` must not be below `from`"));
     }
-    Ok(Json(app.registry.read(&key, range, &grant.caller())?))
+    // The ring has the chunks as they were written, so it answers whenever it has all that is kept.
+    if let Ok(read) = app.registry.read(&row.key, range.clone(), &caller)
+        && read.chunks.first().map_or(read.next, |it| it.at) <= range.start.max(row.output_earliest)
+    {
+        return Ok(Json(read).into_response());
+    }
+    let source = app.store.attach(&row.key, &caller, Waker::noop().clone()).await?;
+    let body = read_in_parts(source, range.start..range.end.min(row.output_total));
+    Ok(([(CONTENT_TYPE, "application/json")], axum::body::Body::from_stream(body)).into_response())
+}
+
+/// A read's JSON, never held whole: it may be as long as history is.
+fn read_in_parts(
+    source: Box<dyn Source>,
+    Range { mut start, end }: Range<u64>,
+) -> impl Stream<Item = Result<String, RegistryError>> {
+    async_stream::try_stream! {
+        let (mut lossy, mut comma) = (false, "");
+        yield r#"{"chunks":["#.to_owned();
+        while start < end {
+            let window = source.window(start..end, READ_BYTES).await?;
+            lossy |= window.chunks.first().is_none_or(|first| first.at > start);
+            start = window.next;
+            let item = |chunk| [std::mem::replace(&mut comma, ","), &to_json(chunk)].concat();
+            yield window.chunks.iter().map(item).collect();
+        }
+        yield format!(r#"],"next":{end},"lossy":{lossy}}}"#);
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Write {
+pub struct Text {
     text: String,
     channel: Option<Channel>,
     #[serde(default)]
@@ -47,18 +80,17 @@ pub struct Write {
     at: Option<f64>,
 }
 
-pub async fn write(app: AppState, grant: Grant, Name(name): Name, body: Body<Write>) -> Reply<Row> {
-    let Write { text, channel, gap_before, at } = body.0;
-    let activity = app.writable(&grant, &name)?;
-    match at {
-        None => activity.append(&text, channel, gap_before),
-        Some(at) => {
-            let chunk = Chunk { at: check_offset(at)?, text, channel, gap_before, size: None };
-            check_offset(chunk.end() as f64)?;
-            activity.merge(&chunk);
-        }
-    }
-    row_of(&app, &activity)
+pub async fn write(app: AppState, grant: Grant, Name(name): Name, body: Body<Text>) -> Reply<Row> {
+    let Text { text, channel, gap_before, at } = body.0;
+    let key = app.writable(&grant, &name).await?;
+    let write = match at.map(check_offset).transpose()? {
+        None => Write::Append { text, channel, gap_before },
+        Some(at) => Write::Merge {
+            chunks: vec![Chunk { at, text, channel, gap_before, size: None }],
+            next: 0,
+        },
+    };
+    Ok(Json(app.write(&key, write).await?))
 }
 
 #[derive(Deserialize)]
@@ -73,39 +105,36 @@ pub async fn upload(
     Params(upload): Params<Upload>,
     body: axum::body::Body,
 ) -> Reply<Row> {
-    let activity = app.writable(&grant, &name)?;
+    let key = app.writable(&grant, &name).await?;
     let ends = match upload.end.as_deref() {
         None | Some("0" | "false") => false,
         Some("1" | "true" | "") => true,
         Some(other) => return Err(ApiError::invalid(format!("end must be 1 or 0, not {other:?}"))),
     };
-    let connection = activity.connect(app.producer_grace_ms());
-    let copied = app.stopping.run_until_cancelled(copy(body, &activity)).await;
+    let connection = app.store.connect(&key, app.producer_grace_ms());
+    let copied = app.stopping.run_until_cancelled(copy(body, &app, &key)).await;
     copied.unwrap_or_else(|| Err(ApiError::invalid("the server is stopping")))?;
     if ends {
-        activity.end(Status::Completed, None);
+        app.write(&key, Write::End { status: Status::Completed, detail: None, total: 0 }).await?;
     }
     drop(connection);
     // An upload that finished is no lost connection: this write puts the lease back in force.
-    activity.skip_to(0);
-    row_of(&app, &activity)
+    Ok(Json(app.write(&key, Write::Merge { chunks: Vec::new(), next: 0 }).await?))
 }
 
-async fn copy(body: axum::body::Body, activity: &Handle) -> Result<(), ApiError> {
+async fn copy(body: axum::body::Body, app: &App, key: &str) -> Result<(), ApiError> {
     let mut decoder = encoding_rs::UTF_8.new_decoder_without_bom_handling();
-    let mut store = |bytes: &[u8], last| {
+    let mut decode = |bytes: &[u8], last| {
         let mut text =
             String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
         let _ = decoder.decode_to_string(bytes, &mut text, last);
-        pieces(&text).for_each(|piece| activity.append(piece, None, false));
+        Write::Raw(text)
     };
     let mut body = body.into_data_stream();
     while let Some(bytes) = body.next().await {
-        store(
-            &bytes.map_err(|it| ApiError::invalid(format!("the upload broke off: {it}")))?,
-            false,
-        );
+        let bytes = bytes.map_err(|it| ApiError::invalid(format!("the upload broke off: {it}")))?;
+        app.write(key, decode(&bytes, false)).await?;
     }
-    store(&[], true);
+    app.write(key, decode(&[], true)).await?;
     Ok(())
 }

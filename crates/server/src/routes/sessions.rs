@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::StatusCode;
 use porthole_core::limits::{MAX_DETAIL_BYTES, check_length};
-use porthole_core::{Caller, RegistryError, Scope, Session};
+use porthole_core::{Caller, RegistryError, Session};
 use serde::Deserialize;
 
 use super::{AppState, Reply};
@@ -28,15 +28,14 @@ pub async fn rename(
 ) -> Reply<Session> {
     grant.check_write(Some(&id))?;
     check_length("title", &title, MAX_DETAIL_BYTES)?;
-    app.registry.add_owner(&id, &Scope::global())?;
-    app.registry.set_title(&id, title.trim())?;
+    app.store.rename(&id, title.trim()).await?;
     let session = app.registry.sessions(&Caller::owner(&id)).pop();
     Ok(Json(session.ok_or(RegistryError::OwnerNotLive(id))?))
 }
 
 pub async fn dispose(app: AppState, grant: Grant, Name(id): Name) -> Result<StatusCode, ApiError> {
     grant.check_write(Some(&id))?;
-    if app.registry.dispose_owner(&id) {
+    if app.store.dispose(&id).await? {
         Ok(StatusCode::NO_CONTENT)
     } else {
         Err(RegistryError::OwnerNotLive(id).into())

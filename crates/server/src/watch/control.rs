@@ -28,13 +28,25 @@ pub fn rows(app: Arc<App>, caller: Caller) -> Frames {
 }
 
 pub fn sessions(app: Arc<App>, caller: Caller) -> Frames {
+    let mut trouble = app.trouble.subscribe();
+    if trouble.borrow().is_some() {
+        trouble.mark_changed();
+    }
     Box::pin(async_stream::stream! {
         let changes = app.roster.changes(caller.clone());
         let sessions = app.registry.sessions(&caller);
         let mut sent: HashMap<_, _> = sessions.iter().map(|it| (it.id.clone(), it.clone())).collect();
         yield Ok(Frame::Sessions { sessions, removed: Vec::new() });
         loop {
-            let mut removed: Vec<_> = changes.next().await.into_iter().flatten().collect();
+            let changed = tokio::select! {
+                changed = changes.next() => changed,
+                _ = trouble.changed() => {
+                    let error = trouble.borrow_and_update().clone();
+                    yield Ok(Frame::Trouble { error });
+                    continue;
+                }
+            };
+            let mut removed: Vec<_> = changed.into_iter().flatten().collect();
             let mut sessions = app.registry.sessions(&Caller::Sessions(removed.clone()));
             removed.retain(|id| sessions.iter().all(|it| it.id != *id) && sent.remove(id).is_some());
             sessions.retain(|it| sent.insert(it.id.clone(), it.clone()).as_ref() != Some(it));

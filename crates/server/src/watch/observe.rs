@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::task::Wake;
 use std::time::Duration;
 
+use porthole_core::RegistryError::{ForeignActivity, UnknownActivity};
 use porthole_core::frames::Frame;
 use porthole_core::frames::watch::ObserveRequest;
 use porthole_core::limits::WATCH_WINDOW_BYTES;
@@ -32,11 +33,9 @@ pub fn frames(
     mut acks: Option<Receiver<u64>>,
 ) -> Frames {
     let bell = Arc::new(Bell::default());
-    // Attach now, not when first polled: from here on, settlement waits for this viewer.
-    let attached = app.registry.attach(&request.activity, &caller, bell.clone().into());
     Box::pin(async_stream::try_stream! {
-        let source = match attached {
-            Err(unknown) if request.waits() => {
+        let source = match app.store.attach(&request.activity, &caller, bell.clone().into()).await {
+            Err(unknown @ (UnknownActivity(_) | ForeignActivity(_))) if request.waits() => {
                 let arrival = await_producer(&app, &caller, &request.activity, &bell);
                 timeout(app.settings.producer_grace, arrival).await.map_err(|_| unknown)??
             }
@@ -79,8 +78,8 @@ async fn await_producer(
 ) -> Result<Box<dyn Source>, RegistryError> {
     let changes = app.roster.changes(caller.clone());
     loop {
-        match app.registry.attach(key, caller, bell.clone().into()) {
-            Err(RegistryError::UnknownActivity(_) | RegistryError::ForeignActivity(_)) => {}
+        match app.store.attach(key, caller, bell.clone().into()).await {
+            Err(UnknownActivity(_) | ForeignActivity(_)) => {}
             attached => return attached,
         }
         changes.next().await;

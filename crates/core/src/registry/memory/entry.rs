@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::task::Waker;
 
+use super::retention::Config;
 use super::state::Signal;
 use crate::{Ring, Row, Scope, Status};
 
@@ -19,6 +20,7 @@ pub(super) struct Entry {
     pub settled: Option<u64>,
     /// False once removed: only readers that were attached still reach it.
     pub listed: bool,
+    kept_elsewhere: bool,
 }
 
 /// How the registry knows that the producer is still there.
@@ -38,8 +40,25 @@ pub(super) struct Drain {
 }
 
 impl Entry {
+    pub fn new(row: Row, scope: Scope, config: &Config, lease_ms: Option<u64>, now: u64) -> Self {
+        let mut entry = Self {
+            row,
+            ring: Ring::new(config.retain_bytes),
+            scope,
+            readers: BTreeMap::new(),
+            presence: Presence { lease_ms, ..Presence::default() },
+            drain: None,
+            settled: None,
+            listed: true,
+            kept_elsewhere: config.kept_elsewhere,
+        };
+        entry.renew_lease(now);
+        entry
+    }
+
     pub fn snapshot(&self) -> Row {
-        let (output_total, output_earliest) = (self.ring.total(), self.ring.earliest());
+        let output_total = self.ring.total();
+        let output_earliest = if self.kept_elsewhere { 0 } else { self.ring.earliest() };
         Row { output_total, output_earliest, ..self.row.clone() }
     }
 

@@ -26,6 +26,8 @@ pub struct Config {
     /// Store appends with [`Ring::extend`]. Right for a producer's own registry, which only
     /// cursors read and which must bear a byte at a time.
     pub join_appends: bool,
+    /// The output is also kept somewhere larger, so rows say that it is there from the start.
+    pub kept_elsewhere: bool,
 }
 
 impl Default for Config {
@@ -36,6 +38,7 @@ impl Default for Config {
             budget_bytes: 512 << 20,
             settled_rows: 200,
             join_appends: false,
+            kept_elsewhere: false,
         }
     }
 }
@@ -109,7 +112,7 @@ impl State {
     }
 
     /// Hides a settled activity from everyone but the readers that are attached to it.
-    fn unlist(&mut self, seq: Seq, now: u64) {
+    pub(super) fn unlist(&mut self, seq: Seq, now: u64) {
         let Some(entry) = self.entries.get_mut(&seq) else { return };
         entry.listed = false;
         self.names.remove(&entry.row.id);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::entry::{Entry, Presence};
+use super::entry::Entry;
 use super::retention::{Config, Retention};
 use crate::limits::{MAX_DETAIL_BYTES, MAX_NAME_BYTES, check_length, clip};
 use crate::{
@@ -49,7 +49,7 @@ pub(super) struct State {
     pub signals: Vec<Signal>,
     running: BTreeSet<Seq>,
     unowned: Group,
-    last_of_kind: HashMap<String, u64>,
+    pub last_of_kind: HashMap<String, u64>,
     counter: u64,
     closed: bool,
 }
@@ -196,24 +196,14 @@ impl State {
             started_at: spec.started_at.unwrap_or(now).min(now),
             ..Row::default()
         };
-        let mut entry = Entry {
-            row,
-            ring: Ring::new(self.config.retain_bytes),
-            scope,
-            readers: BTreeMap::new(),
-            presence: Presence { lease_ms: spec.lease_ms, ..Presence::default() },
-            drain: None,
-            settled: None,
-            listed: true,
-        };
-        entry.renew_lease(now);
+        let mut entry = Entry::new(row, scope, &self.config, spec.lease_ms, now);
         if let Some(size) = spec.size {
             entry.ring.resize(size);
         }
         Ok(self.insert(entry))
     }
 
-    fn insert(&mut self, entry: Entry) -> Seq {
+    pub fn insert(&mut self, entry: Entry) -> Seq {
         let seq = self.count();
         self.names.extend([(entry.row.id.clone(), seq), (entry.row.key.clone(), seq)]);
         if let Some(group) = self.group_mut(entry.row.session_id.as_deref()) {

@@ -1,0 +1,63 @@
+//! Rows that are kept elsewhere, on disk or by other servers, and only listed here.
+
+use super::MemoryRegistry;
+use super::entry::Entry;
+use super::handle::MemoryHandle;
+use super::state::{Seq, State};
+use crate::{Handle, RegistryError, Row, Scope, Status};
+
+impl MemoryRegistry {
+    /// Lists `row` with its own id, key and times, or brings the listed one up to date. The ring
+    /// holds none of its output so far. Its session becomes live.
+    pub fn adopt(&self, row: Row, lease_ms: Option<u64>) -> Result<Handle, RegistryError> {
+        self.change(|state, now| {
+            let seq = match state.names.get(&row.key) {
+                Some(&seq) => seq,
+                None => state.list_as_running(&row, lease_ms, now)?,
+            };
+            let handle = MemoryHandle::to(self, seq, &row);
+            state.update(seq, |entry| {
+                entry.ring.skip_to(row.output_total);
+                entry.row = Row { status: Status::Running, finished_at: None, ..row.clone() };
+                row.status == Status::Running
+            });
+            state.end(seq, row.status, None, row.finished_at.unwrap_or(now));
+            Ok(handle)
+        })
+    }
+
+    /// Makes the next id of `kind` count on from `last`, at least.
+    pub fn reserve_ids(&self, kind: &str, last: u64) {
+        let mut state = self.state();
+        let known = state.last_of_kind.entry(kind.to_owned()).or_default();
+        *known = last.max(*known);
+    }
+
+    /// Takes a settled activity off the list, because it is no longer kept.
+    pub fn forget(&self, key: &str) {
+        self.change(|state, now| {
+            if let Some(&seq) = state.names.get(key).filter(|seq| !state.entries[seq].is_running())
+            {
+                state.signals.push(state.entries[&seq].changed());
+                state.unlist(seq, now);
+            }
+        });
+    }
+}
+
+impl State {
+    fn list_as_running(
+        &mut self,
+        row: &Row,
+        lease_ms: Option<u64>,
+        now: u64,
+    ) -> Result<Seq, RegistryError> {
+        let mut scope = Scope::global();
+        if let Some(id) = &row.session_id {
+            self.add_owner(id, &scope)?;
+            scope = self.owners[id].scope.clone();
+        }
+        let row = Row { status: Status::Running, finished_at: None, ..row.clone() };
+        Ok(self.insert(Entry::new(row, scope, &self.config, lease_ms, now)))
+    }
+}

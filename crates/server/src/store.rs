@@ -1,0 +1,158 @@
+//! Where a server keeps its activities: in memory alone, on disk, or with other servers.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use async_trait::async_trait;
+use porthole_core::frames::Fault;
+use porthole_core::{
+    Caller, Correlation, OpenSpec, Registry, RegistryError, Row, Scope, Source, Status,
+    Subscription, Write,
+};
+
+type Result<T> = std::result::Result<T, RegistryError>;
+
+/// Keeps activities. Each method's default uses the registry alone, and keeps nothing more.
+///
+/// Callers have checked the fence, except where a `caller` is passed.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// The roster, which the server lists and listens to. It writes through the other methods.
+    fn registry(&self) -> &Arc<dyn Registry>;
+
+    /// Opens an activity, and makes its session live.
+    async fn open(&self, spec: OpenSpec) -> Result<Row> {
+        let registry = self.registry();
+        if let Some(session) = &spec.session {
+            registry.add_owner(session, &Scope::global())?;
+        }
+        registry.get(registry.open(spec)?.key(), &Caller::Everyone)
+    }
+
+    /// Makes a write, and gives the row once it is stored. After the end it changes nothing.
+    async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        write.apply(&*self.registry().handle(key, &Caller::Everyone)?);
+        self.registry().get(key, &Caller::Everyone)
+    }
+
+    /// As [`Activity::connect`](porthole_core::Activity::connect).
+    fn connect(&self, key: &str, grace_ms: u64) -> Subscription {
+        let activity = self.registry().handle(key, &Caller::Everyone);
+        activity.map_or(Subscription::none(), |activity| activity.connect(grace_ms))
+    }
+
+    /// The row with this id or key, even if it has left the roster.
+    async fn find(&self, name: &str, caller: &Caller) -> Result<Row> {
+        self.registry().get(name, caller)
+    }
+
+    /// A reader of all the output that is kept, as [`Registry::attach`].
+    async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
+        self.registry().attach(name, caller, waker)
+    }
+
+    /// The rows that match, newest first, whether or not they are in the roster.
+    async fn search(&self, search: Search) -> Result<Vec<Row>> {
+        Ok(search.among(self.registry().list(&search.caller)))
+    }
+
+    /// The last terminal checkpoint at or before an offset.
+    async fn checkpoint(&self, _key: &str, _before: u64) -> Option<Checkpoint> {
+        None
+    }
+
+    /// Names a session, and makes it live. An empty title removes the name.
+    async fn rename(&self, session: &str, title: &str) -> Result<()> {
+        self.registry().add_owner(session, &Scope::global())?;
+        self.registry().set_title(session, title)
+    }
+
+    /// Kills and deletes all of a session. False if there was none.
+    async fn dispose(&self, session: &str) -> Result<bool> {
+        Ok(self.registry().dispose_owner(session))
+    }
+
+    /// Whether this server is the one to do the deed called `name`, such as sending an alert.
+    /// Of servers that act as one, only the first to ask is told yes.
+    async fn claim(&self, _name: &str) -> bool {
+        true
+    }
+
+    /// How the store is doing.
+    fn health(&self) -> Health {
+        Health::default()
+    }
+
+    /// Finishes what it was doing, because the server stops.
+    async fn close(&self) {}
+}
+
+/// The store of a server that has only a registry.
+pub(crate) struct Transient(pub Arc<dyn Registry>);
+
+impl Store for Transient {
+    fn registry(&self) -> &Arc<dyn Registry> {
+        &self.0
+    }
+}
+
+/// How a store is doing. Losses count from the server's start.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Health {
+    /// What is wrong now. Every viewer is told, so it names no activity and no path.
+    pub trouble: Option<Fault>,
+    /// The space that it takes.
+    pub stored_bytes: u64,
+    /// Output deleted to keep to a cap on size or age.
+    pub expired_bytes: u64,
+    /// Output that could not be stored.
+    pub unwritten_bytes: u64,
+    /// How often a read has met damage.
+    pub damaged_reads: u64,
+}
+
+/// A terminal's state at an offset, from which a viewer can start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    /// The offset.
+    pub at: u64,
+    /// A [`porthole_term::Checkpoint`], as JSON.
+    pub state: String,
+}
+
+/// Which rows to find.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// Only those that this caller may see.
+    pub caller: Caller,
+    /// Only those with these ids.
+    pub correlation: Correlation,
+    /// Only those whose label has this text, in any case.
+    pub label: String,
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only those before this start time and key.
+    pub before: Option<(u64, String)>,
+    /// At most this many.
+    pub limit: usize,
+}
+
+impl Search {
+    /// Whether `row` is one of those wanted.
+    pub fn matches(&self, row: &Row) -> bool {
+        self.caller.may_see(row.session_id.as_deref())
+            && row.matches(&self.correlation)
+            && self.status.is_none_or(|status| status == row.status)
+            && self.before.as_ref().is_none_or(|(at, key)| (row.started_at, &row.key) < (*at, key))
+            && (self.label.is_empty()
+                || row.label.to_lowercase().contains(&self.label.to_lowercase()))
+    }
+
+    /// The answer, if `rows` are all that there are.
+    pub fn among(&self, rows: impl IntoIterator<Item = Row>) -> Vec<Row> {
+        let mut rows: Vec<_> = rows.into_iter().filter(|row| self.matches(row)).collect();
+        rows.sort_by(|a, b| (b.started_at, &b.key).cmp(&(a.started_at, &a.key)));
+        rows.truncate(self.limit);
+        rows
+    }
+}
