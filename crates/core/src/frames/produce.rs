@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Output, Packet, binary, to_json};
-use crate::{Chunk, OpenSpec, Status, Write};
+use crate::{Activity, Chunk, OpenSpec, Status, Write};
 
 /// What a producer sends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +79,14 @@ impl ProducerMessage {
             | Self::Detail { stream_id, .. }
             | Self::End { stream_id, .. } => Some(stream_id),
         }
+    }
+
+    /// Makes the write that this message asks for, and gives the reply that it is owed.
+    pub fn apply(self, activity: &dyn Activity) -> Result<Option<Receipt>, Fault> {
+        let Some((write, receipt)) = self.into_write() else { return Ok(None) };
+        write.check()?;
+        write.apply(activity);
+        Ok(receipt)
     }
 
     /// The write that this message asks for, and the reply that it is owed once that is stored.

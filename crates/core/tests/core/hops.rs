@@ -112,10 +112,7 @@ impl Pipeline {
                 let Row { id, key, output_total: total, .. } = self.server.row(stored);
                 Some(Receipt::Opened { stream_id, id, key, total })
             }
-            message => message.into_write().and_then(|(write, receipt)| {
-                write.apply(self.stored.as_deref().unwrap());
-                receipt
-            }),
+            message => message.apply(self.stored.as_deref().unwrap()).unwrap(),
         };
         self.to_producer.extend(receipt);
     }
