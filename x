@@ -66,8 +66,8 @@ test_wasm() {
 test_e2e() {
   need_chromium
   need_node_modules
-  need_wasm_bindgen
   build_debug
+  cargo run --locked --quiet --package porthole-site harness
   node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.js
 }
 
@@ -92,8 +92,10 @@ run_benchmarks() {
   build_release
   need_chromium
   need_node_modules
-  need_wasm_bindgen
   need_program ttyd ttyd
+  if [[ " $* " == *" terminal "* ]]; then
+    cargo run --locked --quiet --package porthole-site optimised-harness
+  fi
   for name in "$@"; do
     say "Benchmark: $name"
     node "bench/$name.bench.js"

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use pack::pack;
+pub use wasm::build_harness;
 
 /// What the page is made from, relative to the repository.
 pub const SOURCES: &[&str] =

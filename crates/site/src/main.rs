@@ -1,8 +1,15 @@
-//! Builds the page into `target/site`, once, for every profile of the binary to share.
+//! Builds the page into `target/site`, once, for every profile of the binary to share; or the
+//! harness that tests and benchmarks drive.
 
 use std::path::Path;
 
 fn main() -> anyhow::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
-    porthole_site::build(&root, &root.join("target"), &root.join("target/site"))
+    let target = root.join("target");
+    match std::env::args().nth(1).as_deref() {
+        None => porthole_site::build(&root, &target, &target.join("site")),
+        Some("harness") => porthole_site::build_harness(&root, &target, false),
+        Some("optimised-harness") => porthole_site::build_harness(&root, &target, true),
+        Some(other) => anyhow::bail!("cannot build {other}: try harness or optimised-harness"),
+    }
 }

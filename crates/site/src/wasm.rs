@@ -31,20 +31,35 @@ const WASM_OPT_FLAGS: &[&str] = &[
 
 /// Builds into a folder under `assets` that is named by its content, and gives that name.
 pub fn build(root: &Path, target: &Path, assets: &Path) -> Result<String> {
-    compile(root, target)?;
+    compile(root, target, &["--package", "porthole-ui", "--bin", "app", "--profile", "wasm"])?;
     let module = target.join(TARGET).join("wasm/app.wasm");
     let name = fingerprint(&read(&module)?);
     let folder = assets.join(&name);
     // Written last, so it stands for the whole folder.
     let start = folder.join("start.js");
     if !start.exists() {
-        let mut bindgen = Bindgen::new();
-        bindgen.input_path(&module).web(true)?.omit_default_module_path(false);
-        bindgen.remove_name_section(true).remove_producers_section(true).generate(&folder)?;
+        bind(&module, &folder)?;
         shrink(root, &folder.join("app_bg.wasm"))?;
         write_if_changed(&start, START.as_bytes())?;
     }
     Ok(name)
+}
+
+/// Builds a TerminalBlock with no server into `harness` under `target`. For benchmarks it is
+/// `optimised` as the page is; tests do without, which spares them a minute.
+pub fn build_harness(root: &Path, target: &Path, optimised: bool) -> Result<()> {
+    let (profile, built) = if optimised { ("wasm", "wasm") } else { ("dev", "debug") };
+    let what = ["--package", "porthole-ui", "--example", "harness", "--profile", profile];
+    compile(root, target, &what)?;
+    let folder = target.join("harness");
+    bind(&target.join(TARGET).join(built).join("examples/harness.wasm"), &folder)?;
+    if optimised { shrink(root, &folder.join("harness_bg.wasm")) } else { Ok(()) }
+}
+
+fn bind(module: &Path, folder: &Path) -> Result<()> {
+    let mut bindgen = Bindgen::new();
+    bindgen.input_path(module).web(true)?.omit_default_module_path(false);
+    bindgen.remove_name_section(true).remove_producers_section(true).generate(folder)
 }
 
 /// A tool from the toolchain that `./x` installed, if it had to; else the one in use.
@@ -54,7 +69,7 @@ fn tool(root: &Path, name: &str) -> OsString {
     if installed.exists() { installed.into() } else { in_use() }
 }
 
-fn compile(root: &Path, target: &Path) -> Result<()> {
+fn compile(root: &Path, target: &Path, what: &[&str]) -> Result<()> {
     let rustc = tool(root, "rustc");
     let asked =
         Command::new(&rustc).args(["--print", "target-libdir", "--target", TARGET]).output();
@@ -65,8 +80,7 @@ fn compile(root: &Path, target: &Path) -> Result<()> {
     );
     let mut cargo = Command::new(tool(root, "cargo"));
     cargo.current_dir(root).env("RUSTC", rustc);
-    cargo.args(["build", "--package", "porthole-ui", "--bin", "app", "--profile", "wasm"]);
-    cargo.args(["--target", TARGET, "--target-dir"]).arg(target);
+    cargo.arg("build").args(what).args(["--target", TARGET, "--target-dir"]).arg(target);
     for name in INHERITED {
         cargo.env_remove(name);
     }

@@ -51,7 +51,7 @@ impl Harness {
 
     /// Takes whole UTF-8 characters, as a socket's frame holds them.
     pub fn write(&self, bytes: &[u8]) -> Result<(), JsError> {
-        self.log.write(str::from_utf8(bytes)?);
+        self.log.write(simdutf8::basic::from_utf8(bytes)?);
         Ok(())
     }
 

@@ -1,20 +1,34 @@
 //! One activity's output, parsed once for any number of blocks.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use js_sys::Date;
-use leptos::prelude::set_timeout;
+use leptos::prelude::{queue_microtask, set_timeout};
 use porthole_term::{History, Retention, Size, Terminal};
 
-/// How long one call may parse before the rest waits for a later task.
-const BUDGET_MS: f64 = 8.0;
+/// How long one task of the page may parse, for all logs together, before the rest waits.
+const BUDGET_MS: f64 = 16.0;
 /// The clock is read between slices. The costliest escapes take a few milliseconds for this much.
 const SLICE_BYTES: usize = 4 << 10;
 /// Text that arrives while this much still waits is dropped, and marked as a gap.
 const MAX_WAITING_BYTES: usize = 128 << 20;
+
+thread_local! {
+    static DEADLINE: Cell<Option<f64>> = const { Cell::new(None) };
+}
+
+/// When the present task must stop parsing, however many writes it makes.
+fn deadline() -> f64 {
+    DEADLINE.get().unwrap_or_else(|| {
+        let deadline = Date::now() + BUDGET_MS;
+        DEADLINE.set(Some(deadline));
+        queue_microtask(|| DEADLINE.set(None));
+        deadline
+    })
+}
 
 enum Waiting {
     Text { text: String, parsed: usize },
@@ -51,7 +65,7 @@ impl Log {
 
     /// Adds output. What cannot be parsed within a few milliseconds is parsed in later tasks.
     pub fn write(&self, text: &str) {
-        let deadline = Date::now() + BUDGET_MS;
+        let deadline = deadline();
         let mut state = self.0.borrow_mut();
         state.catch_up(deadline);
         let parsed =
@@ -111,7 +125,7 @@ impl Log {
     }
 
     fn resume(&self) {
-        self.0.borrow_mut().catch_up(Date::now() + BUDGET_MS);
+        self.0.borrow_mut().catch_up(deadline());
         self.changed();
     }
 
@@ -134,7 +148,9 @@ impl Log {
 
 impl State {
     fn catch_up(&mut self, deadline: f64) {
-        while let Some(next) = self.waiting.front_mut() {
+        while let Some(next) = self.waiting.front_mut()
+            && Date::now() < deadline
+        {
             match next {
                 Waiting::Gap(bytes) => self.terminal.gap(*bytes),
                 Waiting::Resize(size) => {
@@ -151,22 +167,17 @@ impl State {
                 }
             }
             self.waiting.pop_front();
-            if Date::now() >= deadline {
-                return;
-            }
         }
     }
 }
 
-/// Parses one slice at least, and more until the deadline. Returns how many bytes that was.
+/// Parses until the deadline, and returns how many bytes that was.
 fn parse(terminal: &mut Terminal, text: &str, deadline: f64) -> usize {
     let mut at = 0;
-    loop {
+    while at < text.len() && Date::now() < deadline {
         let end = text.ceil_char_boundary(at + SLICE_BYTES);
         terminal.write(&text[at..end]);
         at = end;
-        if at == text.len() || Date::now() >= deadline {
-            return at;
-        }
     }
+    at
 }

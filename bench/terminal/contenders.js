@@ -1,0 +1,81 @@
+// Each viewer behind one interface, on a 120x30 screen.
+
+/**
+ * @typedef {object} Contender
+ * @property {(bytes: Uint8Array) => void} write
+ * @property {() => Promise<unknown>} parsed resolves once every write has been parsed
+ * @property {() => string} screen the text of the last screenful
+ * @property {() => string} [text] all the text held
+ * @property {() => number} [wasmBytes] memory that the JavaScript heap does not count
+ */
+
+const SIZE = { cols: 120, rows: 30 };
+
+/** @type {(address: string) => Promise<any>} */
+const load = (address) => import(address);
+
+/** @param {string} href */
+function stylesheet(href) {
+  const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
+  return new Promise((done) => document.head.appendChild(link).addEventListener("load", done));
+}
+
+/** @param {any} terminal with the buffer interface of xterm.js */
+function lastRows({ buffer: { active } }) {
+  const rows = Array.from({ length: SIZE.rows }, (_, row) => active.getLine(active.length - SIZE.rows + row));
+  return rows.map((row) => row.translateToString(true)).join("\n");
+}
+
+/** @type {Record<string, (host: HTMLElement, scrollback: number) => Promise<Contender>>} */
+export const CONTENDERS = {
+  async porthole(host, scrollback) {
+    await Promise.all(["tokens", "terminal"].map((name) => stylesheet(`/www/styles/${name}.css`)));
+    const module = await load("/target/harness/harness.js");
+    const { memory } = await module.default();
+    const block = new module.Harness("benchmark", scrollback);
+    block.resize(SIZE.cols, SIZE.rows);
+    block.mount(host, SIZE.rows, "en");
+    return {
+      write: (bytes) => block.write(bytes),
+      async parsed() {
+        while (!block.isCaughtUp()) await new Promise((done) => setTimeout(done));
+      },
+      screen: () => host.querySelector("[role=log]")?.textContent ?? "",
+      text: () => block.text(),
+      wasmBytes: () => memory.buffer.byteLength,
+    };
+  },
+
+  async xterm(host, scrollback) {
+    await stylesheet("/node_modules/@xterm/xterm/css/xterm.css");
+    const { Terminal } = await load("/node_modules/@xterm/xterm/lib/xterm.mjs");
+    const terminal = new Terminal({ ...SIZE, scrollback, fontSize: 12.5 });
+    terminal.open(host);
+    return {
+      write: (bytes) => terminal.write(bytes),
+      parsed: () => new Promise((done) => terminal.write("", done)),
+      screen: () => lastRows(terminal),
+    };
+  },
+
+  async ghostty(host, scrollback) {
+    const { init, Terminal } = await load("/node_modules/ghostty-web/dist/ghostty-web.js");
+    await init();
+    const terminal = new Terminal({ ...SIZE, scrollback, fontSize: 12.5 });
+    terminal.open(host);
+    return { write: (bytes) => terminal.write(bytes), parsed: async () => {}, screen: () => lastRows(terminal) };
+  },
+
+  // Its scrollback is not a setting.
+  async wterm(host) {
+    await stylesheet("/node_modules/@wterm/dom/src/terminal.css");
+    const { WTerm } = await load("/node_modules/@wterm/dom/dist/index.js");
+    const terminal = await new WTerm(host, { ...SIZE, autoResize: false }).init();
+    const rows = () => [...host.querySelectorAll(".term-row")].slice(-SIZE.rows);
+    return {
+      write: (bytes) => terminal.write(bytes),
+      parsed: async () => {},
+      screen: () => rows().map((row) => row.textContent).join("\n"),
+    };
+  },
+};
