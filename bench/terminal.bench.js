@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { launchBrowser } from "../tests/support/browser.js";
 import { serveHarness } from "../tests/support/harness.js";
+import { quantile, report } from "./support/report.js";
 import { ink, WORKLOADS } from "./terminal/workloads.js";
 
 /** @typedef {typeof import("./terminal/page.js").bench} Bench */
@@ -45,12 +46,12 @@ async function open(name, scrollback) {
 async function run(name, { cycle, bytes, text }, megabytes) {
   const cycles = Math.ceil((megabytes * 1e6) / bytes);
   const viewer = await open(name, SCROLLBACK);
-  const { ms, frames, longest, screen } = await viewer.call("feed", cycle, cycles);
+  const { ms, longest, screen } = await viewer.call("feed", cycle, cycles);
   const right = ink(screen).length > 200 && ink(text.repeat(2)).endsWith(ink(screen));
   assert.ok(right || name !== "porthole", `the last screen is wrong:\n${screen}`);
   const memory = await viewer.megabytes();
   await viewer.close();
-  return { rate: (cycles * bytes) / ms / 1000, fps: (frames * 1000) / ms, longest, right, memory };
+  return { rate: (cycles * bytes) / ms / 1000, longest, right, memory };
 }
 
 /**
@@ -77,9 +78,7 @@ async function holding(name, { cycle, text }, lines) {
 }
 
 /** @param {number[]} values */
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-/** @type {(ratio: number, target: number) => string} */
-const against = (ratio, target) => `${ratio.toFixed(1)}x (target ${target}x: ${ratio >= target ? "met" : "MISSED"})`;
+const median = (values) => quantile(values, 0.5);
 
 async function speed() {
   for (const [kind, [overXterm, overBest]] of Object.entries(TARGETS)) {
@@ -95,18 +94,20 @@ async function speed() {
     console.log(`\n${kind}, 20 MB, median of ${ROUNDS}`);
     const rows = runs.map((runs, at) => ({
       "MB/s": Number(rates[at].toFixed(1)),
-      "frames/s": Math.round(median(runs.map(({ fps }) => fps))),
       "longest task, ms": Math.max(...runs.map(({ longest }) => longest)) || "under 50",
       "last screen": runs.every(({ right }) => right) ? "right" : "WRONG",
     }));
     console.table(Object.fromEntries(names.map((name, at) => [name, rows[at]])));
     const [ours, xterm] = rates;
-    console.log(`xterm ${against(ours / xterm, overXterm)}; best peer ${against(ours / Math.max(...rates.slice(1)), overBest)}`);
+    report("Peer", [
+      { what: `${kind}, beside xterm.js`, ours, peer: xterm, unit: "MB/s", atLeast: overXterm },
+      { what: `${kind}, beside the best peer`, ours, peer: Math.max(...rates.slice(1)), unit: "MB/s", atLeast: overBest },
+    ]);
   }
 }
 
 async function memory() {
-  console.log("\nmemory for 100,000 lines");
+  const results = [];
   for (const kind of /** @type {const} */ (["plain", "colour"])) {
     const sizes = [];
     for (const name of ["porthole", "xterm"]) {
@@ -114,9 +115,9 @@ async function memory() {
       sizes.push(await viewer.megabytes());
       await viewer.close();
     }
-    const [ours, xterm] = sizes;
-    console.log(`${kind}: porthole ${ours.toFixed(1)} MB, xterm ${xterm.toFixed(1)} MB, less by ${against(xterm / ours, 10)}`);
+    results.push({ what: `memory for 100,000 lines, ${kind}`, ours: sizes[0], peer: sizes[1], unit: "MB", atMost: 0.1 });
   }
+  report("xterm.js", results);
 }
 
 async function scale() {

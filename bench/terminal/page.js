@@ -3,6 +3,8 @@ import { CONTENDERS } from "./contenders.js";
 
 const WRITE_BYTES = 16 << 10;
 const FEED_MS = 12;
+/** Written last, so that the clock stops only once the end is on the screen. */
+const LAST_LINE = "the-last-line";
 
 /** @type {import("./contenders.js").Contender} */
 let contender;
@@ -23,7 +25,7 @@ const painted = () => new Promise(requestAnimationFrame).then(nextTask);
  * @param {number} cycles
  */
 function writes(cycle, cycles) {
-  const bytes = new TextEncoder().encode(cycle.repeat(cycles));
+  const bytes = new TextEncoder().encode(cycle.repeat(cycles) + LAST_LINE);
   const pieces = [];
   for (let start = 0, end; start < bytes.length; start = end) {
     for (end = start + WRITE_BYTES; (bytes[end] & 0xc0) === 0x80; ) end--;
@@ -53,11 +55,6 @@ export const bench = {
     /** @type {PerformanceEntry[]} */
     const tasks = [];
     longTasks.observe({ type: "longtask" });
-    let frames = 0;
-    let request = requestAnimationFrame(function count() {
-      frames++;
-      request = requestAnimationFrame(count);
-    });
 
     const start = performance.now();
     let turn = start;
@@ -69,13 +66,13 @@ export const bench = {
       }
     }
     await contender.parsed();
-    await painted();
+    do await painted();
+    while (!contender.screen().includes(LAST_LINE));
     const ms = performance.now() - start;
 
-    cancelAnimationFrame(request);
     await painted();
     const longest = Math.max(0, ...[...tasks, ...longTasks.takeRecords()].map((task) => task.duration));
-    return { ms, frames, longest, screen: contender.screen() };
+    return { ms, longest, screen: contender.screen().replace(LAST_LINE, "") };
   },
 
   /** Scrolls up by a fast wheel's step on each frame, and returns the time of each frame. */
@@ -92,7 +89,7 @@ export const bench = {
     return times;
   },
 
-  text: () => contender.text?.() ?? "",
+  text: () => contender.text?.().replace(LAST_LINE, "") ?? "",
   wasmBytes: () => contender.wasmBytes?.() ?? 0,
 };
 

@@ -160,3 +160,17 @@ test("hidden or moved in the page, it keeps its place", async (t) => {
   });
   assert.deepEqual(await inView(page), lines(471, 490));
 });
+
+test("a flood that never pauses is still drawn as it goes", async (t) => {
+  const page = await open(t);
+  const seen = await page.evaluate(async () => {
+    const seen = new Set();
+    for (let frame = 0; seen.size < 4 && frame < 600; frame++) {
+      block.write(new TextEncoder().encode(`${frame} ${"x".repeat(100)}\n`.repeat(2000)));
+      await new Promise(requestAnimationFrame);
+      seen.add(document.querySelector("[role=log]").textContent);
+    }
+    return seen.size;
+  });
+  assert.equal(seen, 4);
+});

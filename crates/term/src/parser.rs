@@ -2,6 +2,7 @@
 
 use crate::scan::ascii_run;
 use crate::screen::Screen;
+use crate::sgr::Memo;
 
 const ESC: u8 = 0x1b;
 /// How much of a string sequence is kept; the rest is skipped up to its terminator.
@@ -14,6 +15,7 @@ pub(crate) struct Parser {
     vte: Box<vte::Parser<MAX_STRING_BYTES>>,
     /// The sequence that the last write left unfinished, which is all of `vte`'s state.
     pending: Vec<u8>,
+    styles: Memo,
 }
 
 impl Parser {
@@ -33,7 +35,12 @@ impl Parser {
         let bytes = text.as_bytes();
         let mut at = 0;
         while let Some(&byte) = bytes.get(at) {
-            if byte == ESC || !self.pending.is_empty() {
+            if byte == ESC
+                && self.pending.is_empty()
+                && let Some(len) = self.styles.apply(&bytes[at..], screen.style_mut())
+            {
+                at += len;
+            } else if byte == ESC || !self.pending.is_empty() {
                 at += self.sequence(&bytes[at..], screen);
                 // A device string can end at a byte inside a character.
                 while !text.is_char_boundary(at) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::scan::char_width;
+use crate::scan::{BAR_BYTES, ascii_run, bar_run, char_width};
 use crate::style::Pen;
 
 /// Combining marks on one character; further ones are dropped.
@@ -146,9 +146,19 @@ impl Row {
 
     /// From a known byte and column, finds the first character that starts at or after `col`.
     #[inline]
-    fn seek(&self, (byte, mut reached): (usize, usize), col: usize) -> (usize, usize) {
+    fn seek(&self, (mut byte, mut reached): (usize, usize), col: usize) -> (usize, usize) {
         if col == 0 || self.text.len() == self.cols {
             return (col, col);
+        }
+        // Text and bars, a cell to each character, are skipped in bulk.
+        loop {
+            let (rest, left) = (&self.text.as_bytes()[byte..], col.saturating_sub(reached));
+            let ascii = ascii_run(rest).min(left);
+            let bar = bar_run(&rest[ascii..], left - ascii);
+            (byte, reached) = (byte + ascii + bar * BAR_BYTES, reached + ascii + bar);
+            if bar == 0 {
+                break;
+            }
         }
         for (offset, c) in self.text[byte..].char_indices() {
             let width = char_width(c);

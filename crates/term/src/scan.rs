@@ -20,6 +20,16 @@ fn looked_up_width(c: char) -> usize {
     }
 }
 
+/// How many characters at the start are the lines and blocks of progress bars, up to `most`. Each
+/// is [`BAR_BYTES`] long and one cell wide.
+#[inline]
+pub(crate) fn bar_run(bytes: &[u8], most: usize) -> usize {
+    let cells = bytes.as_chunks::<BAR_BYTES>().0.iter().take(most);
+    cells.take_while(|cell| matches!(cell, [0xe2, 0x94..=0x96, _])).count()
+}
+
+pub(crate) const BAR_BYTES: usize = 3;
+
 /// How many bytes at the start are printable ASCII.
 #[inline]
 pub(crate) fn ascii_run(bytes: &[u8]) -> usize {

@@ -11,7 +11,7 @@ use crate::history::History;
 use crate::joiner::Joiner;
 use crate::links::Links;
 use crate::row::Row;
-use crate::style::Pen;
+use crate::style::{Pen, Style};
 
 /// The size of a screen, in cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +135,11 @@ impl Screen {
         self.cursor.col = self.cursor.col.min(cols);
         self.cols = cols;
         self.region = 0..rows;
+    }
+
+    #[inline]
+    pub fn style_mut(&mut self) -> &mut Style {
+        &mut self.cursor.pen.style
     }
 
     fn swap_screen(&mut self, other: Parked) -> Parked {

@@ -1,5 +1,9 @@
 //! Select Graphic Rendition: `CSI … m`.
 
+mod memo;
+
+pub(crate) use memo::Memo;
+
 use crate::style::Attribute::*;
 use crate::style::{Color, Style};
 

@@ -20,8 +20,8 @@ async function start({ label = "make", lines = 20, scrollback, lang = "en", shad
   const mount = () => block.mount(root.appendChild(document.createElement("div")), lines, lang);
   const painted = async () => {
     while (!block.isCaughtUp()) await frame();
-    await frame();
-    await frame();
+    // A flood's last frame is left out, and the next one draws it.
+    for (let frames = 0; frames < 3; frames++) await frame();
   };
   const write = (/** @type {string} */ text) => (block.write(new TextEncoder().encode(text)), painted());
   const count = (/** @type {number} */ from, /** @type {number} */ to) =>

@@ -2,7 +2,7 @@
 
 use super::Screen;
 use crate::row::MAX_MARKS;
-use crate::scan::char_width;
+use crate::scan::{BAR_BYTES, bar_run, char_width};
 
 /// The most that one `CSI b` repeats.
 const MAX_REPEAT: usize = 4096;
@@ -41,8 +41,10 @@ impl Screen {
     /// Prints some of `text`, up to a control character at most, and returns how many bytes it took.
     pub fn print_unicode(&mut self, text: &str) -> usize {
         let room = if self.draws_lines() { 0 } else { self.cols - self.cursor.col };
-        let (mut width, mut marks, mut last) = (0, MAX_MARKS, None);
-        let mut chars = text.chars();
+        // The last of a bar is left to the loop, which then knows the last character.
+        let mut width = bar_run(text.as_bytes(), room).saturating_sub(1);
+        let (mut marks, mut last) = (MAX_MARKS, None);
+        let mut chars = text[width * BAR_BYTES..].chars();
         let mut rest = text.len();
         while let Some(c) = chars.next() {
             let cells = char_width(c);

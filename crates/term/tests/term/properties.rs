@@ -26,6 +26,7 @@ fn token() -> impl Strategy<Value = String> {
         4 => counted("@ABCDEFGHIJKLMPSTXZ`abdefghlmrsu"),
         3 => one_of(&["\n", "\r", "\r\n", "\t", "\x08", "\x0e", "\x0f", "\x18", "\x07", "\u{9b}"]),
         2 => one_of(&["\x1b[31m", "\x1b[1;44m", "\x1b[m", "\x1b[38:2::1:2:3m", "\x1b[K", "\x1b[2;4r"]),
+        2 => "([0-9]{0,2}[;:]|38;5;|48;2;){0,6}[0-9]?".prop_map(|codes| format!("\x1b[{codes}m")),
         2 => one_of(&["\x1b7", "\x1b8", "\x1bM", "\x1bD", "\x1b(0", "\x1b(B", "\x1b)0", "\x1b[!p"]),
         1 => (select(&[6, 7, 47, 1048, 1049][..]), "[hl]").prop_map(|(mode, on)| format!("\x1b[?{mode}{on}")),
         1 => one_of(&["\x1b]8;;http://a\x07", "\x1b]8;;\x1b\\", "\n::group::g\n", "\n::endgroup::\n"]),

@@ -44,6 +44,7 @@ struct State {
     resuming: bool,
     cols: Option<u16>,
     version: u64,
+    written: u64,
     watchers: Vec<Weak<dyn Fn()>>,
 }
 
@@ -67,6 +68,7 @@ impl Log {
     pub fn write(&self, text: &str) {
         let deadline = deadline();
         let mut state = self.0.borrow_mut();
+        state.written += text.len() as u64;
         state.catch_up(deadline);
         let parsed =
             if state.waiting.is_empty() { parse(&mut state.terminal, text, deadline) } else { 0 };
@@ -110,6 +112,12 @@ impl Log {
     /// Differs after every change.
     pub(super) fn version(&self) -> u64 {
         self.0.borrow().version
+    }
+
+    /// How many bytes have been parsed.
+    pub(super) fn parsed(&self) -> u64 {
+        let state = self.0.borrow();
+        state.written - state.waiting_bytes as u64
     }
 
     /// The width of the producer's terminal, if it has one.

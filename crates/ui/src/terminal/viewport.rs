@@ -1,5 +1,6 @@
 //! The scrolling view of a log: what the reader asked for, and the frames that draw it.
 
+mod flood;
 mod handle;
 mod paint;
 mod scroll;
@@ -7,6 +8,7 @@ mod scroll;
 use leptos::prelude::*;
 use web_sys::{HtmlElement, Node};
 
+use flood::Flood;
 pub use handle::Handle;
 use scroll::Scroll;
 
@@ -43,6 +45,7 @@ pub struct Viewport {
     scroll: Scroll,
     rows: Rows,
     folds: Folds,
+    flood: Flood,
     search: Option<Search>,
     jump: Option<Jump>,
     marked_line: Option<u64>,
@@ -63,6 +66,7 @@ impl Viewport {
             scroll: Scroll::new(&rows.container),
             rows,
             folds: Folds::default(),
+            flood: Flood::default(),
             search: None,
             jump: None,
             marked_line: None,
@@ -75,6 +79,11 @@ impl Viewport {
 
     pub fn log(&self) -> Log {
         self.log.clone()
+    }
+
+    /// A reader who has left the end gets every frame.
+    fn skips_frame(&mut self) -> bool {
+        self.flood.skips(self.log.parsed(), js_sys::Date::now()) && self.scroll.is_following()
     }
 
     pub fn set_shape(&mut self, max_lines: u32, wrap: bool) {

@@ -102,7 +102,10 @@ impl Handle {
         if self.frames.try_with_value(|frames| frames.requested.replace(true)) == Some(false) {
             request_animation_frame(move || {
                 self.frames.try_with_value(|frames| frames.requested.set(false));
-                self.paint();
+                match self.viewport.try_update_value(Viewport::skips_frame) {
+                    Some(true) => self.request_frame(),
+                    _ => self.paint(),
+                }
             });
         }
     }

@@ -98,6 +98,10 @@ impl Scroll {
         self.following = true;
     }
 
+    pub fn is_following(&self) -> bool {
+        self.following
+    }
+
     pub fn let_go_if_scrollable(&mut self) {
         self.following &= self.at.content_height <= self.at.height;
     }
