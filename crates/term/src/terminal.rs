@@ -35,6 +35,8 @@ impl Terminal {
     }
 
     /// Takes the next output. It may be cut anywhere, even inside an escape sequence.
+    // A caller that is optimised for size must not take the parser with it.
+    #[inline(never)]
     pub fn write(&mut self, text: &str) {
         self.screen.history.retract();
         self.parser.write(text, &mut self.screen);

@@ -25,7 +25,6 @@ impl Viewport {
     fn paint_history(&mut self, history: &History, version: u64, cols: Option<u16>) -> Report {
         let last = history.range().end.checked_sub(1).and_then(|index| history.get(index));
         let last_line = last.map_or(0, |line| line.number);
-        self.set_widths(last_line, cols);
         self.watch_selection(history);
         if let Some(found) = self.search.as_mut().and_then(|search| search.work(history, version)) {
             self.jump = Some(Jump::Match(found.index));
@@ -36,6 +35,8 @@ impl Viewport {
         let anchor = self.scroll.anchor(&self.rows, &slots, target);
         let window = self.window(history, &slots, anchor);
         self.draw(history, &slots, window.clone());
+        // After all that measures the old rows, so that a change costs no layout of its own.
+        self.set_widths(last_line, cols);
         self.scroll.place(&self.rows, &slots, window, anchor);
         if to_match && let Some(current) = dom::find(&self.rows.container, ".term-current") {
             self.scroll.bring_into_view(&current);
