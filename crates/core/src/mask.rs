@@ -90,7 +90,7 @@ impl Secrets {
             }
             // A prefix inside a token starts no other, so no byte is measured twice.
             if anchor >= token_end {
-                for finding in SHAPES.iter().filter_map(|shape| shape.find_at(text, anchor)) {
+                for finding in shapes::find_at(text, anchor) {
                     token_end = token_end.max(finding.hidden.end);
                     findings.push(finding);
                 }

@@ -77,14 +77,32 @@ pub(super) const SHAPES: &[Shape] = &[
     Shape { prefix: "-----BEGIN ", common: false, body: Body::PrivateKey },
 ];
 
+/// For each byte, the shapes whose prefix starts with it, as bits. Ordinary words such as `task-`
+/// hold a prefix, so the look at one must be cheap.
+const BY_FIRST_BYTE: [u64; 256] = {
+    let (mut table, mut index) = ([0; 256], 0);
+    while index < SHAPES.len() {
+        table[SHAPES[index].prefix.as_bytes()[0] as usize] |= 1 << index;
+        index += 1;
+    }
+    table
+};
+
+/// The tokens at `anchor`, or as much of each as `text` holds.
+pub(super) fn find_at(text: &[u8], anchor: usize) -> impl Iterator<Item = Finding> {
+    let mut candidates = BY_FIRST_BYTE[usize::from(text[anchor])];
+    let at_word = starts_word(&text[..anchor]);
+    let shapes = std::iter::from_fn(move || {
+        let shape = SHAPES.get(candidates.trailing_zeros() as usize)?;
+        candidates &= candidates - 1;
+        Some(shape)
+    });
+    shapes.filter(move |it| at_word || !it.common).filter_map(move |it| it.find_at(text, anchor))
+}
+
 impl Shape {
-    /// The token of this shape at `anchor`, or as much of one as `text` holds.
-    pub fn find_at(&self, text: &[u8], anchor: usize) -> Option<Finding> {
-        let (before, rest) = text.split_at(anchor);
-        let body = rest.strip_prefix(self.prefix.as_bytes())?;
-        if self.common && !starts_word(before) {
-            return None;
-        }
+    fn find_at(&self, text: &[u8], anchor: usize) -> Option<Finding> {
+        let body = text[anchor..].strip_prefix(self.prefix.as_bytes())?;
         let mut reader =
             Reader { text: &body[..body.len().min(MAX_BODY_BYTES)], ..Reader::default() };
         match self.body {

@@ -6,6 +6,8 @@ use porthole_core::mask::{Masker, Secrets};
 
 /// Bytes are taken in steps that stay in the processor's cache, and that bound the buffers.
 const STEP_BYTES: usize = 64 * 1024;
+/// Less than this is simply decoded.
+const BULK_BYTES: usize = 4096;
 
 pub struct Lane {
     stream: usize,
@@ -27,9 +29,24 @@ impl Lane {
 
     pub fn push(&mut self, bytes: &[u8], mut store: impl FnMut(&str)) {
         for step in bytes.chunks(STEP_BYTES) {
-            self.decode(step, false);
-            store(self.masker.push(&self.decoded));
+            // An ASCII byte leaves the decoder holding nothing, so it need not see the text between
+            // two of them if that is valid. Checking is several times quicker than decoding.
+            let start = step.iter().position(u8::is_ascii).map_or(0, |first| first + 1);
+            let end = step.iter().rposition(u8::is_ascii).map_or(0, |last| last + 1);
+            match simdutf8::basic::from_utf8(&step[start..end]) {
+                Ok(middle) if step.len() >= BULK_BYTES => {
+                    self.push_decoded(&step[..start], &mut store);
+                    store(self.masker.push(middle));
+                    self.push_decoded(&step[end..], &mut store);
+                }
+                _ => self.push_decoded(step, &mut store),
+            }
         }
+    }
+
+    fn push_decoded(&mut self, bytes: &[u8], store: &mut impl FnMut(&str)) {
+        self.decode(bytes, false);
+        store(self.masker.push(&self.decoded));
     }
 
     pub fn release(&mut self) -> &str {
