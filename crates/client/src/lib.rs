@@ -7,6 +7,7 @@
 
 mod download;
 mod events;
+mod history;
 mod http;
 mod listeners;
 mod socket;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 
 use futures_channel::mpsc::{self, UnboundedSender};
 use futures_util::future::{AbortHandle, LocalBoxFuture, abortable};
+pub use history::{HistoryQuery, Start};
 pub use listeners::Listening;
 use listeners::{Listeners, Topic};
 use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, View};
@@ -143,10 +145,35 @@ impl Client {
     /// Observes an activity, by id or key, until the result is dropped. All observations of one
     /// activity share one stream. `listener` runs after each frame, before it is acknowledged.
     pub fn observe(&self, activity: &str, listener: impl Fn() + 'static) -> Observation {
-        let claim = self.0.feed.borrow_mut().observe(activity);
+        self.observe_from(activity, 0, listener)
+    }
+
+    /// The same from an offset. Only observations with the same offset share.
+    pub fn observe_from(
+        &self,
+        activity: &str,
+        from: u64,
+        listener: impl Fn() + 'static,
+    ) -> Observation {
+        let claim = self.0.feed.borrow_mut().observe_from(activity, from);
+        self.listen_to(claim, Rc::new(listener))
+    }
+
+    /// The same on a stream of its own, so that `listener` misses no frame.
+    pub fn observe_apart(
+        &self,
+        activity: &str,
+        from: u64,
+        listener: impl Fn() + 'static,
+    ) -> Observation {
+        let claim = self.0.feed.borrow_mut().observe_apart(activity, from);
+        self.listen_to(claim, Rc::new(listener))
+    }
+
+    fn listen_to(&self, claim: Claim, listener: Rc<dyn Fn()>) -> Observation {
         self.0.nudge(socket::Nudge::Flush);
         let topic = Topic::Feed(Change::View(claim.view()));
-        let _listening = self.0.listeners.add(topic, Rc::new(listener));
+        let _listening = self.0.listeners.add(topic, listener);
         Observation { shared: self.0.clone(), claim: Some(claim), _listening }
     }
 }

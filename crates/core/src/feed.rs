@@ -73,6 +73,8 @@ struct Observation {
     /// What it was first asked for by.
     name: String,
     claims: usize,
+    /// Where it started, if others who start there may share it.
+    shared_from: Option<u64>,
     view: View,
 }
 
@@ -156,20 +158,33 @@ impl Feed {
 
     /// Observes an activity by id or key. All claims on one activity share one stream.
     pub fn observe(&mut self, name: &str) -> Claim {
+        self.observe_from(name, 0)
+    }
+
+    /// The same from an offset. Only claims with the same offset share.
+    pub fn observe_from(&mut self, name: &str, from: u64) -> Claim {
         let name = self.roster.find(name).map_or(name, |row| &row.key).to_owned();
-        let shared = self
-            .observations
-            .iter_mut()
-            .find(|(_, observation)| observation.view.key().unwrap_or(&observation.name) == name);
+        let shared = self.observations.iter_mut().find(|(_, it)| {
+            it.shared_from == Some(from) && it.view.key().unwrap_or(&it.name) == name
+        });
         if let Some((&id, observation)) = shared {
             observation.claims += 1;
             self.retry(id);
             return Claim(id);
         }
+        self.add_observation(name, from, Some(from))
+    }
+
+    /// Observes from an offset on a stream of its own, so that no text has gone by already.
+    pub fn observe_apart(&mut self, name: &str, from: u64) -> Claim {
+        self.add_observation(name.to_owned(), from, None)
+    }
+
+    fn add_observation(&mut self, name: String, from: u64, shared_from: Option<u64>) -> Claim {
         self.counter += 1;
         let id = ViewId(self.counter);
-        let view = View::new(self.retain_bytes);
-        self.observations.insert(id, Observation { name, claims: 1, view });
+        let view = View::starting_at(from, self.retain_bytes);
+        self.observations.insert(id, Observation { name, claims: 1, shared_from, view });
         self.open(Purpose::View(id));
         Claim(id)
     }

@@ -20,6 +20,11 @@ pub struct Retention {
     pub bytes: usize,
 }
 
+impl Retention {
+    /// Room for all of the longest log that a server keeps by default.
+    pub const WHOLE_LOG: Self = Self { lines: u64::MAX, bytes: 768 << 20 };
+}
+
 impl Default for Retention {
     fn default() -> Self {
         Self { lines: 2_000_000, bytes: 256 << 20 }
@@ -73,6 +78,8 @@ pub struct History {
     groups: VecDeque<Group>,
     /// Set while the screen's lines stand at the end.
     settled: Option<Settled>,
+    /// The index of the output's first entry: 0, unless its head was joined across a loss.
+    origin: u64,
     pub(crate) retention: Retention,
 }
 
@@ -84,6 +91,11 @@ impl History {
     /// The indices held.
     pub fn range(&self) -> Range<u64> {
         self.first_block().start.index..self.next.index
+    }
+
+    /// Whether there are entries before those held.
+    pub fn is_cut(&self) -> bool {
+        self.range().start > self.origin
     }
 
     /// The index from which lines may still change.
@@ -236,6 +248,31 @@ impl History {
             self.groups.truncate(settled.groups.saturating_sub(1));
             self.groups.extend(settled.last_group);
         }
+    }
+
+    /// Like [`Self::prepend`], but moves the indices of `earlier` so that the two meet, and its
+    /// line numbers too unless they are `numbered` already. False if there is no room before.
+    pub(crate) fn prepend_moved(&mut self, mut earlier: Self, numbered: bool) -> bool {
+        earlier.seal();
+        let (start, end, seam) =
+            (earlier.first_block().start, earlier.next, self.first_block().start);
+        if end.index - start.index > seam.index || !numbered && end.ended > seam.ended {
+            return false;
+        }
+        let moved = |index: u64| seam.index - (end.index - index);
+        if numbered && !earlier.is_cut() {
+            self.origin = moved(start.index);
+        }
+        for Block { start, .. } in &mut earlier.sealed {
+            start.index = moved(start.index);
+            start.ended += if numbered { 0 } else { seam.ended - end.ended };
+        }
+        for group in &mut earlier.groups {
+            (group.heading, group.end) = (moved(group.heading), group.end.map(moved));
+        }
+        earlier.next = seam;
+        earlier.open.restart(seam);
+        self.prepend(earlier)
     }
 
     pub(crate) fn prepend(&mut self, mut earlier: Self) -> bool {

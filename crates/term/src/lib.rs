@@ -20,6 +20,7 @@ mod row;
 mod scan;
 mod screen;
 mod sgr;
+mod stretch;
 mod style;
 mod terminal;
 
@@ -28,5 +29,6 @@ pub use links::is_web_link;
 pub use render::{Format, Renderer, gap_notice};
 pub use scan::char_width;
 pub use screen::Size;
+pub use stretch::Stretch;
 pub use style::{Attribute, Color, Style};
 pub use terminal::{Checkpoint, Terminal};

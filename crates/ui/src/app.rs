@@ -4,9 +4,11 @@ mod board;
 mod entries;
 mod link;
 mod notices;
+mod older;
 mod preferences;
 mod route;
 mod sidebar;
+mod tab;
 
 use leptos::prelude::*;
 use porthole_client::{Client, Connection, Options, Token};

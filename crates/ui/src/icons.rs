@@ -8,6 +8,8 @@ pub struct Icon(pub &'static str);
 
 #[allow(missing_docs)]
 impl Icon {
+    pub const BELL: Self = Self("M2.5 11.5h11L12 9.5V6.5a4 4 0 0 0-8 0v3zM6.5 14h3");
+    pub const BELL_OFF: Self = Self("M2.5 11.5h11L12 9.5V6.5a4 4 0 0 0-8 0v3zM6.5 14h3M2 2l12 12");
     pub const BOTTOM: Self = Self("M8 2.5v8M4.5 7 8 10.5 11.5 7M3.5 13.5h9");
     pub const CASE: Self =
         Self("M1.5 12.5 4.8 3.5 8 12.5M2.7 9.5h4.2M14.5 7.5v5M14.5 10a2.3 2.5 0 1 0 0 .1");

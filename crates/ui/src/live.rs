@@ -1,16 +1,19 @@
 //! A client as Leptos sees it: its state as signals, and one parsed log for each activity.
 
-use std::cell::{Cell, RefCell};
+mod earlier;
+mod output;
+
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use leptos::prelude::*;
-use porthole_client::{Client, Connection, Listening, Observation};
+pub use output::Output;
+use porthole_client::{Client, Connection, HistoryQuery, Listening};
 use porthole_core::events::EventsView;
-use porthole_core::feed::{Roster, View};
-use porthole_core::{Ending, Piece, Size};
-
-use crate::terminal::Log;
+use porthole_core::feed::Roster;
+use porthole_core::{Correlation, Row};
+use wasm_bindgen_futures::spawn_local;
 
 /// One server connection, for all the components under the owner that made it.
 #[derive(Clone, Copy)]
@@ -69,6 +72,42 @@ impl Live {
         self.client().events(read)
     }
 
+    /// The newest activity with these ids in history, once the server has said. Reactive.
+    pub fn in_history(
+        self,
+        correlation: Correlation,
+        session: Option<String>,
+    ) -> Signal<Option<Row>> {
+        let query =
+            HistoryQuery { session, correlation, limit: Some(1), ..HistoryQuery::default() };
+        let rows = self.ask(move |client| {
+            let query = query.clone();
+            async move { client.history(query).await }
+        });
+        Signal::derive(move || rows.read().as_ref()?.first().cloned())
+    }
+
+    /// The answer to a request, once there is one. Each connection asks until there is. Reactive.
+    pub fn ask<T, Answer>(
+        self,
+        request: impl Fn(Client) -> Answer + 'static,
+    ) -> ReadSignal<Option<T>>
+    where
+        T: Send + Sync + 'static,
+        Answer: Future<Output = Result<T, String>> + 'static,
+    {
+        let (answer, set_answer) = signal(None);
+        Effect::new(move || {
+            if self.connection() == Connection::Open && answer.read_untracked().is_none() {
+                let asked = request(self.client());
+                spawn_local(async move {
+                    set_answer.try_set(asked.await.ok());
+                });
+            }
+        });
+        answer
+    }
+
     /// The output of the activity with this key. Its stream is open for as long as anyone holds it.
     pub fn output(self, key: &str) -> Rc<Output> {
         let inner = self.inner.get_value();
@@ -79,74 +118,5 @@ impl Live {
             outputs.insert(key.to_owned(), Rc::downgrade(&output));
             output
         })
-    }
-}
-
-/// One activity's stream, parsed once for all the panels that show it.
-pub struct Output {
-    /// What to draw.
-    pub log: Log,
-    /// How it ended, once all its output is here.
-    pub ending: ArcRwSignal<Option<Ending>>,
-    /// Why the stream failed.
-    pub error: ArcRwSignal<Option<String>>,
-    observation: Observation,
-    /// How far `log` has been fed, and at what terminal size.
-    fed: Cell<(u64, Size)>,
-}
-
-impl Output {
-    fn observe(client: &Client, key: &str) -> Rc<Self> {
-        let output = Rc::new_cyclic(|output: &Weak<Self>| {
-            let output = output.clone();
-            let on_frame = move || {
-                if let Some(output) = output.upgrade() {
-                    output.catch_up();
-                }
-            };
-            Self {
-                log: Log::new(),
-                ending: ArcRwSignal::default(),
-                error: ArcRwSignal::default(),
-                observation: client.observe(key, on_frame),
-                fed: Cell::default(),
-            }
-        });
-        output.catch_up();
-        output
-    }
-
-    /// Starts the stream again if it has failed.
-    pub fn retry(&self) {
-        self.observation.retry();
-    }
-
-    fn catch_up(&self) {
-        self.observation.view(|view| {
-            self.feed_log(view);
-            set_if_changed(&self.ending, view.ending().cloned());
-            set_if_changed(&self.error, view.error().map(ToString::to_string));
-        });
-    }
-
-    fn feed_log(&self, view: &View) {
-        let (from, mut current) = self.fed.get();
-        view.output().walk(from, |piece| match piece {
-            Piece::Gap(bytes) => self.log.gap(bytes),
-            Piece::Text { text, size, .. } => {
-                if let Some(size) = size.filter(|size| *size != current) {
-                    self.log.resize(size.cols, size.rows);
-                    current = size;
-                }
-                self.log.write(text);
-            }
-        });
-        self.fed.set((view.output().total(), current));
-    }
-}
-
-fn set_if_changed<T: PartialEq + Send + Sync + 'static>(signal: &ArcRwSignal<T>, value: T) {
-    if *signal.read_untracked() != value {
-        signal.set(value);
     }
 }

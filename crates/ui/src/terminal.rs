@@ -25,7 +25,8 @@ use leptos::prelude::*;
 use porthole_core::Status;
 use wasm_bindgen::JsCast;
 
-pub use log::Log;
+pub use log::{Log, Reach};
+pub use toolbar::Bell;
 use viewport::Handle;
 
 use crate::lang::words;

@@ -12,6 +12,8 @@ pub struct View {
     detail: Option<String>,
     ending: Option<Ending>,
     opened: bool,
+    /// How much output there was when the stream first opened.
+    backlog: Option<u64>,
     error: Option<Fault>,
 }
 
@@ -25,8 +27,20 @@ impl View {
             detail: None,
             ending: None,
             opened: false,
+            backlog: None,
             error: None,
         }
+    }
+
+    pub(super) fn starting_at(offset: u64, retain_bytes: usize) -> Self {
+        let mut view = Self::new(retain_bytes);
+        view.output.skip_to(offset);
+        view
+    }
+
+    /// Whether all the output that there was when the stream first opened is here.
+    pub fn has_backlog_arrived(&self) -> bool {
+        self.backlog.is_some_and(|backlog| self.output.total() >= backlog)
     }
 
     /// The output. Its `total` is the offset to resume from.
@@ -89,6 +103,7 @@ impl View {
         match frame {
             Frame::Opened(opened) => {
                 self.output.skip_to(opened.from);
+                self.backlog.get_or_insert(opened.total);
                 self.key = opened.key.or(self.key.take());
                 (self.status, self.detail) = (opened.status, opened.detail);
                 (self.opened, self.error) = (true, None);

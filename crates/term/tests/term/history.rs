@@ -1,6 +1,6 @@
 //! The store: gaps, numbers, groups, retention and loading backwards.
 
-use porthole_term::{Group, Kind, Retention, Size, Terminal};
+use porthole_term::{Group, Kind, Retention, Size, Stretch, Terminal};
 
 use crate::texts;
 
@@ -81,4 +81,32 @@ fn a_damaged_checkpoint_is_refused() {
     assert!(
         Terminal::restore(serde_json::from_value(saved).unwrap(), Retention::default()).is_none()
     );
+}
+
+#[test]
+fn a_stretch_that_lost_its_middle_keeps_the_true_number_of_every_line() {
+    let numbers = |range: std::ops::Range<u64>| range.map(|n| format!("{n}\n")).collect::<String>();
+    let mut whole = Terminal::default();
+    whole.write(&numbers(1..100));
+    let in_head = whole.checkpoint();
+    whole.write(&numbers(100..9000));
+    let mut viewer = Terminal::restore(whole.checkpoint(), Retention::default()).unwrap();
+    viewer.write(&numbers(9000..9100));
+
+    let mut middle = Stretch::after(in_head).unwrap();
+    middle.write(&numbers(100..200), None);
+    middle.gap(Some(numbers(200..8000).len() as u64));
+    middle.write(&numbers(8000..9000), None);
+    assert!(middle.join(&mut viewer) && viewer.lines().is_cut());
+    let mut head = Stretch::default();
+    head.write(&numbers(1..100), None);
+    assert!(head.join(&mut viewer) && !viewer.lines().is_cut());
+
+    let lines = viewer.lines();
+    let shown: Vec<_> = lines.iter(0..u64::MAX).map(|line| line.text.parse().ok()).collect();
+    let expected = (1..200).map(Some).chain([None]).chain((8000..9100).map(Some));
+    assert_eq!(shown, expected.collect::<Vec<Option<u64>>>());
+    let mut texts = lines.iter(0..u64::MAX).filter(|line| line.kind == Kind::Text);
+    assert!(texts.all(|line| line.text == line.number.to_string()));
+    assert_eq!(lines.get(lines.index_of(8500).unwrap()).unwrap().text, "8500");
 }

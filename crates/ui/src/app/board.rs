@@ -5,8 +5,9 @@ use leptos::prelude::*;
 use porthole_core::Row;
 
 use super::entries::Entry;
-use super::notices;
 use super::route::{Navigator, Route};
+use super::tab::{self, Wishes};
+use super::{notices, older};
 use crate::lang::use_lang;
 use crate::live::Live;
 use crate::panel::ActivityPanel;
@@ -28,7 +29,8 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
             .unwrap_or_else(|| lang.get().pick(format!("Session {id}"), format!("会话 {id}"))),
         None => lang.get().pick("All activity", "全部活动").to_owned(),
     });
-    Effect::new(move || document().set_title(&format!("{} · Porthole", title.read())));
+    tab::show_state(title, rows);
+    provide_context(Wishes::new());
     keep_keys_in_address(open, route);
 
     let toggle = Callback::new(move |key: String| {
@@ -45,6 +47,7 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
             <div class="board-list" class:beside-panels=any_open>
                 <RosterList rows expansion />
             </div>
+            {older::older(session, expansion)}
             {move || (!any_open.get()).then(notices::hint)}
         }
     };
@@ -58,6 +61,7 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
                     <Roster rows />
                 </div>
                 {notices::connection_notice()}
+                {notices::trouble_notice()}
             </div>
             <div class="board-body">
                 {move || any_rows.get().then(list)}
@@ -89,12 +93,21 @@ fn keep_keys_in_address(open: Memo<Vec<String>>, route: Navigator) {
 fn panel(key: String, route: Navigator, main: NodeRef<html::Main>) -> impl IntoView {
     let live = expect_context::<Live>();
     let key = StoredValue::new(key);
+    if let Some(bell) = expect_context::<Wishes>().bell(key) {
+        provide_context(bell);
+    }
+    // An error is the answer too: the server does not know it, until the roster says otherwise.
+    let stored = live.ask(move |client| {
+        let name = key.get_value();
+        let is_listed = client.roster(|roster| roster.find(&name).is_some());
+        async move { Ok(if is_listed { None } else { client.row(&name).await.ok() }) }
+    });
     // The first sighting only: from then on, the panel keeps itself up to date.
     let first_seen = Memo::new(move |seen: Option<&Option<Row>>| {
         let find = || live.roster(|it| it.rows().find(|row| row.key == *key.read_value()).cloned());
-        seen.cloned().flatten().or_else(find)
+        seen.cloned().flatten().or_else(find).or_else(|| stored.get().flatten())
     });
-    let ready = Memo::new(move |_| live.roster(|roster| roster.is_ready()));
+    let ready = Memo::new(move |_| live.roster(|it| it.is_ready()) && stored.read().is_some());
     let on_close = Callback::new(move |()| {
         // Focus is about to lose its place, and would fall back to the top of the page.
         main.get_untracked().map(|main| main.focus());

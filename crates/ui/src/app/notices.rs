@@ -92,6 +92,20 @@ pub fn connection_badge() -> impl IntoView {
     view! { <span class="connection" class:open=is_open role="status">{text}</span> }
 }
 
+/// Says that the server cannot keep what it is sent, for as long as that is so.
+pub fn trouble_notice() -> impl IntoView {
+    let live = expect_context::<Live>();
+    let trouble = Memo::new(move |_| live.roster(|it| it.trouble().map(ToString::to_string)));
+    let text = words(
+        "History has a fault. Live output goes on, but earlier output may have gaps. ",
+        "历史记录出现故障。实时输出不受影响，但较早的输出可能有缺失。",
+    );
+    let notice = move |cause| {
+        view! { <p class="notice" role="alert"><span>{text}<span lang="en">"("{cause}")"</span></span></p> }
+    };
+    move || trouble.get().map(notice)
+}
+
 pub fn connection_notice() -> impl IntoView {
     let (live, lang) = (expect_context::<Live>(), use_lang());
     let roster_error = Memo::new(move |_| live.roster(|it| it.error().map(ToString::to_string)));

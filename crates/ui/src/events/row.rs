@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use js_sys::Date;
 use leptos::prelude::*;
-use porthole_core::Status;
 use porthole_core::events::{Kind, LiveRow, Row};
+use porthole_core::{Correlation, Status};
 
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang, words};
@@ -16,6 +16,8 @@ use crate::status::status_word;
 
 /// The height of a panel that opens inside a list.
 const PANEL_LINES: u32 = 14;
+/// A call this much older than every listed activity is not the start of one of them.
+const RECENT_MS: f64 = 1_000.0;
 
 /// The ids of the rows in one list whose output is showing.
 pub type Opened = RwSignal<BTreeSet<String>>;
@@ -82,16 +84,28 @@ fn line(row: &Row) -> impl IntoView + use<> {
     view! { <span class="event-line" dir="auto">{row.line.clone()}</span> }
 }
 
+/// Asks for a call's activity, if the call is old enough for that to have left the roster.
+fn in_history(live: Live, row: &Row) -> Option<Signal<Option<porthole_core::Row>>> {
+    let listed_since = live.client().roster(|roster| {
+        let group = roster.group(row.session.as_deref()).iter();
+        group.filter(|it| it.ending().is_some()).map(|it| it.started_at as f64).reduce(f64::min)
+    });
+    let is_old = row.ts * 1000.0 < listed_since.unwrap_or_else(Date::now) - RECENT_MS;
+    let call = Correlation { call_id: row.call.clone(), job_id: None };
+    is_old.then(|| live.in_history(call, row.session.clone()))
+}
+
 /// The text and the panel of a tool call's row. It becomes a button once the call has an activity.
 fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
     let (live, lang, row) = (expect_context::<Live>(), use_lang(), StoredValue::new(row));
+    let stored = row.with_value(|row| in_history(live, row));
     // What has been seen stays when the server forgets it.
     let activity = Memo::new(move |last: Option<&Option<porthole_core::Row>>| {
         let row = row.read_value();
         let listed =
             live.roster(|it| it.of_call(row.call.as_deref()?, row.session.as_deref()).cloned());
         let lost = |row| porthole_core::Row { disconnected: true, ..row };
-        listed.or_else(|| last.cloned().flatten().map(lost))
+        listed.or_else(|| last.cloned().flatten().map(lost)).or_else(|| stored?.get())
     });
     let key = Memo::new(move |_| activity.read().as_ref().map(|it| it.key.clone()));
     let is_open = Memo::new(move |_| opened.read().contains(&row.read_value().row_id));

@@ -31,8 +31,11 @@ pub fn RosterList(
     rows: Signal<Vec<Row>>,
     /// Which are expanded.
     expansion: Expansion,
+    /// How many are drawn before the reader asks for more.
+    #[prop(default = PAGE)]
+    page: usize,
 ) -> impl IntoView {
-    let limit = RwSignal::new(PAGE);
+    let limit = RwSignal::new(page);
     let shown =
         Memo::new(move |_| rows.read().iter().take(limit.get()).cloned().collect::<Vec<_>>());
     let more = Memo::new(move |_| rows.read().len() > limit.get());

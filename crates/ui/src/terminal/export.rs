@@ -37,7 +37,7 @@ pub fn whole_text(history: &History) -> String {
 /// The text from one point to a later one, with every loss between them marked.
 pub fn text_between(history: &History, from: Point, to: Point) -> String {
     let mut text = String::new();
-    if from.index < history.range().start {
+    if history.is_cut() && from.index < history.range().start {
         text.push_str("[porthole: earlier output no longer kept]\n");
     }
     for line in history.iter(from.index..to.index.saturating_add(1)) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use js_sys::Date;
 use leptos::prelude::{queue_microtask, set_timeout};
-use porthole_term::{History, Retention, Size, Terminal};
+use porthole_term::{Checkpoint, History, Retention, Size, Stretch, Terminal};
 
 /// How long one task of the page may parse, for all logs together, before the rest waits.
 const BUDGET_MS: f64 = 16.0;
@@ -15,6 +15,8 @@ const BUDGET_MS: f64 = 16.0;
 const SLICE_BYTES: usize = 4 << 10;
 /// Text that arrives while this much still waits is dropped, and marked as a gap.
 const MAX_WAITING_BYTES: usize = 128 << 20;
+/// So near its limit, a log may have dropped the start of what was put before it.
+const FULL_BYTES: usize = Retention::WHOLE_LOG.bytes - (1 << 20);
 
 thread_local! {
     static DEADLINE: Cell<Option<f64>> = const { Cell::new(None) };
@@ -36,8 +38,21 @@ enum Waiting {
     Resize(Size),
 }
 
+/// How far back a view wants its log to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Some way further.
+    Step,
+    /// To the start of the output.
+    Start,
+}
+
 #[derive(Default)]
 struct State {
+    /// Fetches the output before the log's first line, while there is any to fetch.
+    loader: Option<Rc<dyn Fn(Reach)>>,
+    /// The index at which such output would end. Once lines after it are dropped, none fits.
+    seam: u64,
     terminal: Terminal,
     waiting: VecDeque<Waiting>,
     waiting_bytes: usize,
@@ -93,6 +108,45 @@ impl Log {
     pub fn resize(&self, cols: u16, rows: u16) {
         self.0.borrow_mut().waiting.push_back(Waiting::Resize(Size { cols, rows }));
         self.resume();
+    }
+
+    /// Makes an empty log go on from a checkpoint. False if that is damaged.
+    pub fn start_at(&self, checkpoint: Checkpoint) -> bool {
+        let Some(mut terminal) = Terminal::restore(checkpoint, Retention::default()) else {
+            return false;
+        };
+        let mut state = self.0.borrow_mut();
+        (state.seam, state.terminal) = (terminal.lines().range().start, terminal);
+        true
+    }
+
+    /// Says whom views ask for earlier output, or that there is no more.
+    pub fn set_loader(&self, loader: Option<Rc<dyn Fn(Reach)>>) {
+        self.0.borrow_mut().loader = loader;
+    }
+
+    /// Puts earlier output before the first line. False if it does not all fit.
+    pub fn prepend(&self, stretch: Stretch) -> bool {
+        if self.loader().is_none() {
+            return false;
+        }
+        let mut state = self.0.borrow_mut();
+        let before = state.terminal.lines().range().start;
+        let joined = stretch.join(&mut state.terminal);
+        let history = state.terminal.lines();
+        let (start, is_full) = (history.range().start, history.bytes() > FULL_BYTES);
+        state.seam = start;
+        joined && start <= before && !is_full
+    }
+
+    /// Has every view draw again.
+    pub fn redraw(&self) {
+        self.changed();
+    }
+
+    pub(super) fn loader(&self) -> Option<Rc<dyn Fn(Reach)>> {
+        let meets = self.read(|history| history.range().start) == self.0.borrow().seam;
+        self.0.borrow().loader.clone().filter(|_| meets)
     }
 
     /// Whether all that was written has been parsed.

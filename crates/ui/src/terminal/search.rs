@@ -43,6 +43,8 @@ pub struct Search {
     cache: Vec<Cached>,
     version: u64,
     scanning: bool,
+    /// Earlier output is still to come, and to be scanned.
+    partial: bool,
     current: Option<Point>,
     /// A move that waits for the scan: where from, and whether forwards.
     wanted: Option<(Point, bool)>,
@@ -52,7 +54,16 @@ impl Search {
     /// Goes to the first match at or after `from`, once it is found.
     pub fn new(matcher: Matcher, from: Point) -> Self {
         let (counted, cache, wanted) = (Vec::new(), Vec::new(), Some((from, true)));
-        Self { matcher, counted, cache, version: 0, scanning: true, current: None, wanted }
+        Self {
+            matcher,
+            counted,
+            cache,
+            version: 0,
+            scanning: true,
+            partial: false,
+            current: None,
+            wanted,
+        }
     }
 
     pub fn current(&self) -> Option<Point> {
@@ -66,10 +77,13 @@ impl Search {
     }
 
     /// Scans for a while. Returns the match that it moved to, if it did.
-    pub fn work(&mut self, history: &History, version: u64) -> Option<Point> {
+    pub fn work(&mut self, history: &History, version: u64, partial: bool) -> Option<Point> {
         let deadline = Date::now() + BUDGET_MS;
         let held = history.range();
-        self.version = version;
+        (self.version, self.partial) = (version, partial);
+        if self.counted.first().is_some_and(|first| first.entries.start > held.start) {
+            self.counted.clear();
+        }
         self.counted
             .drain(..self.counted.partition_point(|chunk| chunk.entries.start < held.start));
         if !self.scanning {
@@ -88,7 +102,7 @@ impl Search {
         }
         let (from, forwards) = self.wanted?;
         let found = self.nearest(history, from, forwards);
-        if found.is_some() || !self.scanning {
+        if found.is_some() || !(self.scanning || partial) {
             (self.current, self.wanted) = (found, None);
         }
         found
@@ -101,7 +115,7 @@ impl Search {
         let nth = match forwards {
             true if before < total => before,
             false if before > 0 && (reached || !self.scanning) => before - 1,
-            _ if self.scanning => return None,
+            _ if self.scanning || self.partial => return None,
             true => 0,
             false => total.checked_sub(1)?,
         };
@@ -135,7 +149,7 @@ impl Search {
             (self.nth(history, before) == Some(at)).then_some(before + 1)
         });
         let total = self.counted.iter().map(|chunk| chunk.matches).sum();
-        Progress { current, total, scanning: self.scanning }
+        Progress { current, total, scanning: self.scanning || self.partial }
     }
 
     /// The matched bytes of one entry, each with whether it is the current match.

@@ -56,7 +56,7 @@ pub struct Slots {
 impl Slots {
     pub fn new(history: &History, folds: &Folds) -> Self {
         let held = history.range();
-        let first = held.start.saturating_sub(1);
+        let first = held.start - u64::from(history.is_cut());
         let (mut hidden, mut skipped) = (Vec::new(), 0);
         for group in history.groups() {
             let body_end = group.end.unwrap_or(held.end);

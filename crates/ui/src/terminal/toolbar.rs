@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
+use porthole_core::Status;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 
@@ -16,10 +17,21 @@ const CONFIRMATION: Duration = Duration::from_millis(1500);
 /// A name in English and in Chinese.
 type Name = (&'static str, &'static str);
 
+/// In context, it gives a running block a switch that asks for word of its end.
+#[derive(Clone, Copy)]
+pub struct Bell {
+    /// Whether the reader has asked.
+    pub on: Signal<bool>,
+    /// Whether the browser has said no.
+    pub refused: Signal<bool>,
+    /// Asks, or takes that back.
+    pub toggle: Callback<()>,
+}
+
 /// A button with an icon. With `pressed`, it is a switch.
 pub fn tool(
     look: Signal<(Icon, Name)>,
-    pressed: Option<RwSignal<bool>>,
+    pressed: Option<Signal<bool>>,
     action: Box<dyn Fn()>,
 ) -> AnyView {
     let lang = use_lang();
@@ -44,7 +56,11 @@ pub fn button(icon: Icon, name: Name, action: impl Fn() + 'static) -> AnyView {
 }
 
 pub fn switch(icon: Icon, name: Name, on: RwSignal<bool>) -> AnyView {
-    tool(Signal::stored((icon, name)), Some(on), Box::new(move || on.set(!on.get_untracked())))
+    tool(
+        Signal::stored((icon, name)),
+        Some(on.into()),
+        Box::new(move || on.set(!on.get_untracked())),
+    )
 }
 
 pub fn toolbar(
@@ -72,7 +88,11 @@ pub fn toolbar(
     });
 
     let mut tools = vec![
-        tool(Signal::stored((Icon::SEARCH, ("Search", "搜索"))), Some(searching), Box::new(search)),
+        tool(
+            Signal::stored((Icon::SEARCH, ("Search", "搜索"))),
+            Some(searching.into()),
+            Box::new(search),
+        ),
         switch(Icon::WRAP, ("Wrap lines", "自动换行"), panel.wrap),
         button(Icon::TOP, ("Jump to top", "跳到顶部"), move || {
             _ = viewport.update(Viewport::go_to_top)
@@ -87,12 +107,23 @@ pub fn toolbar(
     tools.extend(
         on_close.map(|close| button(Icon::CLOSE, ("Close", "关闭"), move || close.run(()))),
     );
+    let bell = use_context::<Bell>();
+    let running = Memo::new(move |_| panel.facts.with(|facts| facts.status == Status::Running));
     view! {
         <div class="term-tools">
+            {move || bell.filter(|_| running.get()).map(bell_switch)}
             {move || has_groups.get().then(|| switch(Icon::FOLD, ("Fold groups", "折叠分组"), folded))}
             {tools}
         </div>
     }
+}
+
+fn bell_switch(Bell { on, refused, toggle }: Bell) -> AnyView {
+    let look = Signal::derive(move || match refused.get() {
+        false => (Icon::BELL, ("Notify me when it ends", "结束时通知我")),
+        true => (Icon::BELL_OFF, ("The browser blocks notifications", "浏览器已屏蔽通知")),
+    });
+    tool(look, Some(on), Box::new(move || toggle.run(())))
 }
 
 fn copy_button(Panel { viewport, announcement, .. }: Panel) -> AnyView {

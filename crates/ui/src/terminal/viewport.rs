@@ -51,6 +51,10 @@ pub struct Viewport {
     marked_line: Option<u64>,
     /// The last line's number when the view last followed.
     seen_line: u64,
+    /// The first index that the last frame found.
+    first_index: u64,
+    /// The log can go further back.
+    has_earlier: bool,
     selected: Option<Selected>,
     to_select: Option<Selected>,
     /// The digits of the gutter and the producer's columns, as last given to the stylesheet.
@@ -71,6 +75,8 @@ impl Viewport {
             jump: None,
             marked_line: None,
             seen_line: 0,
+            first_index: 0,
+            has_earlier: false,
             selected: None,
             to_select: None,
             widths: (0, None),
@@ -153,9 +159,9 @@ impl Viewport {
     }
 
     pub fn select_all(&mut self) {
-        let held = self.log.read(|history| history.range());
+        let (held, is_cut) = self.log.read(|history| (history.range(), history.is_cut()));
         self.to_select = held.end.checked_sub(1).map(|last| Selected {
-            anchor: Point { index: held.start.saturating_sub(1), byte: 0 },
+            anchor: Point { index: held.start - u64::from(is_cut), byte: 0 },
             focus: Point { index: last, byte: usize::MAX },
         });
     }

@@ -32,6 +32,10 @@ pub fn dropped(lines: u64, lang: Lang) -> String {
     }
 }
 
+pub fn loading_earlier(lang: Lang) -> String {
+    lang.pick("Loading earlier output…", "正在加载更早的输出…").to_owned()
+}
+
 pub fn new_lines(lines: u64, lang: Lang) -> String {
     match (lines, lang) {
         (0, _) => lang.pick("Back to the end", "回到末尾").to_owned(),

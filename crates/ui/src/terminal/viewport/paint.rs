@@ -9,24 +9,59 @@ use super::{Jump, Report, Viewport};
 use crate::terminal::rows::Content;
 use crate::terminal::search::Progress;
 use crate::terminal::slots::Slots;
-use crate::terminal::{decorate, dom, selection, wording};
+use crate::terminal::{Reach, decorate, dom, selection, wording};
 
 /// Lines drawn beyond each edge, for the scrolling that happens between frames.
 const OVERSCAN_LINES: u64 = 24;
+/// Earlier output is asked for when the view is this near the top of what is held.
+const LOAD_AHEAD_LINES: u64 = 300;
+
+impl Jump {
+    /// Whether it goes to before the lines held.
+    fn is_before(self, history: &History) -> bool {
+        match self {
+            Self::Top => true,
+            Self::Line(number) => number <= history.lines_before() + 1,
+            Self::Match(_) => false,
+        }
+    }
+}
 
 impl Viewport {
     /// `None` while the block is not on show.
     pub(super) fn paint(&mut self, scrolled: bool) -> Option<Report> {
         let (log, version, cols) = (self.log.clone(), self.log.version(), self.log.cols());
         self.scroll.measure(scrolled)?;
-        Some(log.read(|history| self.paint_history(history, version, cols)))
+        let loader = log.loader();
+        self.has_earlier = loader.is_some();
+        let report = log.read(|history| self.paint_history(history, version, cols));
+        if let Some(load) = loader {
+            log.read(|history| self.reach(history)).into_iter().for_each(&*load);
+        }
+        Some(report)
+    }
+
+    /// How far back the reader needs the log to go, if further than it does.
+    fn reach(&self, history: &History) -> Option<Reach> {
+        if self.search.is_some() || self.jump.is_some_and(|jump| jump.is_before(history)) {
+            return Some(Reach::Start);
+        }
+        let slots = Slots::new(history, &self.folds);
+        let top = self.rows.in_window().next().map_or(0, |row| slots.slot_of(row.index));
+        (top < LOAD_AHEAD_LINES).then_some(Reach::Step)
     }
 
     fn paint_history(&mut self, history: &History, version: u64, cols: Option<u16>) -> Report {
         let last = history.range().end.checked_sub(1).and_then(|index| history.get(index));
         let last_line = last.map_or(0, |line| line.number);
         self.watch_selection(history);
-        if let Some(found) = self.search.as_mut().and_then(|search| search.work(history, version)) {
+        if std::mem::replace(&mut self.first_index, history.range().start) > self.first_index {
+            self.scroll.hold_still();
+        }
+        let partial = self.has_earlier;
+        if let Some(found) =
+            self.search.as_mut().and_then(|search| search.work(history, version, partial))
+        {
             self.jump = Some(Jump::Match(found.index));
         }
         let to_match = matches!(self.jump, Some(Jump::Match(_)));
@@ -76,6 +111,7 @@ impl Viewport {
 
     fn take_jump(&mut self, history: &History, last_line: u64) -> Option<(u64, Place)> {
         let target = match self.jump? {
+            jump if self.has_earlier && jump.is_before(history) => return None,
             Jump::Top => (0, Place::Top),
             Jump::Match(index) => (index, Place::Visible),
             Jump::Line(number) if number > last_line => return None,
@@ -134,6 +170,9 @@ impl Viewport {
         let built = self.rows.show(&wanted, |index| {
             let line = match history.get(index) {
                 Some(line) => line,
+                None if index < history.range().start && self.has_earlier => {
+                    return Content::Notice(wording::loading_earlier(self.lang));
+                }
                 None if index < history.range().start => {
                     return Content::Notice(wording::dropped(history.lines_before(), self.lang));
                 }

@@ -102,6 +102,11 @@ impl Scroll {
         self.following
     }
 
+    /// Lines have come in above, so this frame's scrolling was measured against another layout.
+    pub fn hold_still(&mut self) {
+        self.moved = 0;
+    }
+
     pub fn let_go_if_scrollable(&mut self) {
         self.following &= self.at.content_height <= self.at.height;
     }
