@@ -17,6 +17,8 @@ Usage: ./x COMMAND
   test [PART]...   run every check, or some: lint, native, wasm, e2e
   serve            serve the page with Trunk, reloading as you edit
   bench [NAME]...  run the benchmarks in bench/, or some of them
+  faults           kill, freeze and cut off the server for 200 rounds
+  fuzz [TARGET]... fuzz each decoder, or some, for ten minutes (FUZZ_SECONDS)
 TEXT
 }
 
@@ -93,12 +95,45 @@ run_benchmarks() {
   need_chromium
   need_node_modules
   need_program ttyd ttyd
+  need_nats
   if [[ " $* " == *" terminal "* ]]; then
     cargo run --locked --quiet --package porthole-site optimised-harness
   fi
   for name in "$@"; do
     say "Benchmark: $name"
     node "bench/$name.bench.js"
+  done
+}
+
+run_faults() {
+  build_page
+  build_debug
+  need_chromium
+  need_node_modules
+  FAULT_ROUNDS=${FAULT_ROUNDS:-200} node --test --test-reporter=spec tests/e2e/faults.test.js
+}
+
+# These flags give libFuzzer its coverage on stable Rust. With --target, build scripts go without.
+run_fuzzers() {
+  local seeds=crates/fuzz/seeds host flags="-Cpasses=sancov-module" option
+  [ $# -gt 0 ] || set -- $(ls $seeds)
+  for name in "$@"; do
+    [ -d "$seeds/$name" ] || fail "there is no fuzz target called $name"
+  done
+  need_rust
+  have c++ || system_install "a C++ compiler" g++
+  for option in level=4 inline-8bit-counters pc-table trace-compares; do
+    flags+=" -Cllvm-args=-sanitizer-coverage-$option"
+  done
+  host=$(rustc --print host-tuple)
+  RUSTFLAGS="$flags --cfg fuzzing" \
+    cargo build --locked --package porthole-fuzz --features engine --profile fuzz --target "$host"
+  for name in "$@"; do
+    say "Fuzzing: $name"
+    mkdir -p "target/fuzz-corpus/$name"
+    FUZZ_TARGET=$name "target/$host/fuzz/porthole-fuzz" -max_total_time="${FUZZ_SECONDS:-600}" \
+      -timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$seeds/$name/" \
+      "target/fuzz-corpus/$name" "$seeds/$name"
   done
 }
 
@@ -120,6 +155,8 @@ case $command in
   test) run_tests "$@" ;;
   serve) serve_for_development ;;
   bench) run_benchmarks "$@" ;;
+  faults) run_faults ;;
+  fuzz) run_fuzzers "$@" ;;
   help | -h | --help) usage ;;
   *) usage >&2; exit 2 ;;
 esac

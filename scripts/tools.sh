@@ -81,6 +81,11 @@ need_chromium() {
   system_install "Chromium and its chromedriver" chromium chromium-driver
 }
 
+need_nats() {
+  export PATH=$PATH:/usr/sbin
+  have nats-server || system_install nats-server nats-server
+}
+
 need_node_modules() {
   have npm || fail "please install Node.js 20 or later"
   [ node_modules/.package-lock.json -nt package-lock.json ] || [ -L node_modules ] ||

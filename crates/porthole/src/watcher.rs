@@ -8,6 +8,7 @@ use porthole_core::frames::{Frame, to_json};
 use porthole_producer::{Address, ConnectError, Socket};
 use serde_json::{Value, json};
 use tungstenite::Message;
+use tungstenite::protocol::frame::coding::CloseCode::{Again, Away};
 
 pub struct Watcher {
     address: Address,
@@ -28,7 +29,7 @@ impl Watcher {
         loop {
             let text = match self.socket.read() {
                 Ok(Message::Text(text)) => text,
-                Ok(Message::Close(Some(frame))) if frame.code != 1001.into() => {
+                Ok(Message::Close(Some(frame))) if !matches!(frame.code, Away | Again) => {
                     return Err(ConnectError::Refused(frame.reason.to_string()));
                 }
                 Ok(_) => continue,

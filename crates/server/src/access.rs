@@ -104,6 +104,14 @@ impl App {
     /// Every write answers with the row, which shows whether it came after the end.
     pub(crate) async fn write(&self, key: &str, write: Write) -> Result<Row, RegistryError> {
         write.check()?;
+        match self.registry.get(key, &Caller::Everyone) {
+            Ok(row) if row.finished_at.is_none() => {
+                self.metrics.count_write(&write, row.output_total);
+            }
+            // The registry would warn of each late write, and so let a producer fill the log.
+            Ok(row) if !matches!(write, Write::End { .. }) => return Ok(row),
+            _ => {}
+        }
         self.store.write(key, write).await
     }
 }

@@ -4,10 +4,13 @@
 
 mod access;
 mod assets;
+mod connections;
 mod error;
 mod events;
 mod extract;
+mod gate;
 mod guard;
+mod metrics;
 mod produce;
 mod roster;
 mod routes;
@@ -25,18 +28,22 @@ pub use assets::Asset;
 use axum::Router;
 use axum::routing::get;
 pub use error::ApiError;
+use gate::Gate;
 use porthole_core::Registry;
 use porthole_core::frames::Fault;
 pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
 pub use store::{Checkpoint, Health, Search, Store};
 pub use tokens::{Claims, Tokens};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio::net::TcpListener;
 
 /// How often the registry looks at its deadlines.
 const TICK: Duration = Duration::from_millis(250);
+/// How long a stopping server goes on taking what producers have sent, and answering requests.
+const INTAKE_DRAIN: Duration = Duration::from_secs(1);
+/// How long viewers then have to take the rest.
+const VIEWER_DRAIN: Duration = Duration::from_secs(2);
 
-/// A server: give its [`router`](Self::router) to axum, or mount it in an app of your own.
+/// A server: let it [`serve`](Self::serve), or mount its [`router`](Self::router) in your own app.
 #[derive(Clone)]
 pub struct Server(Arc<App>);
 
@@ -50,8 +57,10 @@ struct App {
     settings: Settings,
     roster: roster::Hub,
     events: Option<Arc<events::Hub>>,
-    stopping: CancellationToken,
-    sockets: TaskTracker,
+    metrics: metrics::Metrics,
+    requests: Gate,
+    producers: Gate,
+    viewers: Gate,
 }
 
 impl Server {
@@ -72,8 +81,8 @@ impl Server {
     ) -> Self {
         let (registry, trouble) = (store.registry().clone(), tokio::sync::watch::Sender::new(None));
         let roster = roster::Hub::new(&registry);
-        let (stopping, sockets) = (CancellationToken::new(), TaskTracker::new());
-        let events = events::Hub::start(&settings, &stopping);
+        let viewers = Gate::new(VIEWER_DRAIN);
+        let events = events::Hub::start(&settings, &viewers.stopping);
         let app = Arc::new(App {
             store,
             registry,
@@ -82,16 +91,17 @@ impl Server {
             settings,
             roster,
             events,
-            stopping,
-            sockets,
+            metrics: metrics::Metrics::default(),
+            requests: Gate::new(INTAKE_DRAIN),
+            producers: Gate::new(INTAKE_DRAIN),
+            viewers,
         });
         let alive = Arc::downgrade(&app);
         tokio::spawn(async move {
             while let Some(app) = alive.upgrade() {
                 app.registry.tick();
                 app.roster.refresh(&*app.registry);
-                let trouble = app.store.health().trouble;
-                app.trouble.send_if_modified(|told| std::mem::replace(told, trouble) != *told);
+                app.report_trouble();
                 drop(app);
                 tokio::time::sleep(TICK).await;
             }
@@ -106,22 +116,40 @@ impl Server {
             .route("/api/watch", get(watch::upgrade))
             .route("/api/produce", get(produce::upgrade))
             .route("/healthz", get(async || "ok\n"))
+            .route("/metrics", get(metrics::show))
             .method_not_allowed_fallback(async || ApiError::method_not_allowed())
             .fallback(assets::serve)
             .with_state(self.0.clone());
         guard::wrap(routes, &self.0)
     }
 
-    /// Closes every socket and upload. Producers and viewers resume when a server is back.
+    /// Answers on `listener` until [`stop`](Self::stop), to at most `connections` at a time.
+    pub async fn serve(&self, listener: TcpListener, connections: usize) {
+        connections::serve(self.0.clone(), self.router(), listener, connections).await;
+    }
+
+    /// Takes what producers have sent, gives viewers what it holds, and closes every socket and
+    /// the store. Both resume when a server is back.
     pub async fn stop(&self) {
-        self.0.stopping.cancel();
-        self.0.sockets.close();
-        self.0.sockets.wait().await;
+        tokio::join!(self.0.requests.close(), self.0.producers.close());
+        self.0.viewers.close().await;
         self.0.store.close().await;
     }
 }
 
 impl App {
+    /// Tells viewers and the log when the store's trouble changes.
+    fn report_trouble(&self) {
+        let trouble = self.store.health().trouble;
+        if *self.trouble.borrow() != trouble {
+            match &trouble {
+                Some(fault) => tracing::warn!("{fault}"),
+                None => tracing::info!("the store works again"),
+            }
+            self.trouble.send_replace(trouble);
+        }
+    }
+
     fn producer_grace_ms(&self) -> u64 {
         self.settings.producer_grace.as_millis().try_into().unwrap_or(u64::MAX)
     }

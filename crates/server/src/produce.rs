@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::ws::close_code;
 use axum::extract::{Request, State};
@@ -10,13 +11,20 @@ use axum::response::Response;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
 use porthole_core::frames::{Fault, Packet, to_json};
 use porthole_core::{OpenSpec, RegistryError, Subscription};
+use tokio::time::timeout;
 
 use crate::extract::MAX_BODY_BYTES;
 use crate::socket::{self, Closing, Incoming, Limits, Socket};
 use crate::{ApiError, App, Grant};
 
-const LIMITS: Limits = Limits { message_bytes: MAX_BODY_BYTES, read_buffer_bytes: 64 * 1024 };
+const LIMITS: Limits = Limits {
+    message_bytes: MAX_BODY_BYTES,
+    read_buffer_bytes: 64 * 1024,
+    gate: |app| &app.producers,
+};
 const MAX_STREAMS: usize = 4096;
+/// A stopping server has all that a producer sent once nothing has come for this long.
+const QUIET: Duration = Duration::from_millis(10);
 
 pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
     socket::accept(app, request, LIMITS, Grant::check_produce, |socket| async {
@@ -39,8 +47,19 @@ struct Producer {
 
 impl Producer {
     async fn serve(&mut self) -> Result<Infallible, Closing> {
+        let mut stopping = false;
         loop {
-            let message = match self.socket.next().await? {
+            let incoming = match stopping {
+                false => self.socket.next().await,
+                true => {
+                    timeout(QUIET, self.socket.next()).await.map_err(|_| Closing::stopping())?
+                }
+            };
+            let message = match incoming? {
+                Incoming::Stopping => {
+                    stopping = true;
+                    continue;
+                }
                 Incoming::Text(text) => socket::parse(&text)?,
                 Incoming::Binary(bytes) => ProducerMessage::from_binary(&bytes)
                     .map_err(|malformed| Closing::violation(&malformed.to_string()))?,

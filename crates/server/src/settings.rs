@@ -17,6 +17,8 @@ pub struct Settings {
     pub pace: Pace,
     /// How long a disconnected producer has to come back.
     pub producer_grace: Duration,
+    /// How long a peer may take nothing before it is dropped.
+    pub stall_timeout: Duration,
     /// Refuse activities that have no session.
     pub require_session: bool,
     /// The `Host` headers to answer, beside that of `public_url`.
@@ -40,6 +42,7 @@ impl Default for Settings {
         Self {
             pace: Pace::default(),
             producer_grace: Duration::from_secs(600),
+            stall_timeout: Duration::from_secs(60),
             require_session: false,
             hosts: Hosts::Loopback,
             allowed_origins: Vec::new(),

@@ -1,5 +1,6 @@
 //! What both WebSocket routes share: the upgrade, the token and its expiry, pings, and closing.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -10,24 +11,25 @@ use axum::response::Response;
 use porthole_core::frames::{CLOSE_UNAUTHORIZED, Fault, Packet, SUBPROTOCOL};
 use porthole_core::limits::{MAX_STREAM_ID_BYTES, PING_MS, clip};
 use serde::de::DeserializeOwned;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, Sleep, sleep_until, timeout};
+use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use crate::access::bearer_token;
+use crate::gate::Gate;
 use crate::{ApiError, App, Grant, tokens};
 
 /// How long a socket may stay open without having given a token.
 const TOKEN_WAIT: Duration = Duration::from_secs(10);
-/// A peer that takes nothing for this long is dropped.
-const STALL: Duration = Duration::from_secs(60);
 /// How long a peer has to take the closing frame.
 const FAREWELL: Duration = Duration::from_secs(1);
 const PING: Duration = Duration::from_millis(PING_MS);
 const MAX_CLOSE_REASON_BYTES: usize = 123;
 
-/// The sizes that one route's sockets work with.
+/// The bounds that one route's sockets work within.
 pub struct Limits {
     pub message_bytes: usize,
     pub read_buffer_bytes: usize,
+    pub gate: fn(&App) -> &Gate,
 }
 
 /// Why a socket ends. With no frame, the peer has gone.
@@ -36,6 +38,10 @@ pub struct Closing(Option<CloseFrame>);
 impl Closing {
     pub fn new(code: u16, reason: &str) -> Self {
         Self(Some(CloseFrame { code, reason: clip(reason, MAX_CLOSE_REASON_BYTES).into() }))
+    }
+
+    pub fn stopping() -> Self {
+        Self::new(close_code::AWAY, "the server is stopping")
     }
 
     /// The peer broke the envelope's rules.
@@ -56,19 +62,30 @@ pub enum Incoming {
     Binary(axum::body::Bytes),
     /// Time to call [`Socket::ping`].
     PingDue,
+    /// The server stops. The socket has its gate's time to drain, and is closed after that.
+    Stopping,
 }
 
 pub struct Socket {
     pub app: Arc<App>,
     /// The peer speaks [`SUBPROTOCOL`].
     pub negotiated: bool,
+    /// For how long its pings have gone unanswered.
+    pub silence: Duration,
+    /// A write has timed out.
+    pub stalled: bool,
     wire: WebSocket,
     request: Parts,
     grant: Option<Grant>,
     /// When the token expires, or the wait for the first one ends.
     deadline: Option<Instant>,
     next_ping: Instant,
-    message_bytes: usize,
+    /// Once the server stops: when the time to drain is over.
+    drained_by: Option<Instant>,
+    /// These two outlive each wait, so that a frame does not pay for registering them anew.
+    alarm: Pin<Box<Sleep>>,
+    stopping: Pin<Box<WaitForCancellationFutureOwned>>,
+    limits: Limits,
 }
 
 /// Upgrades a request. A bearer token is checked at once; without one, the socket must send one.
@@ -104,16 +121,23 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
         .max_frame_size(limits.message_bytes)
         .read_buffer_size(limits.read_buffer_bytes);
     Ok(upgrade.on_upgrade(async move |wire| {
-        let (now, _open) = (Instant::now(), app.sockets.token());
+        let gate = (limits.gate)(&app);
+        let (now, _inside) = (Instant::now(), gate.enter());
         let mut socket = Socket {
-            app,
             negotiated,
+            silence: Duration::ZERO,
+            stalled: false,
             wire,
             request,
             grant: None,
             deadline: Some(now + TOKEN_WAIT),
-            next_ping: now + PING,
-            message_bytes: limits.message_bytes,
+            next_ping: now + ping_period(&app),
+            drained_by: None,
+            alarm: Box::pin(sleep_until(now)),
+            // A child has a lock of its own.
+            stopping: Box::pin(gate.stopping.child_token().cancelled_owned()),
+            limits,
+            app,
         };
         if stranger.is_some() {
             let reason = format!("this server speaks {SUBPROTOCOL}: use a client of its version");
@@ -124,6 +148,10 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
         }
         run(socket).await;
     }))
+}
+
+fn ping_period(app: &App) -> Duration {
+    PING.min(app.settings.stall_timeout / 2)
 }
 
 fn copy_header(
@@ -158,13 +186,21 @@ impl Socket {
     /// Waits for a message. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Incoming, Closing> {
         loop {
-            let alarm = self.deadline.map_or(self.next_ping, |at| at.min(self.next_ping));
+            let alarms = [self.deadline, self.drained_by].into_iter().flatten();
+            let alarm = alarms.fold(self.next_ping, Instant::min);
+            if self.alarm.deadline() != alarm {
+                self.alarm.as_mut().reset(alarm);
+            }
             let message = tokio::select! {
                 biased;
-                () = self.app.stopping.cancelled() => {
-                    return Err(Closing::new(close_code::AWAY, "the server is stopping"));
+                () = &mut self.stopping, if self.drained_by.is_none() => {
+                    self.drained_by = Some(Instant::now() + (self.limits.gate)(&self.app).drain);
+                    return Ok(Incoming::Stopping);
                 }
-                () = sleep_until(alarm) => {
+                () = &mut self.alarm => {
+                    if self.drained_by == Some(alarm) {
+                        return Err(Closing::stopping());
+                    }
                     if self.deadline != Some(alarm) {
                         return Ok(Incoming::PingDue);
                     }
@@ -173,6 +209,7 @@ impl Socket {
                 }
                 message = self.wire.recv() => message.ok_or(Closing(None))?,
             };
+            self.silence = Duration::ZERO;
             match message.map_err(|error| self.explain(error))? {
                 Message::Text(text) => return Ok(Incoming::Text(text)),
                 Message::Binary(bytes) => return Ok(Incoming::Binary(bytes)),
@@ -184,7 +221,8 @@ impl Socket {
     fn explain(&self, error: axum::Error) -> Closing {
         match error.into_inner().downcast_ref() {
             Some(tungstenite::Error::Capacity(_)) => {
-                let reason = format!("a message is over the limit of {} bytes", self.message_bytes);
+                let limit = self.limits.message_bytes;
+                let reason = format!("a message is over the limit of {limit} bytes");
                 Closing::new(close_code::SIZE, &reason)
             }
             Some(tungstenite::Error::Utf8(_)) => {
@@ -198,7 +236,8 @@ impl Socket {
     }
 
     pub async fn ping(&mut self) -> Result<(), Closing> {
-        self.next_ping = Instant::now() + PING;
+        let period = ping_period(&self.app);
+        (self.next_ping, self.silence) = (Instant::now() + period, self.silence + period);
         self.write(Message::Ping(Default::default())).await
     }
 
@@ -212,8 +251,13 @@ impl Socket {
     }
 
     async fn write(&mut self, message: Message) -> Result<(), Closing> {
-        let written = timeout(STALL, self.wire.send(message)).await;
-        written.ok().and_then(Result::ok).ok_or(Closing(None))
+        let (began, patience) = (Instant::now(), self.app.settings.stall_timeout);
+        if let Ok(Ok(())) = timeout(patience, self.wire.send(message)).await {
+            return Ok(());
+        }
+        // By the time, because the connection underneath may be the first to give up.
+        self.stalled = began.elapsed() >= patience;
+        Err(Closing(None))
     }
 
     pub async fn close(mut self, Closing(frame): Closing) {

@@ -8,22 +8,24 @@ mod observe;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::extract::ws::close_code;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use observe::Tap;
 use porthole_core::frames::watch::{self, ClientMessage, ObserveRequest, ServerMessage};
 use porthole_core::frames::{Fault, Frame};
 use serde_json::Value;
-use tokio::sync::watch::Sender;
 use tokio_stream::StreamMap;
 
 use crate::socket::{self, Closing, Incoming, Limits, Socket};
 use crate::{ApiError, App, Grant};
 
-const LIMITS: Limits = Limits { message_bytes: 64 * 1024, read_buffer_bytes: 1024 };
+const LIMITS: Limits =
+    Limits { message_bytes: 64 * 1024, read_buffer_bytes: 1024, gate: |app| &app.viewers };
 const MAX_STREAMS: usize = 512;
 
 /// The frames of one stream. An error is its last item.
@@ -36,9 +38,13 @@ pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Re
         LIMITS,
         |_| Ok(()),
         |socket| async {
-            let mut viewer = Viewer { socket, streams: StreamMap::new(), acks: HashMap::new() };
+            let mut viewer =
+                Viewer { socket, streams: StreamMap::new(), taps: HashMap::new(), draining: false };
             let Err(closing) = viewer.serve().await;
             drop(viewer.streams);
+            if viewer.socket.stalled {
+                viewer.socket.app.metrics.stalled_viewers.fetch_add(1, Relaxed);
+            }
             viewer.socket.close(closing).await;
         },
     )
@@ -49,18 +55,27 @@ struct Viewer {
     socket: Socket,
     /// `None` marks a stream's end, which the map would otherwise pass over in silence.
     streams: StreamMap<String, BoxStream<'static, Option<Result<Frame, Fault>>>>,
-    acks: HashMap<String, Sender<u64>>,
+    /// One for each stream of output.
+    taps: HashMap<String, Arc<Tap>>,
+    /// The server stops, and this socket closes once its streams of output have caught up.
+    draining: bool,
 }
 
 impl Viewer {
     async fn serve(&mut self) -> Result<Infallible, Closing> {
-        loop {
+        while !(self.draining && self.taps.is_empty()) {
             tokio::select! {
                 biased;
                 incoming = self.socket.next() => self.receive(incoming?).await?,
                 Some((stream_id, item)) = self.streams.next() => self.forward(stream_id, item).await?,
             }
         }
+        Err(Closing::stopping())
+    }
+
+    fn give_up(&mut self) -> Closing {
+        self.socket.stalled = true;
+        Closing::new(close_code::AGAIN, "this viewer has stalled: connect again, and resume")
     }
 
     async fn receive(&mut self, incoming: Incoming) -> Result<(), Closing> {
@@ -71,6 +86,14 @@ impl Viewer {
                     close_code::UNSUPPORTED,
                     "a viewer sends no binary messages",
                 ));
+            }
+            Incoming::Stopping => {
+                self.draining = true;
+                self.taps.values().for_each(|tap| tap.drain());
+                return Ok(());
+            }
+            Incoming::PingDue if self.socket.silence >= self.socket.app.settings.stall_timeout => {
+                return Err(self.give_up());
             }
             Incoming::PingDue => {
                 if self.socket.negotiated {
@@ -94,8 +117,8 @@ impl Viewer {
             }
             ClientMessage::Cancel { stream_id } => self.forget(&stream_id),
             ClientMessage::Ack { stream_id, next } => {
-                if let Some(acked) = self.acks.get(&stream_id) {
-                    acked.send_modify(|acked| *acked = next.max(*acked));
+                if let Some(tap) = self.taps.get(&stream_id) {
+                    tap.acknowledge(next);
                 }
             }
         }
@@ -117,10 +140,9 @@ impl Viewer {
             watch::EVENTS => crate::events::frames(&app, &grant, payload)?,
             watch::OBSERVE => {
                 let request = ObserveRequest::from_payload(payload)?;
-                let acks = self.socket.negotiated.then(|| {
-                    self.acks.entry(id.to_owned()).or_insert_with(|| Sender::new(0)).subscribe()
-                });
-                observe::frames(app, grant.caller(), request, acks)
+                let tap = Arc::new(Tap::new(self.socket.negotiated, self.draining));
+                self.taps.insert(id.to_owned(), tap.clone());
+                observe::frames(app, grant.caller(), request, tap)
             }
             _ => return Err(Fault::new("unknown_endpoint", format!("no endpoint {endpoint:?}"))),
         })
@@ -136,6 +158,8 @@ impl Viewer {
         }
         let message = match item {
             Some(Ok(value)) => ServerMessage::Item { stream_id, value },
+            Some(Err(error)) if error.code == observe::DRAINED => return Ok(()),
+            Some(Err(error)) if error.code == observe::STALLED => return Err(self.give_up()),
             Some(Err(error)) => ServerMessage::Error { stream_id, error },
             None => ServerMessage::End { stream_id },
         };
@@ -146,6 +170,6 @@ impl Viewer {
 
     fn forget(&mut self, stream_id: &str) {
         self.streams.remove(stream_id);
-        self.acks.remove(stream_id);
+        self.taps.remove(stream_id);
     }
 }

@@ -8,10 +8,8 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
 pub use flags::Args;
 use porthole_core::MemoryRegistry;
 use porthole_producer::{Address, SystemHost};
@@ -21,9 +19,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::open::{link, open_browser};
 use crate::server_lock::ServerLock;
 use crate::workspace::Workspace;
-
-/// How long requests in flight get to finish once the server is told to stop.
-const FAREWELL: Duration = Duration::from_secs(2);
 
 pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     if args.detach {
@@ -62,19 +57,16 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     }
 
     // After the job has started, which must not inherit it.
-    listen::allow_many_connections();
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-    let serving = axum::serve(listener, server.router()).with_graceful_shutdown(async {
-        let _ = stopped.await;
-    });
-    let serving = tokio::spawn(serving.into_future());
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
-    drop(stop);
-    let _ = tokio::time::timeout(FAREWELL, async { tokio::join!(server.stop(), serving) }).await;
+    let connections = listen::allow_connections(args.max_connections.get());
+    let stop = async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        server.stop().await;
+    };
+    tokio::join!(server.serve(listener, connections), stop);
+    tracing::info!("stopped");
     Ok(())
 }
 

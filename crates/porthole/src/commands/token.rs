@@ -19,6 +19,9 @@ pub struct Args {
     /// A room whose events it may read
     #[arg(long = "room", value_name = "R", value_parser = NonEmptyStringValueParser::new())]
     rooms: Vec<String>,
+    /// Reach every session and room, and /metrics
+    #[arg(long)]
+    all: bool,
     /// Let it write to those sessions and rooms too
     #[arg(long)]
     produce: bool,
@@ -28,8 +31,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
-    let Args { sessions, rooms, produce, ttl } = args;
-    let claims = Claims { sessions, rooms, produce, ..Claims::default() }.lasting(ttl);
+    let Args { sessions, rooms, all, produce, ttl } = args;
+    let claims = Claims { sessions, rooms, all, produce, ..Claims::default() }.lasting(ttl);
     println!("{}", workspace.tokens()?.mint(&claims));
     Ok(ExitCode::SUCCESS)
 }

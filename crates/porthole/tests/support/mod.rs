@@ -65,6 +65,11 @@ impl TestServer {
         kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
+    /// Waits for it to exit by itself.
+    pub fn exit_status(&mut self) -> std::process::ExitStatus {
+        wait_for("the server to exit", || self.process.try_wait().unwrap())
+    }
+
     /// SIGKILL.
     pub fn kill(&mut self) {
         let _ = self.process.kill();

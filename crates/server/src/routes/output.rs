@@ -112,8 +112,8 @@ pub async fn upload(
         Some(other) => return Err(ApiError::invalid(format!("end must be 1 or 0, not {other:?}"))),
     };
     let connection = app.store.connect(&key, app.producer_grace_ms());
-    let copied = app.stopping.run_until_cancelled(copy(body, &app, &key)).await;
-    copied.unwrap_or_else(|| Err(ApiError::invalid("the server is stopping")))?;
+    let copied = app.requests.stopping.run_until_cancelled(copy(body, &app, &key)).await;
+    copied.ok_or_else(|| RegistryError::Unavailable("the server is stopping".into()))??;
     if ends {
         app.write(&key, Write::End { status: Status::Completed, detail: None, total: 0 }).await?;
     }

@@ -1,66 +1,110 @@
 //! The stream of one activity's output: a cursor, driven by wake-ups, a timer and acknowledgements.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Wake;
 use std::time::Duration;
 
 use porthole_core::RegistryError::{ForeignActivity, UnknownActivity};
-use porthole_core::frames::Frame;
 use porthole_core::frames::watch::ObserveRequest;
+use porthole_core::frames::{Fault, Frame};
 use porthole_core::limits::WATCH_WINDOW_BYTES;
-use porthole_core::{Caller, Cursor, RegistryError, Source, Step};
+use porthole_core::{Caller, Cursor, Source, Step};
 use tokio::sync::Notify;
-use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Frames;
 use crate::App;
 
-#[derive(Default)]
-struct Bell(Notify);
+/// The code of a stream's end when the server stops and all is sent. The viewer is not told it.
+pub const DRAINED: &str = "drained";
+/// The code of a stream's end when the viewer has stopped acknowledging. Its socket closes.
+pub const STALLED: &str = "stalled";
 
-impl Wake for Bell {
+/// How the socket, and the activity, reach a stream that is waiting.
+pub struct Tap {
+    bell: Notify,
+    /// It is there if the viewer speaks the subprotocol.
+    acked: Option<AtomicU64>,
+    draining: AtomicBool,
+}
+
+impl Wake for Tap {
     fn wake(self: Arc<Self>) {
-        self.0.notify_one();
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.bell.notify_one();
     }
 }
 
-/// `acks` is there if the viewer speaks the subprotocol.
-pub fn frames(
-    app: Arc<App>,
-    caller: Caller,
-    request: ObserveRequest,
-    mut acks: Option<Receiver<u64>>,
-) -> Frames {
-    let bell = Arc::new(Bell::default());
+impl Tap {
+    pub fn new(acknowledges: bool, draining: bool) -> Self {
+        let acked = acknowledges.then(AtomicU64::default);
+        Self { bell: Notify::new(), acked, draining: draining.into() }
+    }
+
+    pub fn acknowledge(&self, next: u64) {
+        if let Some(acked) = &self.acked {
+            acked.fetch_max(next, Relaxed);
+            self.bell.notify_one();
+        }
+    }
+
+    /// Has the stream send what there is without delay, and then end.
+    pub fn drain(&self) {
+        self.draining.store(true, Relaxed);
+        self.bell.notify_one();
+    }
+
+    /// Whether a stream that began at `start` and has reached `sent` must wait for the viewer.
+    fn is_full(&self, start: u64, sent: u64) -> bool {
+        let in_flight = |acked: &AtomicU64| sent.saturating_sub(start.max(acked.load(Relaxed)));
+        self.acked.as_ref().is_some_and(|acked| in_flight(acked) >= WATCH_WINDOW_BYTES)
+    }
+}
+
+pub fn frames(app: Arc<App>, caller: Caller, request: ObserveRequest, tap: Arc<Tap>) -> Frames {
     Box::pin(async_stream::try_stream! {
-        let source = match app.store.attach(&request.activity, &caller, bell.clone().into()).await {
+        let source = match app.store.attach(&request.activity, &caller, tap.clone().into()).await {
             Err(unknown @ (UnknownActivity(_) | ForeignActivity(_))) if request.waits() => {
-                let arrival = await_producer(&app, &caller, &request.activity, &bell);
+                let arrival = await_producer(&app, &caller, &request.activity, &tap);
                 timeout(app.settings.producer_grace, arrival).await.map_err(|_| unknown)??
             }
             attached => attached?,
         };
         let (mut cursor, mut opened) = Cursor::open(source.row(), request.from, app.settings.pace);
         let (start, began) = (opened.from, Instant::now());
-        opened.key.take_if(|_| acks.is_none());
+        opened.key.take_if(|_| tap.acked.is_none());
         yield Frame::Opened(opened);
         let ending = loop {
-            if let Some(acks) = &mut acks {
-                let sent = cursor.offset();
-                let has_room = |acked: &u64| sent.saturating_sub(start.max(*acked)) < WATCH_WINDOW_BYTES;
-                drop(acks.wait_for(has_room).await);
+            let sent = cursor.offset();
+            if tap.is_full(start, sent) {
+                let room = async {
+                    while tap.is_full(start, sent) {
+                        tap.bell.notified().await;
+                    }
+                };
+                let patience = app.settings.stall_timeout;
+                timeout(patience, room).await.map_err(|_| Fault::new(STALLED, ""))?;
             }
-            let now = began.elapsed().as_millis() as u64;
+            // For a stream that drains, every wait is over.
+            let draining = tap.draining.load(Relaxed);
+            let now = if draining { u64::MAX } else { began.elapsed().as_millis() as u64 };
             match cursor.step(source.progress(), now) {
                 Step::Read { range, max_bytes } => {
                     let window = source.window(range.clone(), max_bytes).await?;
-                    yield Frame::Output(cursor.advance(&range, window, now));
+                    let output = cursor.advance(&range, window, now);
+                    app.metrics.count_frame(&output, sent);
+                    yield Frame::Output(output);
                 }
                 Step::WaitUntil(due) => {
-                    let _ = timeout_at(began + Duration::from_millis(due), bell.0.notified()).await;
+                    let _ = timeout_at(began + Duration::from_millis(due), tap.bell.notified()).await;
                 }
-                Step::Idle => bell.0.notified().await,
+                Step::Idle if draining => Err(Fault::new(DRAINED, ""))?,
+                Step::Idle => tap.bell.notified().await,
                 Step::Done(ending) => break ending,
             }
         };
@@ -74,14 +118,20 @@ async fn await_producer(
     app: &App,
     caller: &Caller,
     key: &str,
-    bell: &Arc<Bell>,
-) -> Result<Box<dyn Source>, RegistryError> {
+    tap: &Arc<Tap>,
+) -> Result<Box<dyn Source>, Fault> {
     let changes = app.roster.changes(caller.clone());
     loop {
-        match app.store.attach(key, caller, bell.clone().into()).await {
+        match app.store.attach(key, caller, tap.clone().into()).await {
             Err(UnknownActivity(_) | ForeignActivity(_)) => {}
-            attached => return attached,
+            attached => return Ok(attached?),
         }
-        changes.next().await;
+        if tap.draining.load(Relaxed) {
+            return Err(Fault::new(DRAINED, ""));
+        }
+        tokio::select! {
+            _ = changes.next() => {}
+            () = tap.bell.notified() => {}
+        }
     }
 }

@@ -38,7 +38,7 @@ pub fn whole_text(history: &History) -> String {
 pub fn text_between(history: &History, from: Point, to: Point) -> String {
     let mut text = String::new();
     if history.is_cut() && from.index < history.range().start {
-        text.push_str("[porthole: earlier output no longer kept]\n");
+        text.push_str("[porthole: earlier output is not in this copy]\n");
     }
     for line in history.iter(from.index..to.index.saturating_add(1)) {
         let is_last = line.index == to.index;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use porthole_core::{Config, Pace};
@@ -49,6 +50,12 @@ pub struct Args {
     /// How long a disconnected producer has to come back before its activity is settled as lost
     #[arg(long, value_name = "D", default_value = "10m", value_parser = units::duration)]
     producer_grace: Duration,
+    /// The most connections at a time, of viewers and producers together
+    #[arg(long, value_name = "N", default_value = "16384")]
+    pub max_connections: NonZeroUsize,
+    /// How long a viewer may take nothing before it is dropped
+    #[arg(long, value_name = "D", default_value = "60s", value_parser = units::duration)]
+    stall_timeout: Duration,
     /// Let pages of this origin connect
     #[arg(long = "allow-origin", value_name = "ORIGIN", value_parser = parse_origin)]
     allowed_origins: Vec<String>,
@@ -80,6 +87,7 @@ impl Args {
         let mut settings = Settings::default();
         settings.pace = Pace { flush_ms: self.flush_ms, max_frame_bytes: self.max_frame_bytes };
         settings.producer_grace = self.producer_grace;
+        settings.stall_timeout = self.stall_timeout;
         settings.require_session = self.require_session;
         settings.hosts = if bound.ip().is_loopback() { Hosts::Loopback } else { Hosts::Addresses };
         settings.allowed_origins = self.allowed_origins.clone();

@@ -24,11 +24,14 @@ pub async fn bind(listen: &str) -> Result<TcpListener> {
     })
 }
 
-/// Each viewer takes a descriptor, and the usual soft limit is 1,024 or less.
-pub fn allow_many_connections() {
+/// Each viewer takes a descriptor, and the usual soft limit is 1,024 or less. Gives the
+/// number of connections that fit, with an eighth of the descriptors left for files.
+pub fn allow_connections(wanted: usize) -> usize {
     let hard = getrlimit(Resource::Nofile).maximum;
     // macOS refuses an unlimited one. If this fails too, the soft limit stands.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: hard.or(Some(10_240)), maximum: hard });
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    wanted.min((descriptors / 8 * 7).try_into().unwrap_or(usize::MAX))
 }
 
 /// Where programs on this machine reach the server.

@@ -1,8 +1,9 @@
 //! Tokens, the fence, and the checks on Host and Origin.
 
+#[path = "../support/mod.rs"]
 mod support;
+mod table;
 
-use porthole_server::{Claims, Tokens};
 use serde_json::{Value, json};
 use support::TestServer;
 use support::socket::Socket;
@@ -45,51 +46,6 @@ fn session_writes(session: &str) -> Vec<(&'static str, String, Value)> {
         ("PATCH", format!("/api/sessions/{session}"), json!({ "title": "x" })),
         ("DELETE", format!("/api/sessions/{session}"), Value::Null),
     ]
-}
-
-#[test]
-fn every_route_with_data_refuses_a_missing_expired_or_altered_token() {
-    let server = populated();
-    let secret = std::fs::read_to_string(server.workspace.path().join("state/secret")).unwrap();
-    let expiring = |exp: i64| {
-        Tokens::new(secret.trim()).mint(&Claims { exp: Some(exp.into()), ..Claims::workspace() })
-    };
-    let ticket = server.ok("POST", "/api/activities/bash-1/ticket", Value::Null)["ticket"].take();
-    let tokens = [
-        String::new(),
-        expiring(1),
-        expiring(-1),
-        format!("{}x", server.token),
-        Tokens::new("another secret").mint(&Claims::workspace()),
-        ticket.as_str().unwrap().to_owned(),
-    ];
-    let lists =
-        ["/api/activities", "/api/sessions"].map(|path| ("GET", path.to_owned(), Value::Null));
-    for token in &tokens {
-        for (method, path, body) in
-            [reads("bash-3"), writes("bash-3"), session_writes("bob"), lists.to_vec()].concat()
-        {
-            assert_eq!(
-                server.call_as(token, method, &path, body).0,
-                401,
-                "{method} {path} with {token:?}"
-            );
-        }
-        for route in ["/api/watch", "/api/produce"] {
-            let mut socket = Socket::connect(&server, route, &[]).unwrap();
-            socket.send(json!({ "type": "auth", "token": token }));
-            assert_eq!(socket.closing().0, 4401);
-        }
-    }
-    let bearer = format!("Bearer {}", tokens[1]);
-    assert_eq!(
-        Socket::connect(&server, "/api/watch", &[("authorization", &bearer)]).err(),
-        Some(401)
-    );
-    let mut silent = Socket::connect(&server, "/api/watch", &[]).unwrap();
-    silent.open("s", "activity/control", json!({}));
-    assert!(matches!(silent.message(), tungstenite::Message::Close(_)));
-    assert_eq!(server.request("GET", "/healthz", &[], b"").0, 200);
 }
 
 #[test]
