@@ -5,7 +5,12 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
-use crate::lang::Lang;
+use crate::lang::{Lang, use_lang};
+
+/// Rows are refreshed about once a second, so a shorter silence may be none.
+const SILENCE_SHOWN_MS: u64 = 3_000;
+/// A silence this long is worth a look.
+const SILENCE_LONG_MS: u64 = 60_000;
 
 thread_local! {
     static TICK: ArcTrigger = ArcTrigger::new();
@@ -47,4 +52,21 @@ pub fn elapsed(started_at: u64, finished_at: Option<u64>, lang: Lang) -> String 
         (Some(_), ..10_000) => format!("{}.{}{}", ms / 1000, ms % 1000 / 100, lang.pick("s", "秒")),
         _ => duration(ms, lang),
     }
+}
+
+/// The time since the last output, once that is worth a word. `since` gives when the silence began,
+/// or `None` for work that is not running.
+pub fn silence(
+    class: &'static str,
+    since: impl Fn() -> Option<u64> + Send + Sync + 'static,
+) -> impl IntoView {
+    let lang = use_lang();
+    let ms = Memo::new(move |_| since().map_or(0, |since| now().saturating_sub(since)));
+    let text = move || {
+        (ms.get() >= SILENCE_SHOWN_MS).then(|| {
+            let time = duration(ms.get(), lang.get());
+            lang.get().pick(format!("no output for {time}"), format!("{time}无输出"))
+        })
+    };
+    view! { <span class=class class:long=move || { ms.get() >= SILENCE_LONG_MS }>{text}</span> }
 }

@@ -3,29 +3,18 @@
 use leptos::prelude::*;
 use porthole_core::{Row, Status};
 
-use crate::clock::{duration, elapsed, now};
+use crate::clock::{elapsed, silence};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
 use crate::status::{StatusDot, status_word};
 
-/// Rows are refreshed about once a second, so a shorter silence may be none.
-const SILENCE_SHOWN_MS: u64 = 3_000;
-/// A silence this long is worth a look.
-const SILENCE_LONG_MS: u64 = 60_000;
-
+/// The button that stands for an activity. `toggle` gets its key.
 pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
     let lang = use_lang();
     let status = Memo::new(move |_| row.read().status);
-    let silence = Memo::new(move |_| {
+    let silent_since = move || {
         let row = row.read();
-        let since = row.last_output_at.unwrap_or(row.started_at);
-        if row.status == Status::Running { now().saturating_sub(since) } else { 0 }
-    });
-    let quiet = move || {
-        (silence.get() >= SILENCE_SHOWN_MS).then(|| {
-            let time = duration(silence.get(), lang.get());
-            lang.get().pick(format!("silent {time}"), format!("已静默 {time}"))
-        })
+        (row.status == Status::Running).then(|| row.last_output_at.unwrap_or(row.started_at))
     };
     view! {
         <button
@@ -43,9 +32,7 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
             </span>
             <span class="roster-facts">
                 <span class="roster-state">{move || state(&row.read(), lang.get())}</span>
-                <span class="roster-quiet" class:long=move || { silence.get() >= SILENCE_LONG_MS }>
-                    {quiet}
-                </span>
+                {silence("roster-quiet", silent_since)}
                 <span class="roster-time">
                     {move || row.with(|row| elapsed(row.started_at, row.finished_at, lang.get()))}
                 </span>

@@ -5,11 +5,8 @@ use porthole_core::Status;
 
 use super::Panel;
 use crate::clock;
-use crate::lang::{Lang, use_lang, words};
+use crate::lang::{use_lang, words};
 use crate::status::{StatusDot, status_word};
-
-/// A shorter silence is not worth a word.
-const SILENCE_MS: u64 = 3000;
 
 pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
     let lang = use_lang();
@@ -26,17 +23,10 @@ pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
             String::new()
         }
     };
-    let silence = move || {
+    let silent_since = move || {
         let facts = facts.read();
-        if facts.status != Status::Running || facts.started_at == 0 {
-            return String::new();
-        }
-        let ms = clock::now().saturating_sub(facts.last_output_at.unwrap_or(facts.started_at));
-        match (ms, lang.get()) {
-            (..SILENCE_MS, _) => String::new(),
-            (_, Lang::En) => format!("no output for {}", clock::duration(ms, Lang::En)),
-            (_, Lang::Zh) => format!("{}无输出", clock::duration(ms, Lang::Zh)),
-        }
+        let known = facts.status == Status::Running && facts.started_at > 0;
+        known.then(|| facts.last_output_at.unwrap_or(facts.started_at))
     };
     let disconnected = words("Disconnected", "连接已断开");
     let out_of_touch = move || {
@@ -55,7 +45,7 @@ pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
             <span class="term-pill term-detail" title=detail>{detail}</span>
             <span class="term-pill term-warning">{out_of_touch}</span>
             <span class="term-time" title=words("Elapsed time", "已用时间")>{elapsed}</span>
-            <span class="term-time">{silence}</span>
+            {clock::silence("term-time", silent_since)}
         </div>
     }
 }
