@@ -3,9 +3,11 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 source scripts/tools.sh
+source scripts/package.sh
 
 WASM=wasm32-unknown-unknown
-WASM_CRATES=(-p porthole-core -p porthole-term -p porthole-client -p porthole-ui)
+WASM_CRATES=(-p porthole-core -p porthole-term -p porthole-client -p porthole-ui -p porthole-node)
+NATIVE_CRATES=(--workspace --exclude porthole-ui --exclude porthole-client)
 export CARGO_TARGET_DIR=$PWD/target
 
 usage() {
@@ -17,6 +19,8 @@ Usage: ./x COMMAND
   test [PART]...   run every check, or some: lint, native, wasm, e2e
   serve            serve the page with Trunk, reloading as you edit
   bench [NAME]...  run the benchmarks in bench/, or some of them
+  package          make the release archive and the npm tarball in target/dist;
+                   with --verify, also install from git and try both binaries
   faults           kill, freeze and cut off the server for 200 rounds
   fuzz [TARGET]... fuzz each decoder, or some, for ten minutes (FUZZ_SECONDS)
 TEXT
@@ -38,7 +42,7 @@ build_release() {
 }
 
 build_debug() {
-  cargo build --locked
+  cargo build --locked "$@"
   export PORTHOLE_BIN=$PWD/target/debug/porthole
 }
 
@@ -54,22 +58,28 @@ test_lint() {
 
 test_native() {
   need_program pwsh powershell
-  cargo test --locked --workspace --exclude porthole-ui --exclude porthole-client
+  cargo test --locked "${NATIVE_CRATES[@]}"
 }
 
 test_wasm() {
   need_chromium
   need_wasm_bindgen
   export WASM_BINDGEN_TEST_WEBDRIVER_JSON=$PWD/webdriver.json WASM_BINDGEN_TEST_TIMEOUT=300
-  CHROMEDRIVER=$(command -v chromedriver) \
-    cargo test --locked -p porthole-core -p porthole-client -p porthole-ui --tests --target $WASM
+  need_firefox
+  for driver in CHROMEDRIVER="$(command -v chromedriver)" GECKODRIVER="$(command -v geckodriver)"; do
+    env -u CHROMEDRIVER -u GECKODRIVER "$driver" \
+      cargo test --locked -p porthole-core -p porthole-client -p porthole-ui --tests --target $WASM
+  done
 }
 
 test_e2e() {
   need_chromium
   need_node_modules
-  build_debug
+  # Chosen as for the native tests, which have built all of it already.
+  build_debug "${NATIVE_CRATES[@]}" --bins --examples
   cargo run --locked --quiet --package porthole-site harness
+  pack "$PWD/target/test-dist"
+  need_nginx
   node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.js
 }
 
@@ -154,6 +164,7 @@ case $command in
   build) build_release; echo "$PORTHOLE_BIN" ;;
   test) run_tests "$@" ;;
   serve) serve_for_development ;;
+  package) make_package "$@" ;;
   bench) run_benchmarks "$@" ;;
   faults) run_faults ;;
   fuzz) run_fuzzers "$@" ;;

@@ -86,6 +86,16 @@ need_nats() {
   have nats-server || system_install nats-server nats-server
 }
 
+need_firefox() {
+  have firefox || have firefox-esr || system_install Firefox firefox-esr
+  need_program geckodriver geckodriver
+}
+
+need_nginx() {
+  export PATH=$PATH:/usr/sbin
+  have nginx || system_install nginx nginx-light
+}
+
 need_node_modules() {
   have npm || fail "please install Node.js 20 or later"
   [ node_modules/.package-lock.json -nt package-lock.json ] || [ -L node_modules ] ||

@@ -42,6 +42,7 @@ export async function end(child, signal) {
 
 /** `porthole serve` on a free port, and the commands that are run against it. */
 export class Porthole {
+  binary = BINARY;
   url = "";
   token = "";
   /** @type {ChildProcess | undefined} */
@@ -66,7 +67,7 @@ export class Porthole {
    */
   async start() {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    const server = spawn(BINARY, ["serve", "--listen", listen, ...this.flags], {
+    const server = spawn(this.binary, ["serve", "--listen", listen, ...this.flags], {
       env: this.env,
       stdio: ["ignore", "pipe", "inherit"],
     });
@@ -106,7 +107,7 @@ export class Porthole {
    * @returns {string}
    */
   exec(...args) {
-    return execFileSync(BINARY, args, { env: this.env, encoding: "utf8" }).trim();
+    return execFileSync(this.binary, args, { env: this.env, encoding: "utf8" }).trim();
   }
 
   /**
@@ -115,7 +116,7 @@ export class Porthole {
    * @returns {ChildProcess}
    */
   run(...args) {
-    const job = spawn(BINARY, ["run", ...args], { env: this.env, stdio: ["pipe", "ignore", "ignore"] });
+    const job = spawn(this.binary, ["run", ...args], { env: this.env, stdio: ["pipe", "ignore", "ignore"] });
     this.#jobs.push(job);
     return job;
   }

@@ -10,6 +10,7 @@ mod events;
 mod history;
 mod http;
 mod listeners;
+mod script;
 mod socket;
 
 use std::cell::RefCell;
@@ -22,6 +23,7 @@ pub use listeners::Listening;
 use listeners::{Listeners, Topic};
 use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, View};
 use porthole_core::frames::watch::ServerMessage;
+pub use script::listener;
 
 /// Where a client gets its token.
 #[derive(Clone)]

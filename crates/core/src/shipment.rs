@@ -3,7 +3,7 @@
 use crate::frames::Fault;
 use crate::frames::produce::{ProducerMessage, Receipt};
 use crate::limits::PRODUCE_WINDOW_BYTES;
-use crate::{Cursor, OpenSpec, Pace, RingReader, Source, Step};
+use crate::{Backoff, Cursor, OpenSpec, Pace, RingReader, Source, Step};
 
 /// Says what to send next for one activity, on whichever connection is up. Its stream id is the
 /// activity's key.
@@ -51,6 +51,13 @@ pub enum Delivery {
 }
 
 impl Shipment {
+    /// A producer's pace: a short pause that turns a storm of tiny writes into few frames.
+    pub const PACE: Pace = Pace { flush_ms: 2, max_frame_bytes: 128 * 1024 };
+    /// How a producer waits between attempts to connect.
+    pub const RECONNECT: Backoff = Backoff::new(100, 2_000);
+    /// Past this many activities that no server has taken, the oldest settled ones are dropped.
+    pub const MAX_WAITING: usize = 2_000;
+
     /// Ships what `reader` is attached to.
     pub fn new(reader: RingReader, pace: Pace) -> Self {
         let key = reader.row().key;

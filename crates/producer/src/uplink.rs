@@ -16,18 +16,11 @@ use bell::Bell;
 use parking_lot::{Condvar, Mutex};
 use porthole_core::limits::{MAX_DETAIL_BYTES, MAX_LABEL_BYTES, clip};
 use porthole_core::{
-    Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Owner, Pace, Registry, RegistryError,
+    Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Owner, Registry, RegistryError,
     Scope, Shipment, Subscription,
 };
 
 use crate::{Address, ConnectError, SystemHost};
-
-/// Output kept for each activity until the server has it.
-const RETAIN_BYTES: usize = 16 << 20;
-/// The same for all of them together.
-const BUDGET_BYTES: usize = 128 << 20;
-/// A short pause that turns a storm of tiny writes into few frames.
-const PACE: Pace = Pace { flush_ms: 2, max_frame_bytes: 128 * 1024 };
 
 /// [`Uplink::finish`] gives up when the server has taken nothing for this long,
 const STALL: Duration = Duration::from_millis(190);
@@ -40,8 +33,6 @@ const LAST_WORD: Duration = Duration::from_millis(15);
 const PACED_BACKLOG_BYTES: u64 = 4 << 20;
 /// unless the server has taken nothing for this long.
 const PACED_STALL: Duration = Duration::from_secs(1);
-/// Past this many activities that no server has taken, the oldest settled ones are dropped.
-const MAX_UNSHIPPED: usize = 2_000;
 
 /// An [`Opener`] whose activities appear on a server. It connects when the first one opens,
 /// reconnects for as long as it lives, and resumes by key and offset.
@@ -95,7 +86,7 @@ impl State {
 
     /// Drops the oldest settled activities from a list that has grown too long.
     fn shed(&mut self, shipments: &mut Vec<Shipment>) {
-        while shipments.len() > MAX_UNSHIPPED
+        while shipments.len() > Shipment::MAX_WAITING
             && let Some(oldest) = shipments.iter().position(Shipment::has_ended)
         {
             self.ledger.remove(shipments.remove(oldest).key());
@@ -127,15 +118,7 @@ impl Uplink {
     }
 
     fn start(ship: impl FnOnce(&Shared) + Send + 'static) -> Self {
-        let config = Config {
-            retain_bytes: RETAIN_BYTES,
-            // The trim waits for the shipment, which is the only reader.
-            settled_retain_bytes: 0,
-            budget_bytes: BUDGET_BYTES,
-            join_appends: true,
-            ..Config::default()
-        };
-        let registry = MemoryRegistry::new(config, Arc::new(SystemHost));
+        let registry = MemoryRegistry::new(Config::for_producer(), Arc::new(SystemHost));
         let bell = Arc::new(Bell::new());
         let shared = Arc::new(Shared { state: Mutex::default(), changed: Condvar::new(), bell });
         let bell = shared.bell.clone();
@@ -206,7 +189,7 @@ impl Opener for Uplink {
             let mut state = self.shared.state.lock();
             state.ledger.insert(activity.key().to_owned(), Account { delivered: 0, owner });
             let mut arrivals = std::mem::take(&mut state.arrivals);
-            arrivals.push(Shipment::new(reader, PACE));
+            arrivals.push(Shipment::new(reader, Shipment::PACE));
             // The thread may be stuck in a registry that hangs.
             state.shed(&mut arrivals);
             state.arrivals = arrivals;

@@ -74,6 +74,8 @@ impl App {
         struct Narrowing {
             session: Option<String>,
         }
+        // A page that has no token sends an empty one.
+        let token = token.filter(|token| !token.is_empty());
         let mut grant = self.authenticator.authenticate(token, request)?;
         if let Narrowing { session: Some(session) } = extract::query(request)? {
             grant.sessions =

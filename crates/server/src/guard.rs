@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    ACCESS_CONTROL_ALLOW_ORIGIN, AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
@@ -16,7 +18,7 @@ use tower_http::cors::{Any, CorsLayer};
 use crate::{ApiError, App, Hosts, Settings};
 
 pub fn wrap(routes: Router, app: &Arc<App>) -> Router {
-    // Only origins that `admit` lets in come this far.
+    // Only requests that `admit` lets in come this far.
     let cors = CorsLayer::new()
         .allow_origin(tower_http::cors::AllowOrigin::mirror_request())
         .allow_methods(Any)
@@ -28,7 +30,9 @@ pub fn wrap(routes: Router, app: &Arc<App>) -> Router {
 
 async fn admit(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     if let Err(refusal) = check(&app.settings, &request) {
-        return refusal.into_response();
+        // A page learns nothing from a refused socket, so it asks here, and may read why.
+        let is_probe = path_of(&app.settings, &request) == "/healthz";
+        return (is_probe.then_some([(ACCESS_CONTROL_ALLOW_ORIGIN, "*")]), refusal).into_response();
     }
     // Some proxies take the prefix off and some leave it on.
     let prefix = app.settings.public_url.as_ref().map_or("", |url| &url.prefix);
@@ -54,13 +58,23 @@ fn check(settings: &Settings, request: &Request) -> Result<(), ApiError> {
         let message = format!("this server does not answer to {host:?}; see --public-url");
         return Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden_host", message));
     }
-    match header(ORIGIN) {
+    // The module holds no data, and must load in order to say that an origin is not allowed.
+    let path = path_of(settings, request);
+    let is_module = matches!(path, "/porthole.js" | "/connect.js") || path.starts_with("/assets/");
+    match header(ORIGIN).filter(|_| !is_module) {
         Some(origin) if !admits_origin(settings, origin, host) => {
             let message = format!("the origin {origin:?} is not allowed; see --allow-origin");
             Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden_origin", message))
         }
         _ => Ok(()),
     }
+}
+
+/// The path below a proxy's prefix.
+fn path_of<'a>(settings: &Settings, request: &'a Request) -> &'a str {
+    let (path, public) = (request.uri().path(), settings.public_url.as_ref());
+    let inner = public.and_then(|url| path.strip_prefix(&url.prefix));
+    inner.filter(|inner| inner.starts_with('/')).unwrap_or(path)
 }
 
 fn answers_to(settings: &Settings, host: &str) -> bool {

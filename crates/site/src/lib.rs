@@ -1,57 +1,77 @@
-//! Builds the page that the `porthole` binary embeds.
+//! Builds the page that the `porthole` binary embeds, and the npm package.
 //!
 //! `www/index.html` is the one list of the page's parts. Trunk reads its `data-trunk` links during
 //! development; this crate reads the same links for a release, with no tool but Cargo.
 
+mod embed;
+mod files;
 mod pack;
 mod wasm;
 
-use std::fs;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use files::{Files, fingerprint, read, under};
 pub use pack::pack;
-pub use wasm::build_harness;
+use wasm::Wasm;
 
 /// What the page is made from, relative to the repository.
 pub const SOURCES: &[&str] =
     &["Cargo.lock", "www", "crates/client", "crates/core", "crates/term", "crates/ui"];
 
-/// Builds the page of the repository at `root` into `site`, with `target` as Cargo's folder.
-/// Files that would not change are left alone, so that the binary is not linked again.
+/// The app, the elements, `connect` and the Node producer. In one call they share their compiled
+/// dependencies, and are linked side by side.
+const ENTRY_POINTS: &str = "-p porthole-ui -p porthole-client -p porthole-node --lib --bins";
+const START: &str = "import start from \"./app.js\";\nstart();\n";
+
+/// Builds all that the server of the repository at `root` serves into `site`, with `target` as
+/// Cargo's folder.
 pub fn build(root: &Path, target: &Path, site: &Path) -> Result<()> {
-    let www = root.join("www");
+    let wasm = Wasm::compile(root, target, ENTRY_POINTS, true)?;
+    let mut files = page(&root.join("www"), &wasm)?;
+    files.extend(embed::served(embed::browser_files(root, &wasm)?));
+    files::replace(site, &files)
+}
+
+/// Builds the npm package into `npm` under `target`.
+pub fn build_package(root: &Path, target: &Path) -> Result<()> {
+    let wasm = Wasm::compile(root, target, ENTRY_POINTS, true)?;
+    files::replace(&target.join("npm"), &embed::package(root, &wasm)?)
+}
+
+/// Builds a TerminalBlock with no server into `harness` under `target`. For benchmarks it is
+/// `optimised` as the page is; tests do without, which spares them a minute.
+pub fn build_harness(root: &Path, target: &Path, optimised: bool) -> Result<()> {
+    let wasm = Wasm::compile(root, target, "--package porthole-ui --example harness", optimised)?;
+    files::replace(&target.join("harness"), &wasm.bound("examples/harness")?)
+}
+
+fn page(www: &Path, wasm: &Wasm) -> Result<Files> {
     let template = String::from_utf8(read(&www.join("index.html"))?)?;
     let mut styles = Vec::new();
     for href in links(&template, "css") {
         styles.extend(read(&www.join(href))?);
     }
-    for href in links(&template, "copy-file") {
-        write_if_changed(&site.join(href), &read(&www.join(href))?)?;
-    }
-    let stylesheet = format!("{}.css", fingerprint(&styles));
-    let assets = site.join("assets");
-    write_if_changed(&assets.join(&stylesheet), &styles)?;
-    let app = wasm::build(root, target, &assets)?;
-
+    let mut scripts = wasm.bound("app")?;
+    scripts.insert("start.js".into(), START.into());
+    let stylesheet = format!("assets/{}.css", fingerprint(&styles));
+    let app = format!("assets/{}", fingerprint(&scripts));
     let head = format!(
-        "<link rel=\"stylesheet\" href=\"assets/{stylesheet}\">\n\
-         <link rel=\"preload\" as=\"fetch\" crossorigin href=\"assets/{app}/app_bg.wasm\">\n\
-         <link rel=\"modulepreload\" href=\"assets/{app}/app.js\">\n\
-         <script type=\"module\" src=\"assets/{app}/start.js\"></script>\n</head>"
+        "<link rel=\"stylesheet\" href=\"{stylesheet}\">\n\
+         <link rel=\"preload\" as=\"fetch\" crossorigin href=\"{app}/app_bg.wasm\">\n\
+         <link rel=\"modulepreload\" href=\"{app}/app.js\">\n\
+         <script type=\"module\" src=\"{app}/start.js\"></script>\n</head>"
     );
     let plain: String =
         template.split_inclusive('\n').filter(|it| !it.contains("data-trunk")).collect();
-    write_if_changed(&site.join("index.html"), plain.replace("</head>", &head).as_bytes())?;
 
-    for entry in fs::read_dir(&assets)? {
-        let path = entry?.path();
-        if !path.ends_with(&stylesheet) && !path.ends_with(&app) {
-            if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?;
-        }
+    let mut files = under(&app, scripts);
+    files.insert(stylesheet, styles);
+    files.insert("index.html".into(), plain.replace("</head>", &head).into());
+    for href in links(&template, "copy-file") {
+        files.insert(href.into(), read(&www.join(href))?);
     }
-    Ok(())
+    Ok(files)
 }
 
 /// The `href` of each `<link data-trunk rel=…>` of one sort. Each has a line to itself.
@@ -61,23 +81,4 @@ fn links<'a>(template: &'a str, rel: &str) -> Vec<&'a str> {
         .lines()
         .filter_map(|line| line.trim().strip_prefix(&start)?.split('"').next())
         .collect()
-}
-
-fn fingerprint(content: &[u8]) -> String {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(content);
-    format!("{:016x}", hasher.finish())
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == content) {
-        return Ok(());
-    }
-    let written =
-        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
-    written.with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,5 +1,5 @@
 //! Builds the page into `target/site`, once, for every profile of the binary to share; or the
-//! harness that tests and benchmarks drive.
+//! npm package; or the harness that tests and benchmarks drive.
 
 use std::path::Path;
 
@@ -8,8 +8,11 @@ fn main() -> anyhow::Result<()> {
     let target = root.join("target");
     match std::env::args().nth(1).as_deref() {
         None => porthole_site::build(&root, &target, &target.join("site")),
+        Some("package") => porthole_site::build_package(&root, &target),
         Some("harness") => porthole_site::build_harness(&root, &target, false),
         Some("optimised-harness") => porthole_site::build_harness(&root, &target, true),
-        Some(other) => anyhow::bail!("cannot build {other}: try harness or optimised-harness"),
+        Some(other) => {
+            anyhow::bail!("cannot build {other}: try package, harness or optimised-harness")
+        }
     }
 }

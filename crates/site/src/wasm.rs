@@ -1,7 +1,8 @@
-//! Compiles the app to wasm, with the JavaScript that loads it.
+//! Compiles to wasm, with the JavaScript that loads it.
 
 use std::env;
 use std::ffi::OsString;
+use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
@@ -9,10 +10,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
-use crate::{fingerprint, read, write_if_changed};
+use crate::files::{Files, fingerprint, read, read_all};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const START: &str = "import start from \"./app.js\";\nstart();\n";
 /// What an outer Cargo passes to a build script. It is meant for the native build.
 const INHERITED: &[&str] = &[
     "CARGO_ENCODED_RUSTFLAGS",
@@ -29,37 +29,40 @@ const WASM_OPT_FLAGS: &[&str] = &[
     "--enable-reference-types",
 ];
 
-/// Builds into a folder under `assets` that is named by its content, and gives that name.
-pub fn build(root: &Path, target: &Path, assets: &Path) -> Result<String> {
-    compile(root, target, &["--package", "porthole-ui", "--bin", "app", "--profile", "wasm"])?;
-    let module = target.join(TARGET).join("wasm/app.wasm");
-    let name = fingerprint(&read(&module)?);
-    let folder = assets.join(&name);
-    // Written last, so it stands for the whole folder.
-    let start = folder.join("start.js");
-    if !start.exists() {
-        bind(&module, &folder)?;
-        shrink(root, &folder.join("app_bg.wasm"))?;
-        write_if_changed(&start, START.as_bytes())?;
+/// Modules that Cargo has just compiled.
+pub struct Wasm<'a> {
+    root: &'a Path,
+    target: &'a Path,
+    optimised: bool,
+}
+
+impl<'a> Wasm<'a> {
+    /// Compiles what these arguments to Cargo choose, with `target` as its folder.
+    pub fn compile(root: &'a Path, target: &'a Path, what: &str, optimised: bool) -> Result<Self> {
+        let profile = ["--profile", if optimised { "wasm" } else { "dev" }];
+        compile(root, target, &what.split(' ').chain(profile).collect::<Vec<_>>())?;
+        Ok(Self { root, target, optimised })
     }
-    Ok(name)
-}
 
-/// Builds a TerminalBlock with no server into `harness` under `target`. For benchmarks it is
-/// `optimised` as the page is; tests do without, which spares them a minute.
-pub fn build_harness(root: &Path, target: &Path, optimised: bool) -> Result<()> {
-    let (profile, built) = if optimised { ("wasm", "wasm") } else { ("dev", "debug") };
-    let what = ["--package", "porthole-ui", "--example", "harness", "--profile", profile];
-    compile(root, target, &what)?;
-    let folder = target.join("harness");
-    bind(&target.join(TARGET).join(built).join("examples/harness.wasm"), &folder)?;
-    if optimised { shrink(root, &folder.join("harness_bg.wasm")) } else { Ok(()) }
-}
-
-fn bind(module: &Path, folder: &Path) -> Result<()> {
-    let mut bindgen = Bindgen::new();
-    bindgen.input_path(module).web(true)?.omit_default_module_path(false);
-    bindgen.remove_name_section(true).remove_producers_section(true).generate(folder)
+    /// `NAME.js` and `NAME_bg.wasm`, for the module at `path` in Cargo's output.
+    pub fn bound(&self, path: &str) -> Result<Files> {
+        let built = self.target.join(TARGET).join(if self.optimised { "wasm" } else { "debug" });
+        let (module, name) =
+            (built.join(format!("{path}.wasm")), path.rsplit('/').next().unwrap_or(path));
+        // Binding and shrinking take seconds, so the result is kept, with what it was made from.
+        let (folder, stamp) = (built.join("bound").join(name), module.with_extension("bound"));
+        let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS));
+        if !fs::read_to_string(&stamp).is_ok_and(|old| old == source) {
+            let mut bindgen = Bindgen::new();
+            bindgen.input_path(&module).web(true)?.omit_default_module_path(false);
+            bindgen.remove_name_section(true).remove_producers_section(true).generate(&folder)?;
+            if self.optimised {
+                shrink(self.root, &folder.join(format!("{name}_bg.wasm")))?;
+            }
+            fs::write(stamp, source)?;
+        }
+        read_all(&folder)
+    }
 }
 
 /// A tool from the toolchain that `./x` installed, if it had to; else the one in use.
@@ -80,7 +83,11 @@ fn compile(root: &Path, target: &Path, what: &[&str]) -> Result<()> {
     );
     let mut cargo = Command::new(tool(root, "cargo"));
     cargo.current_dir(root).env("RUSTC", rustc);
-    cargo.arg("build").args(what).args(["--target", TARGET, "--target-dir"]).arg(target);
+    cargo
+        .args(["build", "--locked"])
+        .args(what)
+        .args(["--target", TARGET, "--target-dir"])
+        .arg(target);
     for name in INHERITED {
         cargo.env_remove(name);
     }

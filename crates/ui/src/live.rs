@@ -108,13 +108,13 @@ impl Live {
         answer
     }
 
-    /// The output of the activity with this key. Its stream is open for as long as anyone holds it.
+    /// The output of the activity with this key. It is kept for as long as anyone holds it.
     pub fn output(self, key: &str) -> Rc<Output> {
         let inner = self.inner.get_value();
         let mut outputs = inner.outputs.borrow_mut();
         outputs.retain(|_, output| output.strong_count() > 0);
         outputs.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let output = Output::observe(&inner.client, key);
+            let output = Rc::new(Output::new(&inner.client, key));
             outputs.insert(key.to_owned(), Rc::downgrade(&output));
             output
         })

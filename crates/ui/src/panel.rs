@@ -9,6 +9,10 @@ use crate::lang::use_lang;
 use crate::live::Live;
 use crate::terminal::{Facts, TerminalBlock, TerminalBlockProps};
 
+/// In context, it has each panel hold a stream only while it is on the screen.
+#[derive(Clone, Copy)]
+pub struct StreamOnlyOnScreen;
+
 /// Observes one activity for as long as it is mounted. It needs a [`Live`] in context.
 ///
 /// What it has shown stays on screen when the server forgets the activity or goes away.
@@ -36,6 +40,8 @@ pub fn ActivityPanel(
     let output = live.output(&row.key);
     let (log, ending, stream_error) =
         (output.log.clone(), output.ending.clone(), output.error.clone());
+    let pauses = use_context::<StreamOnlyOnScreen>().is_some();
+    let stream = StoredValue::new_local(if pauses { None } else { output.stream() });
     let (output, key) = (StoredValue::new_local(output), StoredValue::new(row.key.clone()));
     let listed = Memo::new(move |_| live.roster(|roster| roster.find(&key.read_value()).cloned()));
     let row = Memo::new(move |last: Option<&Row>| {
@@ -48,6 +54,12 @@ pub fn ActivityPanel(
         move |listed, _, _| listed.then(|| output.read_value().retry()),
         false,
     );
+
+    let on_screen = pauses.then(|| {
+        Callback::new(move |seen: bool| {
+            stream.set_value(seen.then(|| output.get_value().stream()).flatten())
+        })
+    });
 
     let download_error = RwSignal::new(None::<String>);
     let facts = Memo::new(move |_| {
@@ -92,6 +104,7 @@ pub fn ActivityPanel(
         line,
         line_href,
         on_line,
+        on_screen,
         max_lines,
     })
 }

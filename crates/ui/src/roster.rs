@@ -8,6 +8,7 @@ use leptos::html;
 use leptos::prelude::*;
 pub use list::{Expansion, RosterList};
 use porthole_core::{Row, Status};
+pub use row::roster_row;
 
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};

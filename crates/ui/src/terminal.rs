@@ -9,6 +9,7 @@ mod export;
 mod header;
 mod log;
 mod matcher;
+mod on_screen;
 mod output;
 mod rows;
 mod search;
@@ -119,6 +120,9 @@ pub fn TerminalBlock(
     /// Takes a plain click on a line's number, in place of following its link.
     #[prop(optional, into)]
     on_line: Option<Callback<u64>>,
+    /// Hears when the block comes on to the screen (true), and when it leaves.
+    #[prop(optional, into)]
+    on_screen: Option<Callback<bool>>,
     /// The most lines that show at once; 24 by default.
     #[prop(optional, into)]
     max_lines: MaybeProp<u32>,
@@ -134,6 +138,9 @@ pub fn TerminalBlock(
         announcement: RwSignal::new(""),
     };
     let root = NodeRef::<html::Section>::new();
+    if let Some(on_screen) = on_screen {
+        root.on_load(move |root| on_screen::watch(&root, on_screen));
+    }
 
     Effect::new(move || {
         let line = line.get();
@@ -174,6 +181,7 @@ pub fn TerminalBlock(
     view! {
         <section
             class="term"
+            part="terminal"
             role="group"
             aria-label=name
             data-status=move || facts.with(|facts| facts.status.as_str())
@@ -181,7 +189,7 @@ pub fn TerminalBlock(
             on:keydown=move |event| panel.on_key(event)
             on:focusout=on_focus_out
         >
-            <div class="term-head">
+            <div class="term-head" part="header">
                 {header::header(panel)} {toolbar::toolbar(panel, on_download, on_close)}
             </div>
             {move || panel.searching.get().then(|| search_bar::search_bar(panel))}

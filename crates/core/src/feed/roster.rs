@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::frames::{Fault, Frame};
-use crate::{Row, Session};
+use crate::{Correlation, Row, Session};
 
 /// Rows by session, and sessions by id.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,12 +60,16 @@ impl Roster {
 
     /// The newest activity of a tool call. If both name a session, it must be the same.
     pub fn of_call(&self, call: &str, session: Option<&str>) -> Option<&Row> {
-        let is_call = |row: &&Row| {
-            row.correlation.as_ref().is_some_and(|it| it.call_id.as_deref() == Some(call))
-        };
+        self.correlated(&Correlation { call_id: Some(call.to_owned()), job_id: None }, session)
+    }
+
+    /// The newest activity with each of the ids that `wanted` gives. If both name a session, it
+    /// must be the same.
+    pub fn correlated(&self, wanted: &Correlation, session: Option<&str>) -> Option<&Row> {
+        let matches = |row: &&Row| row.matches(wanted);
         match session {
-            Some(_) => self.group(None).iter().chain(self.group(session)).rfind(is_call),
-            None => self.rows().filter(is_call).max_by_key(|row| row.started_at),
+            Some(_) => self.group(None).iter().chain(self.group(session)).rfind(matches),
+            None => self.rows().filter(matches).max_by_key(|row| row.started_at),
         }
     }
 

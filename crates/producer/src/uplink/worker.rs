@@ -8,8 +8,6 @@ use porthole_core::{Backoff, Delivery, Shipment, Waiting};
 use super::{Shared, State};
 use crate::ConnectError;
 
-const RECONNECT: Backoff = Backoff::new(100, 2_000);
-
 pub(super) struct Worker<'a> {
     pub shared: &'a Shared,
     pub shipments: Vec<Shipment>,
@@ -25,7 +23,7 @@ pub struct Closed;
 impl<'a> Worker<'a> {
     pub fn new(shared: &'a Shared) -> Self {
         let began = Instant::now();
-        Self { shared, shipments: Vec::new(), backoff: RECONNECT, refused: false, began }
+        Self { shared, shipments: Vec::new(), backoff: Shipment::RECONNECT, refused: false, began }
     }
 
     /// The shipments' clock, in milliseconds.

@@ -1,7 +1,7 @@
 //! One activity's stream on its way into a log. A long one starts at a checkpoint near its end.
 
-use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 
 use leptos::prelude::*;
 use porthole_client::{Client, Observation, Start};
@@ -25,56 +25,83 @@ pub struct Output {
     pub ending: ArcRwSignal<Option<Ending>>,
     /// Why the stream failed.
     pub error: ArcRwSignal<Option<String>>,
-    observation: OnceCell<Observation>,
+    client: Client,
+    key: String,
+    stream: RefCell<Weak<Stream>>,
     earlier: OnceCell<Rc<Earlier>>,
     /// How far `log` has been fed, and at what terminal size, if that is known.
     fed: Cell<(u64, Option<Size>)>,
 }
 
+/// Keeps an output flowing. It is empty while the server is asked where to start.
+#[derive(Default)]
+pub struct Stream(OnceCell<Observation>);
+
 impl Output {
-    pub(super) fn observe(client: &Client, key: &str) -> Rc<Self> {
-        let output = Rc::new(Self {
+    pub(super) fn new(client: &Client, key: &str) -> Self {
+        Self {
             log: Log::new(),
             ending: ArcRwSignal::default(),
             error: ArcRwSignal::default(),
-            observation: OnceCell::new(),
+            client: client.clone(),
+            key: key.to_owned(),
+            stream: RefCell::default(),
             earlier: OnceCell::new(),
             fed: Cell::new((0, Some(Size::default()))),
-        });
-        let total = client.roster(|roster| roster.find(key).map(|row| row.output_total));
-        if total.is_some_and(|total| total < LONG_BYTES) {
-            output.start(client, key);
-            return output;
         }
-        let (client, key, waiting) = (client.clone(), key.to_owned(), Rc::downgrade(&output));
+    }
+
+    /// Streams from where the log stands, for as long as anyone holds the result. `None` once all
+    /// the output is here.
+    pub fn stream(self: &Rc<Self>) -> Option<Rc<Stream>> {
+        if self.ending.read_untracked().is_some() {
+            return None;
+        }
+        if let Some(stream) = self.stream.borrow().upgrade() {
+            return Some(stream);
+        }
+        let stream = Rc::new(Stream::default());
+        self.stream.replace(Rc::downgrade(&stream));
+        let total = self.client.roster(|roster| roster.find(&self.key).map(|row| row.output_total));
+        if self.fed.get().0 > 0 || total.is_some_and(|total| total < LONG_BYTES) {
+            self.start(&stream);
+        } else {
+            self.start_near_end(Rc::downgrade(&stream));
+        }
+        Some(stream)
+    }
+
+    fn start_near_end(self: &Rc<Self>, stream: Weak<Stream>) {
+        let (client, key, output) = (self.client.clone(), self.key.clone(), Rc::downgrade(self));
         spawn_local(async move {
             let start = client.checkpoint::<Checkpoint>(&key, MAX_OFFSET).await;
-            let Some(output) = waiting.upgrade() else { return };
+            let (Some(output), Some(stream)) = (output.upgrade(), stream.upgrade()) else { return };
             if let Ok(Start { at, state: Some(state) }) = start
                 && output.log.start_at(state)
             {
                 output.fed.set((at, None));
                 output.earlier.get_or_init(|| Earlier::offer(&client, &key, &output.log, at));
             }
-            output.start(&client, &key);
+            output.start(&stream);
         });
-        output
     }
 
-    fn start(self: &Rc<Self>, client: &Client, key: &str) {
+    fn start(self: &Rc<Self>, stream: &Stream) {
         let output = Rc::downgrade(self);
         let on_frame = move || output.upgrade().iter().for_each(|output| output.catch_up());
-        self.observation.get_or_init(|| client.observe_from(key, self.fed.get().0, on_frame));
+        stream.0.get_or_init(|| self.client.observe_from(&self.key, self.fed.get().0, on_frame));
         self.catch_up();
     }
 
     /// Starts the stream again if it has failed.
     pub fn retry(&self) {
-        self.observation.get().into_iter().for_each(Observation::retry);
+        let stream = self.stream.borrow().upgrade();
+        stream.iter().filter_map(|stream| stream.0.get()).for_each(Observation::retry);
     }
 
     fn catch_up(&self) {
-        let Some(observation) = self.observation.get() else { return };
+        let stream = self.stream.borrow().upgrade();
+        let Some(observation) = stream.as_ref().and_then(|stream| stream.0.get()) else { return };
         let has_tail = observation.view(|view| {
             self.feed_log(view);
             set_if_changed(&self.ending, view.ending().cloned());

@@ -49,6 +49,7 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
             // A live log would read every line aloud.
             <div
                 class="term-output"
+                part="output"
                 role="log"
                 aria-live="off"
                 aria-label=words("Output", "输出")

@@ -110,7 +110,7 @@ pub fn toolbar(
     let bell = use_context::<Bell>();
     let running = Memo::new(move |_| panel.facts.with(|facts| facts.status == Status::Running));
     view! {
-        <div class="term-tools">
+        <div class="term-tools" part="toolbar">
             {move || bell.filter(|_| running.get()).map(bell_switch)}
             {move || has_groups.get().then(|| switch(Icon::FOLD, ("Fold groups", "折叠分组"), folded))}
             {tools}

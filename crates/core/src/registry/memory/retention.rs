@@ -30,6 +30,20 @@ pub struct Config {
     pub kept_elsewhere: bool,
 }
 
+impl Config {
+    /// For a producer's own registry, which keeps output until a server has it.
+    pub fn for_producer() -> Self {
+        Self {
+            retain_bytes: 16 << 20,
+            // The trim waits for the shipment, which is the only reader.
+            settled_retain_bytes: 0,
+            budget_bytes: 128 << 20,
+            join_appends: true,
+            ..Self::default()
+        }
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {

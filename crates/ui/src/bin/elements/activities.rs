@@ -1,0 +1,126 @@
+//! `<porthole-roster>` and `<porthole-terminal>`.
+
+use leptos::prelude::*;
+use porthole_core::feed;
+use porthole_core::{Correlation, Row, Status};
+use porthole_ui::lang::use_lang;
+use porthole_ui::live::Live;
+use porthole_ui::panel::ActivityPanel;
+use porthole_ui::roster::{Roster, roster_row};
+
+use crate::host::Host;
+
+pub fn roster(host: Host, live: Live) -> AnyView {
+    let session = host.attribute("session");
+    let rows = Memo::new(move |_| match session.read().as_deref() {
+        None => live.roster(feed::Roster::everything),
+        session => live.roster(|roster| roster.listing(session)),
+    });
+    // What had settled before the roster was first shown is no news.
+    Effect::new(move |last: Option<Option<(Option<String>, Vec<String>)>>| {
+        let (rows, session) = (rows.read(), session.get());
+        let settled = || rows.iter().filter(|row| row.status != Status::Running);
+        if let Some((_, known)) = last.flatten().filter(|(of, _)| *of == session) {
+            settled().filter(|row| !known.contains(&row.key)).for_each(|row| settle(host, row));
+        }
+        let keys = settled().map(|row| row.key.clone()).collect();
+        live.roster(feed::Roster::is_ready).then_some((session, keys))
+    });
+    let on_toggle = Callback::new(move |(key, expanded)| expand(host, key, expanded));
+    view! { <Roster rows on_toggle /> }.into_any()
+}
+
+/// Which activity a terminal's attributes ask for.
+#[derive(Clone, PartialEq)]
+struct Wanted {
+    activity: Option<String>,
+    correlation: Correlation,
+    session: Option<String>,
+}
+
+impl Wanted {
+    fn find<'a>(&self, roster: &'a feed::Roster) -> Option<&'a Row> {
+        match &self.activity {
+            Some(name) => roster.find(name.trim()),
+            None if self.correlation == Correlation::default() => None,
+            None => roster.correlated(&self.correlation, self.session.as_deref()),
+        }
+    }
+}
+
+pub fn terminal(host: Host, live: Live) -> AnyView {
+    let [activity, call_id, job_id, session] =
+        ["activity", "call-id", "job-id", "session"].map(|name| host.attribute(name));
+    // What has been shown stays when the server forgets it, or gives its id to another.
+    let found = Memo::new(move |last: Option<&(Wanted, Option<Row>)>| {
+        let correlation = Correlation { call_id: call_id.get(), job_id: job_id.get() };
+        let wanted = Wanted { activity: activity.get(), correlation, session: session.get() };
+        let last = last.filter(|last| last.0 == wanted).and_then(|last| last.1.as_ref());
+        let row = live.roster(|roster| match last {
+            Some(last) if wanted.activity.is_some() => roster.find(&last.key).cloned(),
+            _ => wanted.find(roster).cloned(),
+        });
+        (wanted, row.or_else(|| last.map(|last| Row { disconnected: true, ..last.clone() })))
+    });
+    let key = Memo::new(move |_| found.read().1.as_ref().map(|row| row.key.clone()));
+    Effect::new(move || host.set_found(key.read().is_some()));
+
+    let lang = use_lang();
+    let unknown = move || {
+        let name = activity.get().filter(|_| live.roster(feed::Roster::is_ready))?;
+        let message = lang.get().pick(
+            format!("There is no activity {name}, or this token does not reach it."),
+            format!("没有活动 {name}，或此令牌无权查看。"),
+        );
+        Some(view! { <p class="message" part="message" role="status">{message}</p> })
+    };
+    let shown = move || match key.read().as_ref().and(found.read_untracked().1.clone()) {
+        None => unknown.into_any(),
+        Some(first) => {
+            let row = Memo::new(move |last: Option<&Row>| {
+                let row = found.read().1.clone().filter(|row| row.key == first.key);
+                row.unwrap_or_else(|| last.unwrap_or(&first).clone())
+            });
+            panel(host, row)
+        }
+    };
+    shown.into_any()
+}
+
+/// Once it has been `collapsed`, a panel stands under a row that opens and closes it.
+fn panel(host: Host, row: Memo<Row>) -> AnyView {
+    let (collapsed, lines) = (host.flag("collapsed"), host.attribute("max-lines"));
+    let max_lines = Signal::derive(move || lines.read().as_ref()?.trim().parse::<u32>().ok());
+    let has_row = Memo::new(move |had: Option<&bool>| collapsed.get() || had == Some(&true));
+    let open = RwSignal::new(!collapsed.get_untracked());
+    Effect::new(move || open.set(!collapsed.get()));
+    let expanded = Memo::new(move |_| open.get());
+    let toggle = Callback::new(move |key| {
+        open.update(|open| *open = !*open);
+        expand(host, key, open.get_untracked());
+    });
+    let settled = Memo::new(move |_| row.read().status != Status::Running);
+    Effect::new(move |_| settled.get().then(|| settle(host, &row.read_untracked())));
+    let block = move || view! { <ActivityPanel row=row.get_untracked() max_lines /> };
+    view! {
+        <div class:folding=has_row>
+            {move || has_row.get().then(|| roster_row(row, expanded, toggle))}
+            {move || expanded.get().then(block)}
+        </div>
+    }
+    .into_any()
+}
+
+fn expand(host: Host, key: String, expanded: bool) {
+    host.emit("expand", &[("key", key.into()), ("expanded", expanded.into())]);
+}
+
+fn settle(host: Host, row: &Row) {
+    let fields = [
+        ("key", row.key.as_str().into()),
+        ("id", row.id.as_str().into()),
+        ("status", row.status.as_str().into()),
+        ("detail", row.detail.as_deref().into()),
+    ];
+    host.emit("settle", &fields);
+}

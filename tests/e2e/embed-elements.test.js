@@ -1,0 +1,228 @@
+// The custom elements, from one script tag, on another origin and under a strict content policy.
+/* global axe, heard */
+import assert from "node:assert/strict";
+import { createHmac } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import axeCore from "axe-core";
+import { useBrowser } from "../support/app.js";
+import { startHost, watchStreams } from "../support/host.js";
+import { until } from "../support/porthole.js";
+
+const openPage = useBrowser();
+
+async function host(t, flags) {
+  const started = await startHost(flags);
+  t.after(started.stop);
+  return started;
+}
+
+/** The test fails on a breach of the content policy. `heard` has the page's Porthole events. */
+async function open(t, link, options) {
+  const { page } = await openPage(t, "about:blank", options);
+  await page.addInitScript(() => {
+    window.heard = [];
+    addEventListener("securitypolicyviolation", (event) => reportError(new Error(event.violatedDirective)));
+    for (const type of ["connection", "expand", "settle"]) {
+      addEventListener(`porthole-${type}`, (event) => heard.push({ type, on: event.target.localName, ...event.detail }));
+    }
+  });
+  const streams = watchStreams(page);
+  await page.goto(link);
+  return { page, streams };
+}
+
+/** A running `cat` that has written one line. */
+async function cat(porthole, label, ...flags) {
+  const job = porthole.run("--label", label, ...flags, "--", "cat");
+  job.stdin.write(`${label} 1\n`);
+  return { job, ...(await porthole.row(label, (row) => row.outputTotal > 0)) };
+}
+
+const shows = (page, text) => page.getByRole("log").getByText(text, { exact: true }).waitFor();
+const terminal = (page, change) => page.locator("porthole-terminal").evaluate(change);
+const events = (page, type) => page.evaluate((type) => heard.filter((event) => event.type === type), type);
+
+test("a terminal shows its children until its call appears, then the output, then that it settled", async (t) => {
+  const { porthole, provided } = await host(t);
+  await cat(porthole, "foreign", "--session", "other", "--call-id", "c1");
+  const { page } = await open(t, provided(`<porthole-terminal session="s" call-id="c1">Starting</porthole-terminal>`));
+  await page.waitForFunction(() => document.querySelector("porthole-provider").connection?.state === "open");
+  assert.ok(await page.getByText("Starting").isVisible());
+  const { job, key, id } = await cat(porthole, "mine", "--session", "s", "--call-id", "c1");
+  await shows(page, "mine 1");
+  assert.equal(await page.locator("porthole-terminal slot").isVisible(), false);
+  job.stdin.end();
+  await page.waitForFunction(() => heard.length === 2);
+  assert.deepEqual(await page.evaluate(() => heard), [
+    { type: "connection", on: "porthole-provider", state: "open" },
+    { type: "settle", on: "porthole-terminal", key, id, status: "completed", detail: "exit code: 0" },
+  ]);
+});
+
+test("attributes, properties and the page's language are reactive", async (t) => {
+  const { porthole, provided } = await host(t);
+  const [first, second] = [await cat(porthole, "first"), await cat(porthole, "second", "--job-id", "j")];
+  const { page, streams } = await open(t, provided(`<porthole-terminal activity="${first.id}"></porthole-terminal>`));
+  await shows(page, "first 1");
+  await terminal(page, (element) => Object.assign(element, { activity: undefined, jobId: "j", maxLines: 3 }));
+  second.job.stdin.write("2\n3\n4\n5\n");
+  await shows(page, "5");
+  assert.equal((await page.getByRole("log").boundingBox()).height, 3 * 19);
+  await page.evaluate(() => (document.documentElement.lang = "zh-CN"));
+  await page.getByRole("button", { name: "搜索" }).waitFor();
+
+  await terminal(page, (element) => element.toggleAttribute("collapsed"));
+  await until("no stream", () => streams.open() === 0);
+  await page.getByRole("button", { name: "显示输出：second" }).click();
+  await shows(page, "5");
+  assert.deepEqual(await events(page, "expand"), [{ type: "expand", on: "porthole-terminal", key: second.key, expanded: true }]);
+});
+
+test("moving keeps the stream, leaving the screen pauses it, and removing releases it", async (t) => {
+  const { porthole, provided } = await host(t);
+  const { job, key } = await cat(porthole, "job");
+  const { page, streams } = await open(t, provided(`<div></div><porthole-terminal activity="${key}"></porthole-terminal><p></p>`));
+  await shows(page, "job 1");
+  await terminal(page, (element) => document.querySelector("p").append(element));
+  await page.evaluate(() => document.body.append(document.querySelector("main")));
+  job.stdin.write("job 2\n");
+  await shows(page, "job 2");
+  assert.equal(streams.requests.length, 1);
+
+  await page.evaluate(() => (document.querySelector("div").style.height = "5000px"));
+  await until("no stream", () => streams.open() === 0);
+  job.stdin.write("job 3\n");
+  await page.locator("porthole-terminal").scrollIntoViewIfNeeded();
+  await shows(page, "job 3");
+  assert.deepEqual(await page.locator(".term-row, .term-notice").allTextContents(), ["job 1", "job 2", "job 3"]);
+  assert.deepEqual(streams.requests.map(({ from }) => from), [0, 12]);
+
+  await terminal(page, (element) => element.remove());
+  await until("no stream", () => streams.open() === 0);
+  await page.locator("porthole-provider").evaluate((provider) => provider.remove());
+  await until("no socket", () => streams.sockets() === 0);
+});
+
+test("a terminal that starts off screen opens no stream, and a maximised one keeps its own", async (t) => {
+  const { porthole, provided } = await host(t);
+  const { job, key } = await cat(porthole, "job");
+  const { page, streams } = await open(t, provided(`${"<br>".repeat(300)}<porthole-terminal activity="${key}"></porthole-terminal>`));
+  await page.getByRole("log").waitFor();
+  await page.evaluate(async () => (await new Promise(requestAnimationFrame), new Promise(requestAnimationFrame)));
+  assert.deepEqual(streams.requests, []);
+  await page.getByRole("button", { name: "Maximise" }).click();
+  await page.evaluate(() => (scrollTo(0, 0), new Promise(requestAnimationFrame)));
+  job.stdin.write("job 2\n");
+  await shows(page, "job 2");
+  assert.equal(streams.open(), 1);
+});
+
+for (const colorScheme of ["light", "dark"]) {
+  test(`all six work together in the ${colorScheme} theme, and axe-core finds nothing`, async (t) => {
+    const { porthole, provided } = await host(t);
+    const { job, key } = await cat(porthole, "tests", "--session", "s", "--call-id", "c");
+    const task = { id: "task-1", event: "m1", text: "Please test" };
+    await porthole.api("POST", "events", { kind: "working", line: "Run the tests", room: "r", task, call: "c", session: "s" });
+    const markup = `<meta name="color-scheme" content="${colorScheme}">
+      <porthole-roster session="s"></porthole-roster><porthole-terminal call-id="c"></porthole-terminal>
+      <porthole-card event="m1"></porthole-card><porthole-drawer room="r"></porthole-drawer><porthole-events></porthole-events>`;
+    const { page, streams } = await open(t, provided(markup, porthole.exec("token", "--session", "s", "--room", "r")), { reducedMotion: "reduce" });
+    for (const tag of ["card", "drawer", "events"]) await page.locator(`porthole-${tag}`).getByText("Run the tests").waitFor();
+    await page.evaluate(axeCore.source);
+    assert.deepEqual((await page.evaluate(() => axe.run({ preload: false }))).violations, []);
+
+    await page.locator(".drawer-head").click();
+    await page.getByRole("button", { name: "1 running" }).click();
+    await page.getByRole("button", { name: "Show output of tests" }).click();
+    await page.locator("porthole-roster").getByText("tests 1").waitFor();
+    assert.deepEqual([streams.sockets(), streams.open()], [1, 1]);
+    assert.deepEqual(await events(page, "expand"), [
+      { type: "expand", on: "porthole-drawer", expanded: true },
+      { type: "expand", on: "porthole-roster", key, expanded: true },
+    ]);
+    job.stdin.end();
+    await until("both to settle", async () => (await events(page, "settle")).length === 2);
+  });
+}
+
+test("the plain example shows a command, in the host's own accent colour", async (t) => {
+  const { porthole, origin } = await host(t);
+  const { page } = await open(t, `${origin}/plain/index.html#url=${porthole.url}&token=${porthole.token}`);
+  await page.getByText("and it shows here").waitFor();
+  await cat(porthole, "make", "--session", "demo", "--call-id", "build");
+  await shows(page, "make 1");
+  assert.equal(await page.locator(".term-state").evaluate((state) => getComputedStyle(state).color), "rgb(107, 63, 212)");
+});
+
+test("a token made by hand from the documented claims reaches its session and no other", async (t) => {
+  const { porthole, provided } = await host(t, ["--require-session"]);
+  await cat(porthole, "mine", "--session", "s");
+  const foreign = await cat(porthole, "foreign", "--session", "other");
+  const claims = { sub: "alice", iat: Math.floor(Date.now() / 1000), exp: Math.ceil(Date.now() / 1000) + 600, sessions: ["s"] };
+  const signed = [{ alg: "HS256" }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+  const secret = readFileSync(`${porthole.workspace}/state/secret`, "utf8").trim();
+  const token = `${signed}.${createHmac("sha256", secret).update(signed).digest("base64url")}`;
+  const { page } = await open(t, provided(`<porthole-roster></porthole-roster><porthole-terminal activity="${foreign.id}"></porthole-terminal>`, token));
+  await page.getByRole("button", { name: "1 running" }).waitFor();
+  await page.getByText(`There is no activity ${foreign.id}, or this token does not reach it.`).waitFor();
+});
+
+test("each mistake is named in the element, and mending it is enough", async (t) => {
+  const { porthole, origin, provided, pageWith } = await host(t);
+  const { key } = await cat(porthole, "job");
+  const element = `<porthole-terminal activity="${key}"></porthole-terminal>`;
+  const { page } = await open(t, provided(element));
+  const says = (text) => page.locator("porthole-terminal").getByRole("status").getByText(text).waitFor();
+  const set = (settings) => page.locator("porthole-provider").evaluate((provider, settings) => void Object.assign(provider, settings), settings);
+  for (const [mistake, message] of [
+    [{ url: "localhost:7420" }, `The url "localhost:7420" is not an http(s) address.`],
+    [{ url: origin }, `${origin} is not a Porthole server.`],
+    [{ token: "wrong" }, "the token is not valid"],
+    [{ token: "" }, "a token is needed"],
+  ]) {
+    await set(mistake);
+    await says(message);
+    await set({ url: `${porthole.url}/`, token: ` ${porthole.token}\n` });
+    await shows(page, "job 1");
+  }
+  await page.locator("porthole-provider").evaluate((provider) => void (provider.token = () => Promise.reject(new Error("signed out"))));
+  await says("the token function failed: signed out");
+
+  await page.goto(provided(element).replace("127.0.0.1", "localhost"));
+  await says(/the origin "http:..localhost:\d+" is not allowed; see --allow-origin/);
+  await page.goto(pageWith(element));
+  await says("needs a <porthole-provider>");
+
+  await page.goto(provided(element));
+  await shows(page, "job 1");
+  await porthole.kill();
+  await says(`Cannot reach Porthole at ${porthole.url}`);
+  await porthole.start();
+  await page.locator(".message").waitFor({ state: "hidden" });
+
+  await page.addInitScript(() => {
+    window.WebSocket = class extends WebSocket {
+      constructor(url) {
+        super(url, "porthole.v0");
+      }
+    };
+  });
+  await page.reload();
+  await says("this server speaks porthole.v1: use a client of its version");
+});
+
+test("the module is compressed, and all but its entry point is cached by hash", async (t) => {
+  const { porthole, provided } = await host(t);
+  const { page } = await open(t, "about:blank");
+  const responses = [];
+  page.on("response", (response) => response.url().startsWith(porthole.url) && responses.push(response));
+  await page.goto(provided(""));
+  await page.waitForFunction(() => heard.length > 0);
+  assert.ok(responses.some((response) => response.url().endsWith("elements_bg.wasm")));
+  for (const response of responses) {
+    const headers = await response.allHeaders();
+    const cache = response.url() === `${porthole.url}/porthole.js` ? "no-cache" : "max-age=31536000, immutable";
+    assert.deepEqual([headers["content-encoding"], headers["cache-control"]], ["gzip", cache], response.url());
+  }
+});

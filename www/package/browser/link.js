@@ -1,0 +1,138 @@
+// Opens a wasm module's connection, and says in plain words why when it fails.
+
+/** @import { ConnectionState, Token } from "../types/data.js" */
+/** @typedef {{state: ConnectionState["state"], why?: [english: string, chinese: string]}} Standing */
+/** @typedef {{standing(): [ConnectionState["state"], string], reconnect(): void, free(): void}} Socket */
+
+const PROBE_MS = 3000;
+
+/** @type {Standing} */
+export const CONNECTING = { state: "connecting" };
+
+/**
+ * @param {Standing} standing
+ * @returns {ConnectionState}
+ */
+export function inWords({ state, why }, chinese = false) {
+  return /** @type {ConnectionState} */ (why ? { state, message: why[Number(chinese)] } : { state });
+}
+
+/**
+ * Loads a wasm module once. After a failure, the next call tries again.
+ * @template {{default: () => Promise<unknown>}} Module
+ * @param {() => Promise<Module>} load
+ * @returns {() => Promise<Module>}
+ */
+export function loader(load) {
+  /** @type {Promise<Module> | undefined} */
+  let loading;
+  async function start() {
+    const module = await load();
+    await module.default();
+    return module;
+  }
+  return () => (loading ??= start().catch((error) => ((loading = undefined), Promise.reject(error))));
+}
+
+/**
+ * @template Module
+ * @template {Socket} Opened
+ * @param {object} options
+ * @param {string | null | undefined} options.url
+ * @param {Token | null | undefined} options.token
+ * @param {() => Promise<Module>} options.load
+ * @param {(module: Module, url: string, token: Token, changed: () => void) => Opened} options.open
+ * @param {(standing: Standing) => void} options.report
+ * @returns {() => void} closes it
+ */
+export function openLink({ url, token, load, open, report }) {
+  /** @type {Opened | undefined} */
+  let socket;
+  let [closed, changes] = [false, 0];
+  /** @param {Standing} standing */
+  const tell = (standing) => closed || report(standing);
+  // A reader who comes back should not sit out the back-off.
+  const retry = () => socket?.reconnect();
+
+  async function start() {
+    const server = serverAddress(url);
+    if (!server) {
+      const given = JSON.stringify(url ?? "");
+      return tell(refused(`The url ${given} is not an http(s) address.`, `url ${given} 不是 http(s) 地址。`));
+    }
+    const module = await load();
+    if (closed) return;
+    socket = open(module, server, tidy(token), async () => {
+      const [change, [state, reason]] = [++changes, /** @type {Opened} */ (socket).standing()];
+      if (state === "refused") return tell(refused(`Porthole cannot connect: ${reason}`, `Porthole 无法连接：${reason}`));
+      const why = state === "lost" ? await whyLost(server) : undefined;
+      if (change === changes) tell({ state, why });
+    });
+    for (const type of ["focus", "online"]) addEventListener(type, retry);
+  }
+  Promise.resolve()
+    .then(start)
+    .catch((error) => tell(refused(`Porthole cannot load: ${error}`, `Porthole 无法加载：${error}`)));
+
+  return () => {
+    closed = true;
+    if (!socket) return;
+    for (const type of ["focus", "online"]) removeEventListener(type, retry);
+    socket.free();
+    socket = undefined;
+  };
+}
+
+/**
+ * @param {[english: string, chinese: string]} why
+ * @returns {Standing}
+ */
+export const refused = (...why) => ({ state: "refused", why });
+
+/**
+ * A token with no spaces around it. Requests that need one at the same time share one call.
+ * @param {Token | null | undefined} token
+ * @returns {Token}
+ */
+function tidy(token) {
+  if (typeof token !== "function") return String(token ?? "").trim();
+  /** @type {Promise<string> | undefined} */
+  let fetching;
+  const fetched = async () => String(await token()).trim();
+  return () => (fetching ??= fetched().finally(() => (fetching = undefined)));
+}
+
+/**
+ * The server's address with no slash at its end. A path alone is on the page's own origin.
+ * @param {string | null | undefined} url
+ */
+function serverAddress(url) {
+  const base = globalThis.document?.baseURI ?? globalThis.location?.href;
+  const given = String(url ?? "").trim().replace(/^ws/i, "http");
+  if (!/^(https?:|[./])/i.test(given) || !URL.canParse(given, base)) return undefined;
+  const { origin, pathname } = new URL(given, base);
+  return origin + pathname.replace(/\/+$/, "");
+}
+
+/**
+ * A browser tells a page nothing about a socket that was refused, so this asks over HTTP.
+ * @param {string} server
+ * @returns {Promise<[string, string]>}
+ */
+async function whyLost(server) {
+  try {
+    const response = await fetch(`${server}/healthz`, { cache: "no-store", signal: AbortSignal.timeout(PROBE_MS) });
+    const text = await response.text();
+    if (text.trim() === "ok") {
+      return [`The WebSocket to ${server} is down. Trying again…`, `与 ${server} 的 WebSocket 已断开，正在重试…`];
+    }
+    if (response.status === 403) {
+      const { message } = JSON.parse(text).error;
+      return [`Porthole cannot connect: ${message}`, `Porthole 无法连接：${message}`];
+    }
+    if (response.status < 500) return [`${server} is not a Porthole server.`, `${server} 不是 Porthole 服务器。`];
+  } catch {
+    // Nothing answered, or nothing that this page may read.
+  }
+  return [`Cannot reach Porthole at ${server}. Trying again…`, `无法连接 ${server} 上的 Porthole，正在重试…`];
+}

@@ -1,0 +1,130 @@
+// Porthole's data with no interface: stores that are live while something is subscribed to them.
+import { CONNECTING, inWords, loader, openLink } from "./browser/link.js";
+import { createStore } from "./browser/store.js";
+import { Tail, textOf } from "./browser/tail.js";
+
+/** @import { Events, Output, Roster, Store } from "./types/connect.js" */
+/** @import { Feed } from "./wasm/connect.js" */
+
+const load = loader(() => import("./wasm/connect.js"));
+
+/** A timer is no good for longer: it stands still while the machine sleeps. */
+const LONGEST_WAIT_MS = 30_000;
+
+/** @type {typeof import("./types/connect.js").connect} */
+export function connect({ url, token }) {
+  /** @type {Feed | undefined} */
+  let feed;
+  /** What waits for the wasm module. @type {Set<(feed: Feed) => void>} */
+  const waiting = new Set();
+
+  const connection = createStore(inWords(CONNECTING), (publish) => {
+    const close = openLink({
+      url,
+      token,
+      load,
+      open({ Feed }, ...server) {
+        feed = new Feed(...server);
+        for (const begin of waiting) begin(feed);
+        waiting.clear();
+        return feed;
+      },
+      report: (standing) => publish(() => inWords(standing)),
+    });
+    return () => ((feed = undefined), close());
+  });
+
+  /**
+   * A store that holds the connection open.
+   * @template T
+   * @param {T} initial
+   * @param {(feed: Feed, publish: (read: () => T) => void) => () => void} start
+   * @param {() => void} [stopped]
+   */
+  function onFeed(initial, start, stopped) {
+    return createStore(initial, (publish) => {
+      /** @type {(() => void) | undefined} */
+      let stop;
+      const begin = (/** @type {Feed} */ feed) => void (stop = start(feed, publish));
+      const leave = connection.subscribe(() => {});
+      if (feed) begin(feed);
+      else waiting.add(begin);
+      return () => (waiting.delete(begin), stop?.(), leave(), stopped?.());
+    });
+  }
+
+  /**
+   * Gives the same store for a name for as long as it is in use, as React needs.
+   * @template T
+   * @param {T} initial
+   * @param {(name: string, feed: Feed, publish: (read: () => T) => void) => () => void} start
+   * @returns {(name: string) => Store<T>}
+   */
+  function byName(initial, start) {
+    /** @type {Map<string, Store<T>>} */
+    const stores = new Map();
+    return (name) => {
+      const forget = () => stores.get(name) === store && stores.delete(name);
+      /** @type {Store<T>} */
+      const store = stores.get(name) ?? onFeed(initial, (feed, publish) => start(String(name), feed, publish), forget);
+      stores.set(name, store);
+      return store;
+    };
+  }
+
+  return {
+    connection,
+    roster: onFeed(/** @type {Roster} */ ({ ready: false, activities: [], sessions: [] }), followRoster),
+    events: byName(/** @type {Events} */ ({ rows: [], tasks: [] }), followEvents),
+    observe: byName(/** @type {Output} */ ({ chunks: [], text: "", status: "running", done: false }), followOutput),
+  };
+}
+
+/** @type {(feed: Feed, publish: (read: () => Roster) => void) => () => void} */
+function followRoster(feed, publish) {
+  const changed = () => publish(() => feed.roster());
+  const subscription = feed.onRoster(changed);
+  changed();
+  return () => subscription.free();
+}
+
+/** @type {(room: string, feed: Feed, publish: (read: () => Events) => void) => () => void} */
+function followEvents(room, feed, publish) {
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let expiry;
+  function changed() {
+    clearTimeout(expiry);
+    const next = feed.nextExpiry();
+    if (next !== undefined) expiry = setTimeout(changed, Math.min(next * 1000 - Date.now(), LONGEST_WAIT_MS));
+    publish(() => feed.events(room));
+  }
+  const subscription = feed.onEvents(changed);
+  changed();
+  return () => (clearTimeout(expiry), subscription.free());
+}
+
+/** @type {(activity: string, feed: Feed, publish: (read: () => Output) => void) => () => void} */
+function followOutput(activity, feed, publish) {
+  const tail = new Tail();
+  function read() {
+    const chunks = tail.chunks();
+    /** @type {string | undefined} */
+    let text;
+    return {
+      ...stream.state(),
+      chunks,
+      get text() {
+        return (text ??= textOf(chunks));
+      },
+    };
+  }
+  function changed() {
+    tail.add(stream.take());
+    publish(read);
+  }
+  const stream = feed.observe(activity, changed);
+  // An activity that was unknown may have been opened since.
+  const roster = feed.onRoster(() => stream.retry());
+  changed();
+  return () => (roster.free(), stream.free());
+}

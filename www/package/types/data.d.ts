@@ -1,0 +1,77 @@
+/** A token, or a function that fetches a fresh one. It is called before each connection. */
+export type Token = string | (() => string | Promise<string>);
+
+export type Status = "running" | "completed" | "failed" | "killed";
+export type Channel = "stdout" | "stderr";
+
+/** One unit of work. Times are milliseconds since the epoch, and offsets are UTF-8 bytes. */
+export interface Activity {
+  /** A name such as `bash-3`, which can recur after a restart. */
+  readonly id: string;
+  /** Its identity. */
+  readonly key: string;
+  readonly kind: string;
+  readonly label: string;
+  readonly sessionId?: string;
+  readonly correlation?: { readonly callId?: string; readonly jobId?: string };
+  readonly status: Status;
+  /** Such as `exit code: 3`. */
+  readonly detail?: string;
+  readonly startedAt: number;
+  readonly finishedAt?: number;
+  readonly outputTotal: number;
+  readonly outputEarliest: number;
+  readonly lastOutputAt?: number;
+  /** It is running, but its producer is out of touch. */
+  readonly disconnected?: boolean;
+}
+
+export interface Session {
+  readonly id: string;
+  readonly title?: string;
+  readonly state: "working" | "failed" | "idle";
+}
+
+export type EventKind = "processing" | "thinking" | "working" | "notice" | "done";
+
+/** The user's message that rows belong to. */
+export interface Task {
+  readonly id: string;
+  readonly from?: string;
+  readonly text?: string;
+  /** The message's id in the host, which `<porthole-card event>` finds the task by. */
+  readonly event?: string;
+  /** On a consolidated `done` row, the message under which the answer is. */
+  readonly into?: string;
+}
+
+export interface EventRow {
+  readonly rowId: string;
+  /** Seconds since the epoch. */
+  readonly ts: number;
+  readonly line: string;
+  readonly kind: EventKind;
+  readonly room?: string;
+  readonly task?: Task;
+  readonly done?: boolean;
+  /** The `callId` of the tool call's activity, and its session. */
+  readonly call?: string;
+  readonly session?: string;
+  readonly key?: string;
+  readonly seq?: number;
+}
+
+export interface TaskState {
+  readonly task: Task;
+  readonly room?: string;
+  /** The time of its first row, in seconds since the epoch. */
+  readonly started: number;
+  readonly rows: number;
+  readonly done: boolean;
+  readonly outcome?: { readonly ts: number; readonly line: string };
+}
+
+/** `lost` mends itself. `refused` does too if the token is a function. */
+export type ConnectionState =
+  | { readonly state: "connecting" | "open"; readonly message?: undefined }
+  | { readonly state: "lost" | "refused"; readonly message: string };

@@ -1,0 +1,29 @@
+// What crates/client/src/bin/connect.rs exports. The build puts the module itself in this file's place.
+import type { Chunk, Events, Output, Roster } from "../types/connect.js";
+import type { ConnectionState, Token } from "../types/data.js";
+
+export default function load(): Promise<unknown>;
+
+export class Feed {
+  constructor(url: string, token: Token, changed: () => void);
+  standing(): [ConnectionState["state"], string];
+  reconnect(): void;
+  roster(): Roster;
+  onRoster(changed: () => void): Subscription;
+  events(room: string): Events;
+  nextExpiry(): number | undefined;
+  onEvents(changed: () => void): Subscription;
+  observe(activity: string, changed: () => void): Stream;
+  free(): void;
+}
+
+export interface Subscription {
+  free(): void;
+}
+
+export interface Stream {
+  take(): Chunk[];
+  state(): Omit<Output, "chunks" | "text">;
+  retry(): void;
+  free(): void;
+}
