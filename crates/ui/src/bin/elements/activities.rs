@@ -1,12 +1,14 @@
 //! `<porthole-roster>` and `<porthole-terminal>`.
 
 use leptos::prelude::*;
+use porthole_client::{Client, Connection, HistoryQuery};
 use porthole_core::feed;
 use porthole_core::{Correlation, Row, Status};
 use porthole_ui::lang::use_lang;
 use porthole_ui::live::Live;
 use porthole_ui::panel::ActivityPanel;
 use porthole_ui::roster::{Roster, roster_row};
+use wasm_bindgen_futures::spawn_local;
 
 use crate::host::Host;
 
@@ -46,28 +48,69 @@ impl Wanted {
             None => roster.correlated(&self.correlation, self.session.as_deref()),
         }
     }
+
+    /// Old messages of a chat name activities that have left the roster.
+    async fn find_in_history(self, client: Client) -> Option<Row> {
+        let Self { activity, correlation, session } = self;
+        match activity {
+            Some(name) => client.row(name.trim()).await.ok(),
+            None if correlation == Correlation::default() => None,
+            None => {
+                let query =
+                    HistoryQuery { session, correlation, limit: Some(1), ..Default::default() };
+                client.history(query).await.ok()?.pop()
+            }
+        }
+    }
+}
+
+/// What history says, once it has answered. It is asked only for what the roster does not list.
+fn stored(live: Live, wanted: Memo<Wanted>) -> impl Fn() -> Option<Option<Row>> + Copy {
+    let answer = RwSignal::new(None::<(Wanted, Option<Row>)>);
+    let is_unlisted = Memo::new(move |_| {
+        live.connection() == Connection::Open
+            && live.roster(|roster| roster.is_ready() && wanted.read().find(roster).is_none())
+    });
+    Effect::new(move || {
+        let (asked, client) = (wanted.get(), live.client());
+        if is_unlisted.get() {
+            spawn_local(async move {
+                let row = asked.clone().find_in_history(client).await;
+                if wanted.try_get_untracked().as_ref() == Some(&asked) {
+                    answer.set(Some((asked, row)));
+                }
+            });
+        }
+    });
+    move || answer.get().filter(|(asked, _)| *asked == *wanted.read()).map(|(_, row)| row)
 }
 
 pub fn terminal(host: Host, live: Live) -> AnyView {
     let [activity, call_id, job_id, session] =
         ["activity", "call-id", "job-id", "session"].map(|name| host.attribute(name));
+    let wanted = Memo::new(move |_| Wanted {
+        activity: activity.get(),
+        correlation: Correlation { call_id: call_id.get(), job_id: job_id.get() },
+        session: session.get(),
+    });
+    let stored = stored(live, wanted);
     // What has been shown stays when the server forgets it, or gives its id to another.
     let found = Memo::new(move |last: Option<&(Wanted, Option<Row>)>| {
-        let correlation = Correlation { call_id: call_id.get(), job_id: job_id.get() };
-        let wanted = Wanted { activity: activity.get(), correlation, session: session.get() };
+        let wanted = wanted.get();
         let last = last.filter(|last| last.0 == wanted).and_then(|last| last.1.as_ref());
         let row = live.roster(|roster| match last {
             Some(last) if wanted.activity.is_some() => roster.find(&last.key).cloned(),
             _ => wanted.find(roster).cloned(),
         });
-        (wanted, row.or_else(|| last.map(|last| Row { disconnected: true, ..last.clone() })))
+        let lost = || last.map(|last| Row { disconnected: true, ..last.clone() });
+        (wanted, row.or_else(lost).or_else(|| stored()?))
     });
     let key = Memo::new(move |_| found.read().1.as_ref().map(|row| row.key.clone()));
     Effect::new(move || host.set_found(key.read().is_some()));
 
     let lang = use_lang();
     let unknown = move || {
-        let name = activity.get().filter(|_| live.roster(feed::Roster::is_ready))?;
+        let name = activity.get().filter(|_| stored().is_some())?;
         let message = lang.get().pick(
             format!("There is no activity {name}, or this token does not reach it."),
             format!("没有活动 {name}，或此令牌无权查看。"),
