@@ -164,6 +164,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// The `N` of its id.
+    pub fn number(&self) -> u64 {
+        self.id.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0)
+    }
+
     /// How it ended, if it has.
     pub fn ending(&self) -> Option<Ending> {
         (self.status != Status::Running).then(|| Ending {

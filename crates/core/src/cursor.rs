@@ -43,6 +43,11 @@ pub struct Window {
 }
 
 impl Window {
+    /// The offset of its first byte. What a reader wanted before this is gone.
+    pub fn start(&self) -> u64 {
+        self.chunks.first().map_or(self.next, |first| first.at)
+    }
+
     /// Walks it as a reader at `from` meets it, naming every loss on the way.
     pub fn walk<'a>(&'a self, from: u64, visit: impl FnMut(Piece<'a>)) {
         crate::ring::walk(self.chunks.iter(), from..self.next, visit);
@@ -136,8 +141,8 @@ impl Cursor {
 
     /// Makes the frame for a window that [`step`](Self::step) asked for, and moves past it.
     pub fn advance(&mut self, range: &Range<u64>, window: Window, now: u64) -> Output {
+        let lossy = window.start() > self.offset;
         let Window { mut chunks, next } = window;
-        let lossy = chunks.first().map_or(next, |first| first.at) > self.offset;
         if let Some(first) = chunks.first_mut() {
             first.gap_before |= self.head_lost;
         }

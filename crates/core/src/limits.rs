@@ -18,6 +18,10 @@ pub const MAX_NAME_BYTES: usize = 512;
 pub const MAX_STREAM_ID_BYTES: usize = 255;
 /// A frame holds at most this many chunks, which bounds its size when text comes in slivers.
 pub const MAX_FRAME_CHUNKS: usize = 2048;
+/// The most settled rows in a roster, in all sessions together.
+pub const MAX_SETTLED_ROWS: usize = 20_000;
+/// How many keys of disposed activities are remembered, in order to refuse them.
+pub const MAX_DISPOSED_KEYS: usize = 65_536;
 /// How long settlement and disposal wait for attached readers.
 pub const DRAIN_MS: u64 = 10_000;
 /// How often a server pings each socket.

@@ -75,16 +75,17 @@ impl Write {
         }
     }
 
-    /// What it adds to an output that has reached `total` on a terminal of `size`, in frames of
-    /// at most `max_bytes` of text. None of it overlaps what was there.
-    pub fn additions(&self, mut total: u64, size: Option<Size>, max_bytes: usize) -> Vec<Output> {
-        let at_end = |channel, gap_before| Chunk {
-            at: total,
-            channel,
-            gap_before,
-            size,
-            ..Chunk::default()
-        };
+    /// What it adds to an output that has reached `total`, in frames of at most `max_bytes` of
+    /// text. None of it overlaps what was there. `size` follows the terminal's size, which every
+    /// chunk is given, so that any frame can be read by itself.
+    pub fn additions(
+        &self,
+        mut total: u64,
+        size: &mut Option<Size>,
+        max_bytes: usize,
+    ) -> Vec<Output> {
+        let at_end =
+            |channel, gap_before| Chunk { at: total, channel, gap_before, ..Chunk::default() };
         let (head, end);
         let texts: Vec<(&Chunk, &str)> = match self {
             Self::Append { text, channel, gap_before } => {
@@ -115,7 +116,11 @@ impl Write {
                     room = max_bytes.max(size_of::<char>());
                 }
                 let stop = text.floor_char_boundary(start.saturating_add(room));
-                let part = chunk.part(chunk.at + start as u64, &text[start..stop]);
+                *size = chunk.size.or(*size);
+                let part = Chunk {
+                    size: *size,
+                    ..chunk.part(chunk.at + start as u64, &text[start..stop])
+                };
                 room = room.saturating_sub(part.text.len() + CHUNK_COST);
                 (total, start) = (part.end(), stop);
                 if let Some(frame) = frames.last_mut() {

@@ -12,14 +12,8 @@ use support::socket::Socket;
 use support::{PATIENCE, TestServer, porthole, text_of, wait_for};
 use tungstenite::Message;
 
-fn metric(server: &TestServer, name: &str) -> u64 {
-    let text = server.get("/metrics");
-    let sample = |line: &str| line.strip_prefix(&format!("porthole_{name} "))?.parse().ok();
-    text.as_str().unwrap().lines().find_map(sample).unwrap_or_else(|| panic!("{name} in {text}"))
-}
-
 fn wait_for_metric(server: &TestServer, name: &str, value: u64) {
-    wait_for(name, || (metric(server, name) == value).then_some(()));
+    wait_for(name, || (server.metric(name) == value).then_some(()));
 }
 
 fn socket(server: &TestServer, route: &str, protocol: Option<&str>) -> Socket {
@@ -48,8 +42,8 @@ fn past_the_limit_a_connection_is_told_so_and_health_still_answers() {
     assert_eq!(Socket::connect(&server, "/api/watch", &[]).err(), Some(503));
     assert_eq!(server.request("GET", "/healthz", &[], b"").0, 200);
     assert_eq!(server.request("GET", "/metrics", &[], b"").0, 401);
-    assert_eq!(metric(&server, "connections"), 3);
-    assert!(metric(&server, "excess_connections_total") >= 2);
+    assert_eq!(server.metric("connections"), 3);
+    assert!(server.metric("excess_connections_total") >= 2);
 
     viewers[0].open("s", "activity/control", json!({}));
     assert_eq!(viewers[0].frame()["type"], "baseline");
@@ -151,7 +145,7 @@ fn metrics_count_activities_viewers_bytes_and_losses() {
         (r#"lost_bytes_total{cause="viewer"}"#, 56),
         ("history_trouble", 0),
     ];
-    assert_eq!(expected.map(|(name, _)| (name, metric(&server, name))), expected);
+    assert_eq!(expected.map(|(name, _)| (name, server.metric(name))), expected);
 
     let reader = server.mint(&["--all"]);
     assert_eq!(server.call_as(&reader, "GET", "/metrics", Value::Null).0, 200);

@@ -32,7 +32,7 @@ use gate::Gate;
 use porthole_core::Registry;
 use porthole_core::frames::Fault;
 pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
-pub use store::{Checkpoint, Health, Search, Store};
+pub use store::{Caps, Checkpoint, Health, Replay, Search, Store};
 pub use tokens::{Claims, Tokens};
 use tokio::net::TcpListener;
 

@@ -1,14 +1,19 @@
 //! Where a server keeps its activities: in memory alone, on disk, or with other servers.
 
+mod caps;
+mod replay;
+
 use std::sync::Arc;
 use std::task::Waker;
 
 use async_trait::async_trait;
+pub use caps::Caps;
 use porthole_core::frames::Fault;
 use porthole_core::{
     Caller, Correlation, OpenSpec, Registry, RegistryError, Row, Scope, Source, Status,
     Subscription, Write,
 };
+pub use replay::Replay;
 
 type Result<T> = std::result::Result<T, RegistryError>;
 

@@ -54,14 +54,14 @@ fn what_a_write_adds_leaves_out_overlap_and_fits_its_frames() {
     let marked = Chunk { gap_before: true, ..chunk(10, &"好".repeat(40)) };
     let write = Write::Merge { chunks: vec![chunk(0, "abcd"), marked], next: 140 };
     let mut ring = merged(1000, &[(0, "AB")]);
-    for Output { chunks, next, .. } in write.additions(2, None, 50) {
+    for Output { chunks, next, .. } in write.additions(2, &mut None, 50) {
         assert!(chunks.iter().map(|chunk| chunk.text.len()).sum::<usize>() <= 50);
         assert!(chunks.iter().all(|chunk| chunk.at >= 2 && chunk.gap_before == (chunk.at == 10)));
         chunks.iter().for_each(|chunk| ring.merge(chunk));
         ring.skip_to(next);
     }
     assert_eq!(shown(&ring), format!("ABcd[6 lost]{}[10 lost]", "好".repeat(40)));
-    assert_eq!(write.additions(140, None, 50), []);
+    assert_eq!(write.additions(140, &mut None, 50), []);
 }
 
 #[test]

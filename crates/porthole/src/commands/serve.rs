@@ -3,6 +3,7 @@
 mod detach;
 mod flags;
 mod listen;
+mod storage;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -11,9 +12,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 pub use flags::Args;
-use porthole_core::MemoryRegistry;
-use porthole_producer::{Address, SystemHost};
-use porthole_server::{Claims, Server};
+use porthole_producer::Address;
+use porthole_server::Claims;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::open::{link, open_browser};
@@ -38,12 +38,13 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
 async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // Past a limit on file size, a write then fails as on a full disk, and does not kill.
+    let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
     let tokens = workspace.tokens()?;
     let listener = listen::bind(&args.listen).await?;
     let bound = listener.local_addr()?;
-    let registry = Arc::new(MemoryRegistry::new(args.retention(), Arc::new(SystemHost)));
-    let server =
-        Server::new(registry, Arc::new(tokens.clone()), args.settings(bound, &tokens, workspace));
+    let settings = args.settings(bound, &tokens, workspace);
+    let server = storage::server(args, workspace, Arc::new(tokens.clone()), settings).await?;
 
     let address =
         Address { url: listen::local_url(bound), token: tokens.mint(&Claims::workspace()) };

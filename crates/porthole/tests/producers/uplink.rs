@@ -33,8 +33,13 @@ fn text_detail_size_and_ending_arrive() {
 
 #[test]
 fn a_restarted_server_gets_what_is_retained_and_an_exact_gap() {
-    let mut server =
-        TestServer::start(&["--retain-bytes", "64MiB", "--settled-retain-bytes", "64MiB"]);
+    let mut server = TestServer::start(&[
+        "--no-history",
+        "--retain-bytes",
+        "64MiB",
+        "--settled-retain-bytes",
+        "64MiB",
+    ]);
     let uplink = uplink_to(&server);
     let job = uplink.open(OpenSpec::new("bash", "long job")).unwrap();
     job.append("early", None, false);

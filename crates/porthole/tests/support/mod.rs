@@ -61,8 +61,12 @@ impl TestServer {
         Self { workspace, url, token, flags, process }
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.process)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
     }
 
     /// Waits for it to exit by itself.
@@ -172,6 +176,13 @@ impl TestServer {
     /// All the text that the server holds of an activity.
     pub fn text(&self, id: &str) -> String {
         text_of(&self.get(&format!("/api/activities/{id}/output?from=0")))
+    }
+
+    /// One figure of `/metrics`, by its name after `porthole_`.
+    pub fn metric(&self, name: &str) -> u64 {
+        let (text, name) = (self.get("/metrics"), format!("porthole_{name} "));
+        let figure = text.as_str().unwrap().lines().find_map(|line| line.strip_prefix(&name));
+        figure.unwrap().parse().unwrap()
     }
 
     /// Waits for a row of which `wanted` holds.

@@ -5,12 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use super::entry::Drain;
 use super::state::{Seq, State};
 use crate::Ring;
-use crate::limits::DRAIN_MS;
-
-/// Settled rows in all sessions together.
-const MAX_SETTLED: usize = 20_000;
-/// How many keys of disposed activities are remembered, in order to refuse them.
-const MAX_DISPOSED_KEYS: usize = 65_536;
+use crate::limits::{DRAIN_MS, MAX_DISPOSED_KEYS, MAX_SETTLED_ROWS};
 
 /// How much a [`MemoryRegistry`](super::MemoryRegistry) keeps.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -109,7 +104,7 @@ impl State {
         });
         if let Some(oldest) = oldest_in_group {
             self.unlist(oldest, now);
-        } else if self.retention.settled.len() > MAX_SETTLED
+        } else if self.retention.settled.len() > MAX_SETTLED_ROWS
             && let Some(&oldest) = self.retention.settled.values().next()
         {
             self.signals.push(self.entries[&oldest].changed());

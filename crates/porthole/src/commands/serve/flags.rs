@@ -49,7 +49,7 @@ pub struct Args {
     max_frame_bytes: usize,
     /// How long a disconnected producer has to come back before its activity is settled as lost
     #[arg(long, value_name = "D", default_value = "10m", value_parser = units::duration)]
-    producer_grace: Duration,
+    pub producer_grace: Duration,
     /// The most connections at a time, of viewers and producers together
     #[arg(long, value_name = "N", default_value = "16384")]
     pub max_connections: NonZeroUsize,
@@ -68,8 +68,10 @@ pub struct Args {
     /// Write a `queued` notice when a task file lands in the workspace's `tasks` folder
     #[arg(long)]
     watch_tasks: bool,
+    #[command(flatten)]
+    pub storage: super::storage::Flags,
     /// A command to run as the first activity
-    #[arg(last = true, value_name = "CMD")]
+    #[arg(last = true, value_name = "CMD", help_heading = "Arguments")]
     pub command: Vec<OsString>,
 }
 

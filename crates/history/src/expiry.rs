@@ -1,0 +1,54 @@
+//! The janitor: stores what is behind, and keeps history to its caps on age and total size.
+
+use std::sync::Weak;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use porthole_server::Caps;
+
+use crate::archive::Archive;
+use crate::error::Result;
+
+const ROUND: Duration = Duration::from_secs(1);
+
+pub fn run(archive: Weak<Archive>) {
+    let mut due = Instant::now();
+    while let Some(archive) = archive.upgrade() {
+        let mut works = archive.condition.note(expire(&archive));
+        if Instant::now() >= due {
+            due = Instant::now() + ROUND;
+            // This also stores the endings that no producer sent.
+            for live in archive.all_live() {
+                works &= live.sync(&archive);
+            }
+            if works {
+                archive.condition.note_recovery();
+            }
+        }
+        drop(archive);
+        std::thread::park_timeout(due.saturating_duration_since(Instant::now()));
+    }
+}
+
+pub fn expire(archive: &Archive) -> Result<()> {
+    let too_old = archive.host.now().saturating_sub(archive.caps.age_ms());
+    loop {
+        let _turn = archive.turn.lock();
+        let Some((saved, bytes)) = archive.rows.lock().oldest()? else { break };
+        if saved.row.finished_at >= Some(too_old) && !archive.is_over_total() {
+            return Ok(());
+        }
+        archive.registry.forget(&saved.row.key);
+        archive.folder(&saved.row.key).remove()?;
+        archive.rows.lock().delete(&saved.row.key)?;
+        archive.condition.stored.fetch_sub(bytes, Relaxed);
+        archive.condition.expired.fetch_add(bytes.saturating_sub(Caps::ROW_BYTES), Relaxed);
+    }
+    // Only running work is left, so the largest of it gives way.
+    if archive.is_over_total() {
+        let live = archive.all_live();
+        let share = archive.caps.share(live.iter().map(|live| live.bytes()).collect());
+        live.iter().try_for_each(|live| live.keep_to(archive, share))?;
+    }
+    Ok(())
+}

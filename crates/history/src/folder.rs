@@ -1,0 +1,93 @@
+//! One activity's files, which only the owner can read.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use porthole_core::frames::to_json;
+use porthole_core::{Row, Size};
+use serde::{Deserialize, Serialize};
+
+/// A run of output. Its name is the offset at which it starts.
+pub const SEGMENT: &str = "log";
+/// The terminal's state at the start of the segment with the same name.
+pub const CHECKPOINT: &str = "checkpoint";
+const ROW_COPY: &str = "row.jsonl";
+
+/// What is stored of an activity, apart from its output.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Saved {
+    pub row: Row,
+    pub lease_ms: Option<u64>,
+    /// The terminal's size at the start.
+    pub size: Option<Size>,
+}
+
+#[derive(Clone)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// The folder of all activities' folders.
+    pub fn parent(root: &Path) -> PathBuf {
+        root.join("output")
+    }
+
+    pub fn of(root: &Path, key: &str) -> Self {
+        Self(Self::parent(root).join(key))
+    }
+
+    pub fn file(&self, start: u64, kind: &str) -> PathBuf {
+        self.0.join(format!("{start:016}.{kind}"))
+    }
+
+    /// The offsets that have a file of this kind, in order.
+    pub fn starts(&self, kind: &str) -> io::Result<Vec<u64>> {
+        let mut starts = Vec::new();
+        for entry in unless_missing(fs::read_dir(&self.0))?.into_iter().flatten() {
+            let name = entry?.file_name();
+            let parts = name.to_str().and_then(|name| name.split_once('.'));
+            starts.extend(parts.filter(|it| it.1 == kind).and_then(|it| it.0.parse::<u64>().ok()));
+        }
+        starts.sort_unstable();
+        Ok(starts)
+    }
+
+    /// Makes the folder, with a copy of the row from which a lost database is rebuilt.
+    pub fn copy_row(&self, saved: &Saved) -> io::Result<()> {
+        create_private(&self.0)?;
+        // The leading newline parts it from a line that was torn.
+        let line = format!("\n{}", to_json(saved));
+        private().append(true).open(self.0.join(ROW_COPY))?.write_all(line.as_bytes())
+    }
+
+    /// The newest copy of the row that can be read.
+    pub fn copied_row(&self) -> Option<Saved> {
+        let lines = fs::read(self.0.join(ROW_COPY)).ok()?;
+        lines.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+    }
+
+    pub fn remove(&self) -> io::Result<()> {
+        unless_missing(fs::remove_dir_all(&self.0)).map(drop)
+    }
+}
+
+pub fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Opens a file for writing, and creates it if need be.
+pub fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.create(true).write(true).mode(0o600);
+    options
+}
+
+/// Caps delete files while they are being read, so a missing one is no fault.
+pub fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}

@@ -1,0 +1,60 @@
+//! Replays long output through a terminal, off the ingest path, to leave a checkpoint at the
+//! start of each segment.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Weak;
+
+use porthole_core::Window;
+use porthole_server::Replay;
+
+use crate::archive::Archive;
+use crate::live::Live;
+use crate::reader::Reader;
+
+/// A whole segment at a time.
+const READ_BYTES: usize = 1 << 20;
+
+pub fn run(archive: Weak<Archive>) {
+    // Only on Linux does this leave the process's other threads as they are.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+    let mut replays = HashMap::new();
+    while let Some(archive) = archive.upgrade() {
+        let mut is_idle = true;
+        for live in archive.all_live() {
+            let Some(until) = live.next_checkpoint() else { continue };
+            is_idle = false;
+            let (reader, replay) = replays.entry(live.row().key).or_insert_with_key(|key| {
+                let reader = archive.reader(key);
+                let replay = Replay::after(reader.checkpoint(u64::MAX));
+                (reader, replay)
+            });
+            // One at a turn, so that a long log does not hold the others up.
+            step(&archive, &live, reader, replay, until);
+            live.sync(&archive);
+        }
+        let live = archive.live.lock();
+        replays.retain(|key, _| live.contains_key(key));
+        drop(live);
+        drop(archive);
+        if is_idle {
+            std::thread::park();
+        }
+    }
+}
+
+fn step(archive: &Archive, live: &Live, reader: &mut Reader, replay: &mut Replay, until: u64) {
+    // After a restart, the checkpoints up to the replay's own are there already.
+    let is_new = replay.offset() < until && advance(reader, replay, until).is_ok();
+    let checkpoint = is_new.then(|| replay.checkpoint(archive.caps)).flatten();
+    live.index(archive, until, checkpoint);
+}
+
+fn advance(reader: &mut Reader, replay: &mut Replay, until: u64) -> io::Result<()> {
+    while replay.offset() < until {
+        let window = reader.window(replay.offset()..until, READ_BYTES)?;
+        replay.feed(&window.unwrap_or(Window { chunks: Vec::new(), next: until }));
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Opening history: its version, the mending of a damaged database, and the roster as it was.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use porthole_core::{Registry, Row, Scope, is_key};
+
+use crate::archive::Archive;
+use crate::condition::Condition;
+use crate::error::{Error, Result};
+use crate::folder::{Folder, SEGMENT, Saved, create_private, private, unless_missing};
+use crate::live::Live;
+use crate::rows::Rows;
+use crate::writer::Writer;
+
+/// The version of the files that this release reads and writes.
+pub const FORMAT: u32 = 1;
+
+/// Checks the version before anything else is touched, and opens the database.
+pub fn open_rows(root: &Path, condition: &Condition) -> Result<Rows> {
+    let stated = unless_missing(fs::read(root.join("version")))?.unwrap_or_default();
+    let version =
+        String::from_utf8_lossy(&stated).trim_start_matches('\u{feff}').trim().parse().ok();
+    if let Some(newer) = version.filter(|version| *version > FORMAT) {
+        return Err(Error::Newer(newer));
+    }
+    create_private(&Folder::parent(root))?;
+    if version.is_none() {
+        let mut file = private().truncate(true).open(root.join("version"))?;
+        file.write_all(format!("{FORMAT}\n").as_bytes())?;
+    }
+    let file = root.join("rows.sqlite");
+    let rows = match Rows::open(&file) {
+        Err(error) if error.is_damage() => {
+            tracing::warn!("history's database is damaged, and is being rebuilt: {error}");
+            condition.note_damage();
+            fs::rename(&file, root.join("damaged.sqlite"))?;
+            for companion in ["rows.sqlite-wal", "rows.sqlite-shm"] {
+                unless_missing(fs::remove_file(root.join(companion)))?;
+            }
+            Rows::open(&file)?
+        }
+        opened => opened?,
+    };
+    take_in_strays(root, &rows, condition)?;
+    Ok(rows)
+}
+
+/// Gives a row to each folder that has none, from the copy that the folder holds.
+fn take_in_strays(root: &Path, rows: &Rows, condition: &Condition) -> Result<()> {
+    let known: HashSet<_> = rows.keys()?.into_iter().collect();
+    let mut strays = Vec::new();
+    for entry in fs::read_dir(Folder::parent(root))? {
+        let name = entry?.file_name();
+        let Some(key) = name.to_str().filter(|key| is_key(key) && !known.contains(*key)) else {
+            continue;
+        };
+        let folder = Folder::of(root, key);
+        match folder.copied_row().filter(|saved| saved.row.key == key) {
+            Some(saved) => strays.push(saved),
+            None if folder.starts(SEGMENT)?.is_empty() => folder.remove()?,
+            // With no row there is no telling whose it is, so nobody may be shown it.
+            None => condition.note_damage(),
+        }
+    }
+    strays.sort_by_key(|saved| (saved.row.started_at, saved.row.number()));
+    strays.iter().try_for_each(|saved| rows.save(saved, None))
+}
+
+/// Lists what was in the roster. Running activities wait `grace_ms` for their producers.
+pub fn fill_roster(archive: &Archive, per_session: usize, grace_ms: u64) -> Result<()> {
+    let (registry, rows) = (&archive.registry, archive.rows.lock());
+    rows.expire_titles(archive.host.now().saturating_sub(archive.caps.age_ms()))?;
+    archive.condition.stored.store(rows.finished_bytes()?, Relaxed);
+    for (kind, last) in rows.kinds()? {
+        registry.reserve_ids(&kind, last);
+    }
+    for (saved, is_finished) in rows.roster(per_session)? {
+        match is_finished {
+            true => drop(registry.adopt(saved.row, None)?),
+            false => resume(archive, saved, grace_ms)?,
+        }
+    }
+    for (session, title) in rows.titles()? {
+        registry.add_owner(&session, &Scope::global())?;
+        registry.set_title(&session, &title)?;
+    }
+    Ok(())
+}
+
+fn resume(archive: &Archive, saved: Saved, grace_ms: u64) -> Result<()> {
+    let (writer, size) = Writer::resume(archive.folder(&saved.row.key))?;
+    let row = match saved.row.finished_at {
+        Some(_) => saved.row.clone(),
+        None => Row {
+            output_total: writer.written,
+            last_output_at: writer.written_at(),
+            disconnected: false,
+            ..saved.row.clone()
+        },
+    };
+    let (key, handle) = (row.key.clone(), archive.registry.adopt(row, saved.lease_ms)?);
+    if saved.lease_ms.is_none() {
+        // The producer was connected when the server went, so its grace starts now.
+        drop(handle.connect(grace_ms));
+    }
+    let live = Live::new(archive, handle, saved, (writer, size))?;
+    archive.live.lock().insert(key, Arc::new(live));
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! An activity as a viewer reads it: from its ring where that reaches, and from disk below.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use porthole_core::{Progress, RegistryError, RingReader, Row, Source, Window, WindowFuture};
+
+use crate::reader::Reader;
+use crate::store::blocking;
+
+pub enum Top {
+    Listed(RingReader),
+    /// It has left the roster, so it has settled and has no ring.
+    Unlisted(Box<Row>),
+}
+
+pub struct Kept {
+    pub top: Top,
+    pub disk: Arc<Mutex<Reader>>,
+}
+
+impl Source for Kept {
+    fn row(&self) -> Row {
+        match &self.top {
+            Top::Listed(ring) => ring.row(),
+            Top::Unlisted(row) => (**row).clone(),
+        }
+    }
+
+    fn progress(&self) -> Progress {
+        match &self.top {
+            Top::Listed(ring) => ring.progress(),
+            Top::Unlisted(row) => Progress { total: row.output_total, ending: row.ending() },
+        }
+    }
+
+    fn window(&self, range: Range<u64>, max_bytes: usize) -> WindowFuture<'_> {
+        let held = match &self.top {
+            Top::Listed(ring) => ring.window_now(range.clone(), max_bytes),
+            Top::Unlisted(row) => Window {
+                chunks: Vec::new(),
+                next: range.end.min(row.output_total).max(range.start),
+            },
+        };
+        // A ring marks a gap where it had to cut a huge append, of which the disk has all.
+        let is_cut = held.chunks.first().is_some_and(|first| first.gap_before);
+        let below = range.start..if is_cut { held.next } else { held.start() };
+        Box::pin(async move {
+            if below.is_empty() {
+                return Ok(held);
+            }
+            let disk = self.disk.clone();
+            let stored = blocking(move || disk.lock().window(below, max_bytes)).await?;
+            let unreadable = |it| RegistryError::Unavailable(format!("cannot read history: {it}"));
+            let stored = stored.map_err(unreadable)?;
+            Ok(stored.filter(|stored| stored.start() <= held.start()).unwrap_or(held))
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! History as the server's [`Store`]: the disk's work, kept off the runtime's threads.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use porthole_core::RegistryError::{ForeignActivity, UnknownActivity};
+use porthole_core::{
+    Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, RegistryError, Row, Source, Write,
+};
+use porthole_server::{Caps, Checkpoint, Health, Search, Store};
+
+use crate::archive::{Archive, Worker};
+use crate::condition::Condition;
+use crate::source::{Kept, Top};
+use crate::{Error, expiry, indexer, restore};
+
+type Result<T, E = RegistryError> = std::result::Result<T, E>;
+
+/// Activities that outlast the ring and the process. Only one process may have a folder open.
+pub struct History {
+    archive: Arc<Archive>,
+    roster: Arc<dyn Registry>,
+}
+
+impl History {
+    /// Opens or makes the history in `folder`, and lists what it holds. Activities that were
+    /// running wait `producer_grace` for their producers to come back.
+    pub fn open(
+        folder: &Path,
+        caps: Caps,
+        retention: Config,
+        producer_grace: Duration,
+        host: Arc<dyn Host>,
+    ) -> Result<Self, Error> {
+        let (condition, per_session) = (Arc::<Condition>::default(), retention.settled_rows);
+        let archive = Arc::new(Archive {
+            rows: Mutex::new(restore::open_rows(folder, &condition)?),
+            root: folder.to_owned(),
+            caps,
+            registry: MemoryRegistry::new(
+                Config { kept_elsewhere: true, ..retention },
+                host.clone(),
+            ),
+            host,
+            live: Mutex::default(),
+            turn: Mutex::default(),
+            condition,
+            janitor: Worker::default(),
+            indexer: Worker::default(),
+        });
+        restore::fill_roster(&archive, per_session, producer_grace.as_millis() as u64)?;
+        // Before anyone is served, so that nothing past its age is shown once more.
+        archive.condition.note(expiry::expire(&archive));
+        let workers: [(_, _, fn(_)); 2] = [
+            ("janitor", &archive.janitor, expiry::run),
+            ("indexer", &archive.indexer, indexer::run),
+        ];
+        for (name, worker, run) in workers {
+            let weak = Arc::downgrade(&archive);
+            let thread = std::thread::Builder::new().name(name.into()).spawn(move || run(weak))?;
+            worker.0.get_or_init(|| thread.thread().clone());
+        }
+        Ok(Self { roster: Arc::new(archive.registry.clone()), archive })
+    }
+
+    async fn on_disk<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Archive) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let archive = self.archive.clone();
+        blocking(move || job(&archive)).await?
+    }
+
+    async fn unlisted(&self, name: &str, caller: &Caller) -> Result<Row> {
+        let wanted = name.to_owned();
+        match self.on_disk(move |archive| archive.unlisted(&wanted)).await? {
+            Some(row) if caller.may_see(row.session_id.as_deref()) => Ok(row),
+            Some(_) => Err(ForeignActivity(name.to_owned())),
+            None => Err(UnknownActivity(name.to_owned())),
+        }
+    }
+}
+
+impl Drop for Archive {
+    fn drop(&mut self) {
+        self.indexer.wake();
+    }
+}
+
+pub async fn blocking<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(job).await.map_err(|it| RegistryError::Unavailable(it.to_string()))
+}
+
+#[async_trait]
+impl Store for History {
+    fn registry(&self) -> &Arc<dyn Registry> {
+        &self.roster
+    }
+
+    async fn open(&self, spec: OpenSpec) -> Result<Row> {
+        self.on_disk(move |archive| archive.open(spec)).await
+    }
+
+    async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        let live = self.archive.live.lock().get(key).cloned();
+        let key = key.to_owned();
+        let written = self.on_disk(move |archive| {
+            // An activity is listed a moment before it is live, and opening holds the turn.
+            let live = live.or_else(|| {
+                let _turn = archive.turn.lock();
+                archive.live.lock().get(&key).cloned()
+            });
+            Ok(live.map(|live| live.write(archive, &write)).ok_or(key))
+        });
+        match written.await? {
+            Ok(row) => Ok(row),
+            Err(key) => self.find(&key, &Caller::Everyone).await,
+        }
+    }
+
+    async fn find(&self, name: &str, caller: &Caller) -> Result<Row> {
+        match self.roster.get(name, caller) {
+            Err(UnknownActivity(_)) => self.unlisted(name, caller).await,
+            listed => listed,
+        }
+    }
+
+    async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
+        let (key, top) = match self.archive.registry.reader(name, caller, waker) {
+            Err(UnknownActivity(_)) => {
+                let row = self.unlisted(name, caller).await?;
+                (row.key.clone(), Top::Unlisted(Box::new(row)))
+            }
+            listed => listed.map(|ring| (ring.row().key, Top::Listed(ring)))?,
+        };
+        Ok(Box::new(Kept { top, disk: Arc::new(Mutex::new(self.archive.reader(&key))) }))
+    }
+
+    async fn search(&self, search: Search) -> Result<Vec<Row>> {
+        self.on_disk(move |archive| archive.search(&search)).await
+    }
+
+    async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
+        let reader = self.archive.reader(key);
+        blocking(move || reader.checkpoint(before)).await.ok()?
+    }
+
+    async fn rename(&self, session: &str, title: &str) -> Result<()> {
+        let (session, title) = (session.to_owned(), title.to_owned());
+        self.on_disk(move |archive| archive.rename(&session, &title)).await
+    }
+
+    async fn dispose(&self, session: &str) -> Result<bool> {
+        let session = session.to_owned();
+        self.on_disk(move |archive| archive.dispose(&session)).await
+    }
+
+    fn health(&self) -> Health {
+        self.archive.condition.health()
+    }
+
+    async fn close(&self) {
+        let archive = self.archive.clone();
+        let _ = blocking(move || {
+            for live in archive.all_live() {
+                live.sync(&archive);
+            }
+            archive.condition.note(archive.rows.lock().flush());
+        })
+        .await;
+    }
+}
