@@ -56,6 +56,10 @@ export function watchStreams(page) {
     const streams = new Set();
     sockets.set(socket, streams);
     socket.on("close", () => sockets.delete(socket));
+    socket.on("framereceived", ({ payload }) => {
+      const message = typeof payload === "string" ? JSON.parse(payload) : {};
+      if (["end", "error"].includes(message.type)) streams.delete(message.streamId);
+    });
     socket.on("framesent", ({ payload }) => {
       const message = JSON.parse(`${payload}`);
       if (message.type === "cancel") streams.delete(message.streamId);

@@ -27,8 +27,7 @@ pub fn MessageCard(
     let task = task_of_message(use_journal(), event);
     let id = Memo::new(move |_| task.read().as_ref().map(|it| it.task.id.clone()));
     move || {
-        id.track();
-        task.get_untracked().map(|task| TaskCard(TaskCardProps { task, on_reveal }))
+        id.get().and(task.get_untracked()).map(|task| TaskCard(TaskCardProps { task, on_reveal }))
     }
 }
 
