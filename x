@@ -73,6 +73,7 @@ test_wasm() {
 }
 
 test_e2e() {
+  need_claude_code
   need_chromium
   need_node_modules
   # Chosen as for the native tests, which have built all of it already.

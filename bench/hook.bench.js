@@ -6,26 +6,11 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { report } from "./support/report.js";
+import { medians, PYTHON } from "./support/timer.js";
 
 const BIN = process.env.PORTHOLE_BIN ?? assert.fail("PORTHOLE_BIN must name the release binary");
-const PYTHON = "/usr/bin/python3";
 const RUNS = 200;
 const DAY_MS = 86_400_000;
-
-// Node takes longer to start a process than the hook takes to run, so Python does the timing.
-const TIMER = `
-import json, os, sys, time
-runs, payload, commands = json.loads(sys.argv[1])
-times = [[] for _ in commands]
-for _ in range(runs):
-    for command, own in zip(commands, times):
-        start = time.perf_counter()
-        stdin = (os.POSIX_SPAWN_OPEN, 0, payload, os.O_RDONLY, 0)
-        _, status = os.waitpid(os.posix_spawn(command[0], command, {}, file_actions=[stdin]), 0)
-        own.append((time.perf_counter() - start) * 1000)
-        assert status == 0, command
-print(json.dumps([sorted(own)[runs // 2] for own in times]))
-`;
 
 /** @param {string} tool @param {object} input */
 function toolCall(tool, input) {
@@ -68,8 +53,8 @@ try {
   execFileSync("sync");
 
   const hooks = workspaces.map((root) => [BIN, "hook", "--workspace", root]);
-  const job = JSON.stringify([RUNS, payload, [[PYTHON, "-c", "pass"], ...hooks]]);
-  const [python, bare, archived] = JSON.parse(execFileSync(PYTHON, ["-c", TIMER, job], { encoding: "utf8" }));
+  const round = [[PYTHON, "-c", "pass"], ...hooks].map((argv) => ({ argv, stdin: payload }));
+  const [python, bare, archived] = medians(Array(RUNS).fill(round));
 
   for (const root of workspaces) {
     const log = readFileSync(join(root, "state/agent-activity.jsonl"), "utf8").trimEnd().split("\n");

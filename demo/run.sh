@@ -38,6 +38,9 @@ watch --session demo-build --kind rustc --label "rustc demo/broken.rs" -- rustc 
 watch --session demo-release -- demo/checksums.sh
 watch --session demo-release -- git --no-pager log --graph --stat --color -n 40
 watch --session demo-release -c 'echo "Waiting for an approval that never comes"; sleep 3600'
+name_session demo-chat "A chat with an agent"
+demo/narrate.sh "$scratch" >/dev/null 2>&1 &
+started+=($!)
 
 cat <<TEXT
 

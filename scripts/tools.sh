@@ -4,6 +4,7 @@ CACHE=$PWD/.cache
 # conda-forge's Rust, for a machine whose own has no wasm32 standard library.
 CONDA_RUST=(rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 binaryen=121)
 TRUNK_VERSION=0.21.14
+CLAUDE_CODE_VERSION=2.1.358
 export PATH=$CACHE/rust/bin:$CACHE/tools/bin:$PATH
 
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -72,6 +73,18 @@ need_wasm_bindgen() {
   CARGO_TARGET_DIR=$CACHE/tools/target CARGO_PROFILE_DEV_DEBUG=false \
     cargo install wasm-bindgen-cli --quiet --version "$version" --debug --force --root "$CACHE/tools"
   rm -rf "$CACHE/tools/target"
+}
+
+# The agent that the hooks are tested with. It runs only in a network namespace, which needs Linux.
+need_claude_code() {
+  [ "$(uname)" = Linux ] || return 0
+  export PATH=$PATH:/usr/sbin
+  have zsh && have ip || system_install "zsh and ip" zsh iproute2
+  local folder=$CACHE/claude-code package
+  package=@anthropic-ai/claude-code-linux-$(node --print process.arch)
+  grep -qs "\"$CLAUDE_CODE_VERSION\"" "$folder/node_modules/$package/package.json" && return
+  say "Installing Claude Code $CLAUDE_CODE_VERSION"
+  npm install --prefix "$folder" --no-save --no-audit --no-fund --ignore-scripts "$package@$CLAUDE_CODE_VERSION" >&2
 }
 
 need_chromium() {

@@ -221,20 +221,31 @@ pub struct Session {
     pub state: SessionState,
 }
 
-/// What a session's activities add up to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Where a session stands, in the order of who needs a person first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum SessionState {
+    /// Its agent waits for a permission or an answer.
+    Waiting,
+    /// Nothing is running, and the last thing that did failed.
+    Failed,
+    /// It should be working, and has given no sign of that for minutes.
+    Silent,
     /// Something is running.
     Working,
-    /// Nothing is running, and the last to settle failed.
-    Failed,
-    /// Neither.
+    /// Nothing is running.
     Idle,
+    /// Its agent has gone.
+    Ended,
 }
 
 impl SessionState {
+    /// Whether a person should be told.
+    pub fn needs_attention(self) -> bool {
+        self < Self::Working
+    }
+
     /// The state of a session with these rows.
     pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
         match rows.into_iter().min_by_key(|row| row.roster_order()).map(|row| row.status) {

@@ -17,6 +17,6 @@ pub use catalog::Catalog;
 pub use fence::Fence;
 pub use history::{Filter, History};
 pub use live::{LiveRow, SILENT_AFTER};
-pub use row::{Kind, Row, Summary, Task, first_chars};
+pub use row::{AgentStatus, Kind, Row, Summary, Task, first_chars};
 pub use view::EventsView;
 pub use wire::{EventsFrame, EventsRequest, Outcome, Page, Room, TaskState};

@@ -8,6 +8,7 @@
 
 mod activity;
 mod backoff;
+pub mod board;
 mod chunk;
 mod cursor;
 mod error;

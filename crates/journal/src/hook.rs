@@ -6,21 +6,21 @@
 mod command;
 mod names;
 mod shell;
-mod wording;
+pub(crate) mod wording;
 
 use std::path::Path;
 
 use porthole_core::events::{Kind, Row, Summary, Task};
-use serde::Deserialize;
 use serde_json::Value;
 
 use self::wording::Reply;
 use crate::layout::SUMMARIES;
+use crate::payload::Payload;
 use crate::writer::{Bindings, Index, Writer};
 use crate::{Journal, Patience, Result, files, is_bookkeeping, now};
 
 /// Tools whose calls say too little to be rows.
-const QUIET_TOOLS: [&str; 4] = ["Read", "Glob", "Grep", "TodoWrite"];
+pub(crate) const QUIET_TOOLS: [&str; 4] = ["Read", "Glob", "Grep", "TodoWrite"];
 /// How much of the transcript's end is searched for the agent's last words.
 const TRANSCRIPT_BYTES: u64 = 64 * 1024;
 /// How much of a result is searched for its opening marker.
@@ -28,28 +28,10 @@ const RESULT_BYTES: u64 = 64 * 1024;
 /// How much of the summaries' end is searched for a task: some 50,000 of them.
 const SUMMARY_BYTES: u64 = 16 * 1024 * 1024;
 
-/// What Claude Code tells a hook. Fields that are not listed are skipped, however large.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Payload {
-    hook_event_name: String,
-    session_id: String,
-    tool_name: Option<String>,
-    tool_input: Value,
-    tool_use_id: Option<String>,
-    transcript_path: Option<String>,
-    last_assistant_message: Option<String>,
-}
-
 /// Writes the rows that one hook call gives, with `input` as the host sent it. `agent` is the
 /// name that the pickup row calls the agent by. Input that is not understood gives no rows.
 pub fn narrate(journal: &Journal, input: &[u8], agent: Option<&str>) -> Result<()> {
-    let text = String::from_utf8_lossy(input);
-    let text = text.trim_start_matches('\u{feff}').trim_start();
-    let payload = match serde_json::from_str::<Payload>(text) {
-        Ok(payload) if text.starts_with('{') && !payload.session_id.is_empty() => payload,
-        _ => return Ok(()),
-    };
+    let Some(payload) = Payload::parse(input) else { return Ok(()) };
     let call = Call { journal, payload: &payload, bindings: Bindings::read(journal) };
     match payload.hook_event_name.as_str() {
         "PreToolUse" => call.before_tool(agent.unwrap_or("Your agent")),
@@ -68,7 +50,7 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn tool(&self) -> &str {
-        self.payload.tool_name.as_deref().unwrap_or_default()
+        self.payload.tool()
     }
 
     fn own_tasks(&self) -> Vec<&str> {
@@ -202,7 +184,7 @@ impl Call<'_> {
     }
 }
 
-fn tail_of(path: &Path, limit: u64) -> Option<(Vec<u8>, bool)> {
+pub(crate) fn tail_of(path: &Path, limit: u64) -> Option<(Vec<u8>, bool)> {
     files::read_tail(&files::open(path).ok()?, limit).ok()
 }
 
@@ -215,7 +197,7 @@ fn has_summary(journal: &Journal, id: &str) -> bool {
 }
 
 /// The start of what the agent said last, from the whole lines at the end of its transcript.
-fn last_thought(transcript: &Path) -> Option<String> {
+pub(crate) fn last_thought(transcript: &Path) -> Option<String> {
     // One byte more shows whether the first line is whole; it is dropped with the cut one.
     let (tail, whole) = tail_of(transcript, TRANSCRIPT_BYTES + 1)?;
     let lines = files::lines(&tail).into_iter().skip(usize::from(!whole));

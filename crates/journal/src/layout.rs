@@ -22,12 +22,20 @@ const END_OF_DAYS: f64 = 253_402_300_800.0;
 #[derive(Clone, Debug)]
 pub struct Journal {
     root: PathBuf,
+    /// The server that its rows are also sent to.
+    pub(crate) destination: Option<String>,
 }
 
 impl Journal {
     /// The journal of the workspace at `root`.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self { root: root.into(), destination: None }
+    }
+
+    /// The same journal, leaving a copy of each row that it writes in the [`Outbox`](crate::Outbox)
+    /// for the server at `url`.
+    pub fn forwarding_to(self, url: Option<String>) -> Self {
+        Self { destination: url, ..self }
     }
 
     /// Changes whenever a row is written, by any writer.

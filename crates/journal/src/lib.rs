@@ -3,11 +3,14 @@
 //! Whoever has a row writes it with [`Journal::append`], under a lock, server or no server.
 //! A [`Reader`] takes no lock, so a stopped server never holds a writer up.
 
+pub mod agent;
 mod error;
 mod files;
 pub mod hook;
 mod layout;
 mod lock;
+mod outbox;
+mod payload;
 mod reader;
 mod task_file;
 mod watch;
@@ -19,6 +22,7 @@ pub use error::{Error, Result};
 pub use files::Stamp;
 pub use layout::Journal;
 pub use lock::Patience;
+pub use outbox::Outbox;
 pub use reader::{Cursor, Posted, Reader};
 pub use task_file::{TaskFile, is_bookkeeping};
 pub use watch::TaskWatcher;

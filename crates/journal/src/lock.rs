@@ -1,6 +1,7 @@
 //! Exclusive `flock`s that give up on a stuck holder.
 
 use std::fs::{File, TryLockError};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -16,6 +17,8 @@ const RENEWALS: usize = 3;
 pub struct Patience(pub Duration);
 
 impl Patience {
+    /// For a lock that has already been found stuck.
+    pub const NONE: Self = Self(Duration::from_millis(5));
     /// For the hook, which an agent is waiting for.
     pub const BRIEF: Self = Self(Duration::from_millis(500));
     /// For the server, whose client can try again.
@@ -28,6 +31,16 @@ impl Patience {
 pub(crate) fn acquire(journal: &Journal, ending: &str, patience: Patience) -> Result<File> {
     let path = journal.file(ending);
     let file = files::open_to_append(&path).during("write", &path)?;
+    hold(journal, file, path, patience)
+}
+
+/// Locks `file`, which is open at `path`.
+pub(crate) fn hold(
+    journal: &Journal,
+    file: File,
+    path: PathBuf,
+    patience: Patience,
+) -> Result<File> {
     match file.try_lock() {
         Ok(()) => return Ok(file),
         Err(TryLockError::Error(error)) => return Err(error).during("lock", &path),

@@ -9,11 +9,12 @@ use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use porthole_core::events::{Catalog, EventsFrame, Fence, Row, Summary, TaskState};
+use porthole_core::events::{Catalog, EventsFrame, Fence, Room, Row, Summary, TaskState};
 
 pub use self::cursor::Cursor;
 pub use self::post::Posted;
 use self::snapshot::Snapshot;
+pub(crate) use self::snapshot::hash_of;
 use crate::error::During;
 use crate::files::{self, Stamp, if_present};
 use crate::layout::SUMMARIES;
@@ -129,6 +130,12 @@ impl Reader {
     /// The tasks inside the fence, oldest first; with `event`, only those of that message.
     pub fn tasks(&self, fence: &Fence, event: Option<&str>) -> Result<Vec<TaskState>> {
         Ok(self.known()?.catalog.tasks(fence, event))
+    }
+
+    /// The rooms inside the fence, and the newest row of each open task in them.
+    pub fn rooms(&self, fence: &Fence) -> Result<(Vec<Room>, Vec<Row>)> {
+        let known = self.known()?;
+        Ok((known.catalog.rooms(fence), known.catalog.newest_steps(fence)))
     }
 
     /// The log, the summaries or an archive by file name, in pieces; `None` for any other name

@@ -18,7 +18,8 @@ pub(crate) use self::index::Index;
 use crate::error::During;
 use crate::layout::{COUNTER, LOG};
 use crate::lock::{self, Patience};
-use crate::{Journal, Result, files, is_bookkeeping};
+use crate::reader::hash_of;
+use crate::{Journal, Outbox, Result, files, is_bookkeeping};
 
 /// The first is the documented lock; sutando's Python writer takes the second.
 const LOCKS: [&str; 2] = ["jsonl.lock", "lock"];
@@ -74,10 +75,15 @@ impl<'a> Writer<'a> {
         for row in &mut rows {
             self.seq = self.seq.saturating_add(1);
             row.seq = Some(self.seq);
+            if self.journal.destination.is_some() {
+                // The destination may turn out to serve this very journal, and must know the row.
+                row.key = Some(format!("{:016x}", hash_of(files::json_line(row))));
+            }
             lines += &files::json_line(row);
         }
         files::append_lines(&self.journal.file(LOG), lines.as_bytes())?;
         self.log.extend(lines.as_bytes());
+        Outbox::add(self.journal, lines.as_bytes());
         self.settle(&rows, false)?;
         rotation::rotate(self.journal, &mut self.log, rows.len())?;
         Ok(rows)

@@ -1,9 +1,11 @@
 //! The `porthole` command: arguments and wiring.
 
+mod agent;
 mod commands;
 mod input;
 mod job;
 mod mirroring;
+mod poster;
 mod server_lock;
 mod units;
 mod watcher;

@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use porthole_journal::Journal;
 use porthole_producer::{Address, ConnectError, default_workspace};
 use porthole_server::Tokens;
 use tempfile::NamedTempFile;
@@ -24,6 +25,7 @@ impl WorkspaceArgs {
 }
 
 /// A workspace folder. It need not exist yet.
+#[derive(Clone)]
 pub struct Workspace {
     root: PathBuf,
 }
@@ -53,6 +55,18 @@ impl Workspace {
         let mut file = NamedTempFile::new_in(&folder).with_context(cannot_write)?;
         writeln!(file, "{content}").with_context(cannot_write)?;
         Ok(file)
+    }
+
+    /// The server that `PORTHOLE_URL` names, unless that is this workspace's own.
+    pub fn remote(&self) -> Option<String> {
+        let url = std::env::var("PORTHOLE_URL").ok()?.trim().trim_end_matches('/').to_owned();
+        let is_own = Address::of_workspace(&self.root).is_ok_and(|own| own.url == url);
+        (!url.is_empty() && !is_own).then_some(url)
+    }
+
+    /// The journal, whose rows are also left for a remote server if there is one.
+    pub fn journal(&self) -> Journal {
+        Journal::new(&self.root).forwarding_to(self.remote())
     }
 
     /// The server that commands talk to.

@@ -106,6 +106,12 @@ impl Producer {
         self.link.iter().for_each(|link| link.uplink.keep_pace(key, total));
     }
 
+    /// Whether nothing is left to deliver, for a program that can wait longer than
+    /// [`finish`](Self::finish) does.
+    pub fn is_delivered(&self) -> bool {
+        self.link.as_ref().is_none_or(|link| link.uplink.is_delivered())
+    }
+
     /// Waits briefly for everything to be delivered, as [`Uplink::finish`] does, and says why if
     /// it was not.
     pub fn finish(&self) -> Result<(), ConnectError> {

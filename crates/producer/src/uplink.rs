@@ -147,6 +147,11 @@ impl Uplink {
         }
     }
 
+    /// Whether every activity has ended, and the server has taken or refused all of it.
+    pub fn is_delivered(&self) -> bool {
+        self.shared.state.lock().ledger.is_empty()
+    }
+
     /// Waits for the server to have everything, but only while it keeps taking more: a frozen
     /// or absent server costs under a quarter of a second, and a slow one three seconds.
     /// Call it after the activities have ended and before the process exits.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use porthole_core::events::Fence;
+use porthole_core::events::{Fence, Room, Row};
 use porthole_journal::{Error, Journal, Reader, Stamp, TaskWatcher};
 pub use routes::router;
 pub use stream::frames;
@@ -111,6 +111,12 @@ fn hub_of(app: &App) -> Result<Arc<Hub>, ApiError> {
     let missing =
         || ApiError::new(StatusCode::NOT_FOUND, "no_journal", "this server has no journal");
     app.events.clone().ok_or_else(missing)
+}
+
+/// The rooms within a grant's reach, and their open tasks' newest rows; none on a server with no journal.
+pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<Row>), ApiError> {
+    let (Some(hub), fence) = (&app.events, fence_of(grant)) else { return Ok(Default::default()) };
+    hub.read(move |reader| reader.rooms(&fence)).await
 }
 
 fn fence_of(grant: &Grant) -> Fence {

@@ -4,6 +4,7 @@
 
 mod access;
 mod assets;
+mod board;
 mod connections;
 mod error;
 mod events;

@@ -1,12 +1,16 @@
-//! The app at `/`: sessions on the left, the chosen one's activities and their panels beside them.
+//! The app at `/`: sessions on the left, the chosen one's activities and messages beside them, and
+//! the dock on the right.
 
 mod board;
+mod dock;
 mod entries;
 mod link;
+mod messages;
 mod notices;
 mod older;
 mod preferences;
 mod route;
+mod sessions;
 mod sidebar;
 mod tab;
 
@@ -32,7 +36,9 @@ fn connected(token: String, preferences: preferences::Preferences) -> impl IntoV
     let live = Live::new(Client::connect(Options::new(&link::server_url(), Token::Fixed(token))));
     provide_context(live);
     let route = route::Navigator::follow_address_bar();
-    let entries = Memo::new(move |_| live.roster(entries::list));
+    live.client().follow_events();
+    let entries = Memo::new(move |_| entries::list(live));
+    let dock = dock::Dock::new(live);
     // A reader who comes back should not sit out the back-off.
     let focus = window_event_listener(leptos::ev::focus, move |_| live.client().reconnect());
     on_cleanup(move || focus.remove());
@@ -48,7 +54,8 @@ fn connected(token: String, preferences: preferences::Preferences) -> impl IntoV
             <div class="app">
                 <a class="skip-link" href="#board">{words("Skip to activities", "跳到活动")}</a>
                 {sidebar::sidebar(entries, route, preferences)}
-                {board::board(entries, route)}
+                {board::board(entries, route, dock)}
+                {dock.view(route)}
             </div>
         }
         .into_any(),

@@ -6,14 +6,18 @@ mod card;
 mod dock;
 mod drawer;
 mod paging;
+mod phrases;
 mod pulse;
 mod row;
+mod step;
 
 pub use card::{MessageCard, TaskCard};
 pub use dock::EventsPanel;
 pub use drawer::Drawer;
 use leptos::prelude::*;
-pub use paging::ask;
+pub use paging::{ask, failure};
+pub use phrases::phrase;
+pub use row::clock_time;
 
 use crate::live::Live;
 
@@ -22,9 +26,4 @@ pub fn use_journal() -> Live {
     let live = expect_context::<Live>();
     live.client().follow_events();
     live
-}
-
-/// A row's `ts` in the clock's unit.
-pub fn millis(ts: f64) -> u64 {
-    (ts * 1000.0) as u64
 }

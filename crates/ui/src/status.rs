@@ -1,7 +1,7 @@
 //! How an activity's status looks and reads.
 
 use leptos::prelude::*;
-use porthole_core::Status;
+use porthole_core::{SessionState, Status};
 
 use crate::lang::Lang;
 
@@ -12,6 +12,18 @@ pub fn status_word(status: Status, lang: Lang) -> &'static str {
         Status::Completed => lang.pick("Completed", "已完成"),
         Status::Failed => lang.pick("Failed", "失败"),
         Status::Killed => lang.pick("Killed", "已终止"),
+    }
+}
+
+/// A session's state in a word.
+pub fn state_word(state: SessionState, lang: Lang) -> &'static str {
+    match state {
+        SessionState::Waiting => lang.pick("Waiting", "等待中"),
+        SessionState::Failed => lang.pick("Failed", "失败"),
+        SessionState::Silent => lang.pick("Silent", "无动静"),
+        SessionState::Working => lang.pick("Working", "工作中"),
+        SessionState::Ended => lang.pick("Ended", "已结束"),
+        _ => lang.pick("Idle", "空闲"),
     }
 }
 

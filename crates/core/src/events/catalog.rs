@@ -90,9 +90,7 @@ impl Catalog {
                 record.ending = Some((row.room.clone(), outcome));
             }
         }
-        if let Some(room) = &row.room {
-            Room::note(&mut self.rooms, room, row.ts, &row.line, row.task.as_ref());
-        }
+        Room::note_row(&mut self.rooms, &row);
         if !finished {
             self.live.push(Arc::new(row));
         }
@@ -151,6 +149,11 @@ impl Catalog {
     /// The rooms inside the fence.
     pub fn rooms(&self, fence: &Fence) -> Vec<Room> {
         self.rooms.values().filter(|room| fence.admits(Some(&room.id))).cloned().collect()
+    }
+
+    /// The newest row of each open task inside the fence.
+    pub fn newest_steps(&self, fence: &Fence) -> Vec<Row> {
+        self.live.newest().filter_map(|row| self.admit(row.clone(), fence)).collect()
     }
 
     /// The rows that a viewer may find live, whatever its clock says, oldest first.

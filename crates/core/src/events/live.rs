@@ -42,6 +42,8 @@ impl Live {
         let group = match row.task_id() {
             Some(id) if row.done => return self.close(id),
             Some(id) => self.by_task.entry(id.to_owned()).or_default(),
+            // Such as the end of a session: news for the board, and no work under way.
+            None if row.agent.is_some() => return,
             None => self.loose_by_room.entry(row.room.clone().unwrap_or_default()).or_default(),
         };
         if group.len() == LiveRow::MOST {
@@ -86,6 +88,11 @@ impl Live {
     pub fn of_task(&self, task: &str) -> Vec<LiveRow> {
         let rows = self.by_task.get(task).into_iter().flatten().enumerate();
         rows.map(|(index, (_, row))| LiveRow { row: row.clone(), first: index == 0 }).collect()
+    }
+
+    /// The newest row of each open task.
+    pub fn newest(&self) -> impl Iterator<Item = &Row> {
+        self.by_task.values().filter_map(|group| Some(&*group.back()?.1))
     }
 
     /// The next moment after `now` at which a row stops being live by itself.

@@ -1,7 +1,9 @@
 //! The lines of the journal's files.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::SessionState;
 
 /// What a row tells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +88,20 @@ impl Task {
     }
 }
 
+/// Where an agent's session stands after a row. It rides on rows, so that it reaches wherever
+/// they do: the archives, the stream, another machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentStatus {
+    /// `repository · branch · host`.
+    pub title: String,
+    /// Any state but silent, which only a reader can tell.
+    pub state: SessionState,
+    /// Why, in a line.
+    pub reason: String,
+    /// Since when, in seconds since the epoch.
+    pub since: f64,
+}
+
 /// One narrated event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -112,6 +128,12 @@ pub struct Row {
     /// The agent's session that made the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// The tool that was called.
+    #[serde(default, deserialize_with = "if_understood", skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// On the rows of a session that is its own room, where it stands now.
+    #[serde(default, deserialize_with = "if_understood", skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentStatus>,
     /// What tells a posted row from a retry of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -169,6 +191,13 @@ impl Summary {
     pub fn parse(line: &[u8]) -> Option<Self> {
         parse_object(line)
     }
+}
+
+/// Another writer may use the same name for something else, which must not cost it the row.
+fn if_understood<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    Ok(T::deserialize(serde_json::Value::deserialize(field)?).ok())
 }
 
 fn parse_object<T: DeserializeOwned>(line: &[u8]) -> Option<T> {

@@ -49,9 +49,7 @@ impl EventsView {
         self.rooms.extend(frame.rooms.into_iter().map(|room| (room.id.clone(), room)));
         frame.tasks.into_iter().for_each(|state| self.set_task(state));
         for row in frame.rows.into_iter().map(Arc::new) {
-            if let Some(room) = &row.room {
-                Room::note(&mut self.rooms, room, row.ts, &row.line, row.task.as_ref());
-            }
+            Room::note_row(&mut self.rooms, &row);
             if !row.task_id().and_then(|id| self.task(id)).is_some_and(|state| state.done) {
                 self.live.push(row.clone());
             }
@@ -127,6 +125,11 @@ impl EventsView {
     /// The rows of an open task, oldest first.
     pub fn live_of_task(&self, task: &str) -> Vec<LiveRow> {
         self.live.of_task(task)
+    }
+
+    /// The newest row of each open task.
+    pub fn newest_steps(&self) -> impl Iterator<Item = &Row> {
+        self.live.newest()
     }
 
     /// The next moment after `now` at which a row stops being live with no frame to say so.

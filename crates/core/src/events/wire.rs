@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Row, Task, first_chars};
+use super::{AgentStatus, Row, Task, first_chars};
 use crate::frames::Fault;
 
 /// Opens the `events` stream.
@@ -107,22 +107,38 @@ pub struct Room {
     /// The message that its rows last spoke of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// If the room is an agent's session, where that stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentStatus>,
 }
 
 impl Room {
     /// What to call the room. The journal holds no names, and ids are seldom readable.
     pub fn title(&self) -> &str {
-        self.message.as_deref().unwrap_or(&self.opening)
+        let of_agent = self.agent.as_ref().map(|agent| &agent.title);
+        of_agent.or(self.message.as_ref()).unwrap_or(&self.opening)
     }
 
-    /// Brings `rooms` up to date with a row of room `id`.
-    pub(super) fn note(
-        rooms: &mut BTreeMap<String, Self>,
+    /// Brings `rooms` up to date with a row.
+    pub(super) fn note_row(rooms: &mut BTreeMap<String, Self>, row: &Row) {
+        let Some(id) = &row.room else { return };
+        let room = Self::note(rooms, id, row.ts, &row.line, row.task.as_ref());
+        // Rows come again in baselines, and late from other machines.
+        if let Some(status) = &row.agent
+            && room.agent.as_ref().is_none_or(|known| known.since <= status.since)
+        {
+            room.agent = Some(status.clone());
+        }
+    }
+
+    /// Brings `rooms` up to date with a row or a summary of room `id`.
+    pub(super) fn note<'a>(
+        rooms: &'a mut BTreeMap<String, Self>,
         id: &str,
         ts: f64,
         line: &str,
         task: Option<&Task>,
-    ) {
+    ) -> &'a mut Self {
         let room = rooms.entry(id.to_owned()).or_insert_with(|| Self {
             id: id.to_owned(),
             opening: first_chars(line, Task::TEXT_CHARS).to_owned(),
@@ -133,5 +149,6 @@ impl Room {
             room.message = text.cloned();
         }
         room.ts = room.ts.max(ts);
+        room
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use porthole_core::events::{Fence, Kind, Row, Task, first_chars};
+use porthole_core::events::{AgentStatus, Fence, Kind, Row, Task, first_chars};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -41,6 +41,10 @@ struct Draft {
     done: bool,
     call: Option<String>,
     session: Option<String>,
+    #[serde(default)]
+    tool: Value,
+    #[serde(default)]
+    agent: Value,
     key: Option<String>,
     /// Its number in the journal that it is forwarded from.
     seq: Option<u64>,
@@ -64,6 +68,8 @@ impl Draft {
             task,
             call: given(self.call),
             session: given(self.session),
+            tool: String::deserialize(self.tool).ok(),
+            agent: AgentStatus::deserialize(self.agent).ok(),
             key: given(self.key),
             ..Row::new(self.ts.unwrap_or(now), kind, &self.line)
         };
@@ -81,14 +87,19 @@ impl Draft {
 
 fn check(row: &Row, now: f64) -> std::result::Result<(), String> {
     let of_task = row.task.iter().flat_map(|task| [&task.from, &task.event, &task.into]);
-    let fields = of_task.chain([&row.room, &row.call, &row.session, &row.key]).flatten();
+    let fields = of_task.chain([&row.room, &row.call, &row.session, &row.tool, &row.key]).flatten();
     let longest = fields.map(String::as_str).chain(row.task_id()).map(str::len).max();
+    let of_agent = row.agent.as_ref().map_or(0, |it| it.title.len() + it.reason.len());
     if row.task_id() == Some("") || row.done && row.task.is_none() {
         Err("`task.id` is missing or empty".into())
     } else if !(0.0..now + CLOCK_LEAD).contains(&row.ts) {
         Err("`ts` must be in seconds since the epoch, and not in the future".into())
     } else if row.line.len() > LINE_BYTES {
         Err(format!("`line` is longer than {LINE_BYTES} bytes"))
+    } else if of_agent > LINE_BYTES {
+        Err(format!("`agent` is longer than {LINE_BYTES} bytes"))
+    } else if row.agent.as_ref().is_some_and(|it| it.since > row.ts) {
+        Err("`agent.since` must not be later than `ts`".into())
     } else if longest > Some(FIELD_BYTES) {
         Err(format!("an id is longer than {FIELD_BYTES} bytes"))
     } else {

@@ -117,7 +117,7 @@ impl RowArgs {
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
-    let journal = Journal::new(workspace.root());
+    let journal = workspace.journal();
     let row = match args.verb {
         Verb::Append { kind, row } => row.into_row(kind, None, &journal)?,
         Verb::Done { into, row } => row.into_row(Kind::Done, into, &journal)?,
@@ -133,5 +133,6 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
         Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),
         None => eprintln!("porthole: nothing written: that task id is for bookkeeping"),
     }
+    crate::agent::forwarder::wake(&journal, workspace);
     Ok(ExitCode::SUCCESS)
 }

@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use porthole_producer::{FollowedFile, Pump, Status};
-use rustix::io::Errno;
-use rustix::process::{Pid, test_kill_process};
 
+use crate::agent::has_ended;
 use crate::job::{self, Signals};
 use crate::mirroring::{self, MirrorArgs};
 use crate::workspace::Workspace;
@@ -42,7 +41,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     let mut signal = None;
     let pumped = pump.run(|patience| {
         signal = signals.wait_for(Some(patience));
-        signal.is_some() || args.pid.and_then(Pid::from_raw).is_some_and(has_ended)
+        signal.is_some() || args.pid.is_some_and(has_ended)
     });
     match (&pumped, signal) {
         (Err(error), _) => mirror.fail(error),
@@ -53,11 +52,4 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     mirroring::finish(&producer);
     pumped?;
     Ok(signal.map_or(ExitCode::SUCCESS, |signal| job::die_of(signal)))
-}
-
-fn has_ended(pid: Pid) -> bool {
-    // One that its parent has not yet waited for can still be signalled.
-    let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).unwrap_or_default();
-    let after_name = stat.rsplit(|&byte| byte == b')').next().unwrap_or_default();
-    after_name.starts_with(b" Z") || test_kill_process(pid) == Err(Errno::SRCH)
 }

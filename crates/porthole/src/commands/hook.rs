@@ -8,8 +8,9 @@ use std::process::{self, ExitCode};
 use std::time::Duration;
 use std::{env, panic, thread};
 
-use porthole_journal::{Journal, hook};
+use porthole_journal::{agent, hook};
 
+use crate::agent::{follower, forwarder, surroundings};
 use crate::workspace::Workspace;
 
 /// Input beyond this is not understood, and gives no row.
@@ -19,24 +20,57 @@ const LONGEST_RUN: Duration = Duration::from_secs(3);
 
 /// The agent hook: reads a tool call as JSON on stdin, prints nothing, always exits 0
 #[derive(clap::Args)]
-#[command(after_help = r#"`porthole hooks install --task-files` has Claude Code run this.
+#[command(after_help = r#"`porthole hooks install` has Claude Code run this.
 
 Example:
-  echo '{"hook_event_name": "PreToolUse", "session_id": "s1", "tool_name": "Read",
-         "tool_input": {"file_path": "tasks/task-1.txt"}}' | porthole hook"#)]
+  echo '{"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": "/src/shop",
+         "prompt": "Fix the build"}' | porthole hook --prompts"#)]
 pub struct Args {
+    /// Narrate each prompt into its session's own room, and not the workspace's task files
+    #[arg(long)]
+    prompts: bool,
     /// What rows call the agent, unless $AGENT_DISPLAY_NAME is set [default: "Your agent"]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     agent_name: Option<String>,
+    /// From the shell prefix: stdin is where this process's output goes
+    #[arg(long, hide = true, value_name = "PID")]
+    tap: Option<i32>,
+    /// Be the follower of this process's output, which is stdin
+    #[arg(long, hide = true, value_name = "PID")]
+    follow: Option<i32>,
+    /// What the host calls that process, should it go to the background
+    #[arg(long, hide = true)]
+    job: Option<String>,
+    /// Be the forwarder of rows to $PORTHOLE_URL
+    #[arg(long, hide = true)]
+    forward: bool,
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
-    let input = take_input();
-    let names = [env::var("AGENT_DISPLAY_NAME").ok(), args.agent_name];
-    let agent = names.iter().flatten().find(|name| !name.is_empty());
     // There is nobody to tell of a failure but the agent.
-    let _ = hook::narrate(&Journal::new(workspace.root()), &input, agent.map(String::as_str));
+    let _ = match args {
+        Args { follow: Some(pid), job, .. } => follower::run(pid, job, workspace),
+        Args { forward: true, .. } => forwarder::run(workspace),
+        Args { tap: Some(pid), .. } => {
+            end_quietly_and_soon();
+            follower::start(pid, workspace)
+        }
+        Args { prompts, agent_name, .. } => narrate(prompts, agent_name, workspace),
+    };
     Ok(ExitCode::SUCCESS)
+}
+
+fn narrate(prompts: bool, agent_name: Option<String>, workspace: &Workspace) -> anyhow::Result<()> {
+    let (input, journal) = (take_input(), workspace.journal());
+    if prompts {
+        agent::narrate(&journal, &input, &surroundings())?;
+    } else {
+        let names = [env::var("AGENT_DISPLAY_NAME").ok(), agent_name];
+        let agent = names.iter().flatten().find(|name| !name.is_empty());
+        hook::narrate(&journal, &input, agent.map(String::as_str))?;
+    }
+    forwarder::wake(&journal, workspace);
+    Ok(())
 }
 
 /// Ends the process over arguments that do not parse. For the hook, clap's status 2 would block
@@ -64,13 +98,17 @@ fn is_called() -> bool {
     false
 }
 
-/// Makes sure of a silent and timely end, then reads all that the host sends.
-fn take_input() -> Vec<u8> {
+fn end_quietly_and_soon() {
     panic::set_hook(Box::new(|_| process::exit(0)));
     thread::spawn(|| {
         thread::sleep(LONGEST_RUN);
         process::exit(0)
     });
+}
+
+/// Makes sure of a silent and timely end, then reads all that the host sends.
+fn take_input() -> Vec<u8> {
+    end_quietly_and_soon();
     let (mut stdin, mut input) = (io::stdin(), Vec::new());
     if !stdin.is_terminal() {
         let _ = stdin.by_ref().take(INPUT_BYTES).read_to_end(&mut input);

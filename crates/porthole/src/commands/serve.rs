@@ -1,5 +1,6 @@
 //! `porthole serve`: the page and the API.
 
+mod alerts;
 mod detach;
 mod flags;
 mod listen;
@@ -9,9 +10,12 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use flags::Args;
+use porthole_journal::Journal;
+use porthole_journal::agent::Sweeper;
 use porthole_producer::Address;
 use porthole_server::Claims;
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,6 +23,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::open::{link, open_browser};
 use crate::server_lock::ServerLock;
 use crate::workspace::Workspace;
+
+const SWEEP: Duration = Duration::from_secs(1);
 
 pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     if args.detach {
@@ -52,6 +58,11 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     lock.announce(&holder)?;
     let file = workspace.private_file(&serde_json::to_string(&address)?)?;
     file.persist(Address::file(workspace.root()))?;
+    if !args.notify.is_empty() {
+        let page = holder.remote_page.as_ref().unwrap_or(&holder.page);
+        alerts::start(server.clone(), &args.notify, page.clone(), workspace.clone())?;
+    }
+    sweep_agents(Journal::new(workspace.root()));
     greet(args, &link(&holder.page, &address.token))?;
     if !args.command.is_empty() {
         start_first_activity(&args.command, workspace)?;
@@ -69,6 +80,17 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     tokio::join!(server.serve(listener, connections), stop);
     tracing::info!("stopped");
     Ok(())
+}
+
+/// Notices this machine's agents that have been interrupted or killed, of which no hook tells.
+fn sweep_agents(journal: Journal) {
+    std::thread::spawn(move || {
+        let mut sweeper = Sweeper::default();
+        loop {
+            sweeper.sweep(&journal, crate::agent::has_gone);
+            std::thread::sleep(SWEEP);
+        }
+    });
 }
 
 fn greet(args: &Args, link: &str) -> Result<()> {

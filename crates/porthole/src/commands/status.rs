@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use porthole_core::Status;
+use porthole_journal::Outbox;
 use porthole_producer::ConnectError;
 
 use crate::server_lock::ServerLock;
@@ -21,6 +22,11 @@ pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     println!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string()));
     for line in super::hooks::check(workspace.root()) {
         println!("hooks      {line}");
+    }
+    if let Some(outbox) = Outbox::of(&workspace.journal()) {
+        let state = if outbox.is_empty() { "no rows are waiting" } else { "rows are waiting" };
+        let fault = outbox.fault().map(|fault| format!("; {fault}")).unwrap_or_default();
+        println!("forwarding {state}{fault}");
     }
     Ok(if server.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

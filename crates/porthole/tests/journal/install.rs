@@ -130,11 +130,3 @@ fn status_says_why_the_hook_would_show_nothing() {
     scratch.write(SETTINGS, "{");
     says("not a valid JSON object");
 }
-
-#[test]
-fn installing_for_prompts_is_refused() {
-    let scratch = Scratch::new();
-    let output = scratch.command(&["hooks", "install"]).output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("--task-files"));
-    assert!(!output.status.success() && !scratch.path(SETTINGS).exists());
-}

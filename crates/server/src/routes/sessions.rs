@@ -1,4 +1,4 @@
-//! Listing, naming and disposing of sessions.
+//! Naming and disposing of sessions.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -9,10 +9,6 @@ use serde::Deserialize;
 use super::{AppState, Reply};
 use crate::extract::{Body, Name};
 use crate::{ApiError, Grant};
-
-pub async fn list(app: AppState, grant: Grant) -> Json<Vec<Session>> {
-    Json(app.registry.sessions(&grant.caller()))
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,19 +1,22 @@
-//! The page's middle: the chosen session's header, its activities, and the open panels.
+//! The page's middle: the chosen session's header, its activities, the open panels, its messages
+//! and its drawer. With no session chosen, the board of all sessions comes first.
 
 use leptos::html;
 use leptos::prelude::*;
-use porthole_core::Row;
+use porthole_core::{Row, SessionState, Status};
 
+use super::dock::Dock;
 use super::entries::Entry;
 use super::route::{Navigator, Route};
 use super::tab::{self, Wishes};
-use super::{notices, older};
+use super::{messages, notices, older, sessions};
+use crate::events::Drawer;
 use crate::lang::use_lang;
 use crate::live::Live;
 use crate::panel::ActivityPanel;
 use crate::roster::{Expansion, Roster, RosterList};
 
-pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
+pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl IntoView {
     let (live, lang) = (expect_context::<Live>(), use_lang());
     let session = Memo::new(move |_| route.get().session);
     let open = Memo::new(move |_| route.get().open);
@@ -24,12 +27,15 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
         })
     });
     let title = Memo::new(move |_| match session.get() {
-        Some(id) => (entries.read().iter().find(|entry| entry.id == id))
-            .and_then(|entry| entry.title.clone())
+        Some(id) => (entries.read().iter().find(|entry| entry.standing.id == id))
+            .map(|entry| entry.standing.title.clone())
             .unwrap_or_else(|| lang.get().pick(format!("Session {id}"), format!("会话 {id}"))),
         None => lang.get().pick("All activity", "全部活动").to_owned(),
     });
-    tab::show_state(title, rows);
+    let waiting = Memo::new(move |_| {
+        entries.read().iter().filter(|it| it.standing.state == SessionState::Waiting).count()
+    });
+    tab::show_state(title, rows, waiting);
     provide_context(Wishes::new());
     keep_keys_in_address(open, route);
 
@@ -40,15 +46,24 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
     });
     let expansion = Expansion { keys: open.into(), toggle, in_place: false };
     let ready = Memo::new(move |_| live.roster(|roster| roster.is_ready()));
-    let any_rows = Memo::new(move |_| !rows.read().is_empty());
+    let listed = Memo::new(move |_| {
+        rows.read().iter().filter(|row| !is_step(live, row)).cloned().collect::<Vec<_>>()
+    });
+    let any_rows = Memo::new(move |_| !listed.read().is_empty());
+    let is_narrated = Memo::new(move |_| match session.get() {
+        Some(id) => live.events(|events| events.room(&id).is_some()),
+        None => live.events(|events| events.rooms().next().is_some()),
+    });
     let any_open = Memo::new(move |_| !open.read().is_empty());
+    let is_blank =
+        Memo::new(move |_| ready.get() && !any_rows.get() && !any_open.get() && !is_narrated.get());
     let list = move || {
         view! {
-            <div class="board-list" class:beside-panels=any_open>
-                <RosterList rows expansion />
+            <div class="board-list" class:beside-panels=move || any_open.get() || session.read().is_some() && is_narrated.get()>
+                <RosterList rows=listed expansion />
             </div>
             {older::older(session, expansion)}
-            {move || (!any_open.get()).then(notices::hint)}
+            {move || (!any_open.get() && !is_narrated.get()).then(notices::hint)}
         }
     };
     let main = NodeRef::<html::Main>::new();
@@ -59,18 +74,29 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator) -> impl IntoView {
                     <h1 title=title>{title}</h1>
                     {notices::connection_badge()}
                     <Roster rows />
+                    {dock.switch()}
                 </div>
                 {notices::connection_notice()}
                 {notices::trouble_notice()}
             </div>
             <div class="board-body">
+                {move || (session.read().is_none() && !any_open.get()).then(|| sessions::board(entries, route))}
                 {move || any_rows.get().then(list)}
-                {move || (ready.get() && !any_rows.get() && !any_open.get()).then(|| notices::empty(session.get()))}
+                {move || is_blank.get().then(|| notices::empty(session.get()))}
                 <For each=move || open.get() key=String::clone children=move |key| panel(key, route, main) />
+                {move || session.get().map(messages::list)}
             </div>
+            {move || session.get().map(|room| view! { <Drawer room /> })}
         </main>
     }
     .into_any()
+}
+
+/// An agent's commands show in its steps, and in the list only while they run in the background.
+fn is_step(live: Live, row: &Row) -> bool {
+    let (Some(ids), Some(session)) = (&row.correlation, &row.session_id) else { return false };
+    let is_job = row.status == Status::Running && (ids.job_id.is_some() || row.detail.is_some());
+    !is_job && live.events(|events| events.room(session).is_some_and(|room| room.agent.is_some()))
 }
 
 /// An id in a typed address becomes its key, since ids can recur after a restart.

@@ -1,38 +1,66 @@
-//! The sessions as the page lists them.
+//! The sessions as the page lists them. A session and the room of the same id are one.
 
+use std::collections::BTreeSet;
+
+use leptos::prelude::*;
+use porthole_core::board::{Evidence, Standing, newest_by_room};
+use porthole_core::events::EventsView;
 use porthole_core::feed::Roster;
-use porthole_core::{Row, Session, SessionState, Status};
+use porthole_core::{Row, Status};
 
-/// One session in the sidebar.
+use crate::clock::now;
+use crate::live::Live;
+
+/// One session, in the sidebar and on the board.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    pub id: String,
-    /// Its title; without one, the label of its first activity.
-    pub title: Option<String>,
+    pub standing: Standing,
     pub running: usize,
     pub total: usize,
-    pub state: SessionState,
-    /// When its newest activity started.
-    latest: u64,
+    /// It has rows in the journal.
+    pub narrated: bool,
 }
 
-/// The most recently active come first.
-pub fn list(roster: &Roster) -> Vec<Entry> {
-    let describe = |session: &Session| {
-        let rows = roster.group(Some(&session.id));
-        Entry {
-            id: session.id.clone(),
-            title: session.title.clone().or_else(|| Some(rows.first()?.label.clone())),
-            running: running(rows),
-            total: rows.len(),
-            state: SessionState::of(rows),
-            latest: rows.iter().map(|row| row.started_at).max().unwrap_or(0),
-        }
-    };
-    let mut entries: Vec<_> = roster.sessions().values().map(describe).collect();
-    entries.retain(|entry| entry.title.is_some());
-    entries.sort_by_key(|entry| (entry.running == 0, std::cmp::Reverse(entry.latest)));
+/// Those that need a person come first. Reactive.
+pub fn list(live: Live) -> Vec<Entry> {
+    let now = now();
+    let mut entries = live.roster(|roster| live.events(|events| describe(roster, events, now)));
+    entries.sort_by_cached_key(|entry| entry.standing.order(now));
     entries
+}
+
+fn describe(roster: &Roster, events: &EventsView, now: u64) -> Vec<Entry> {
+    let steps = newest_by_room(events.newest_steps());
+    let ids: BTreeSet<_> =
+        roster.sessions().keys().chain(events.rooms().map(|it| &it.id)).collect();
+    let entry = |id: &String| {
+        let evidence = Evidence {
+            title: roster.sessions().get(id).and_then(|session| session.title.as_deref()),
+            room: events.room(id),
+            step: steps.get(id.as_str()).copied(),
+            activities: roster.group(Some(id)),
+        };
+        Some(Entry {
+            standing: Standing::of(id, evidence, now)?,
+            running: running(evidence.activities),
+            total: evidence.activities.len(),
+            narrated: evidence.room.is_some(),
+        })
+    };
+    ids.into_iter().filter_map(entry).collect()
+}
+
+/// One entry as it changes. Once it has left the list, it stays as it last was.
+pub fn follow(entries: Memo<Vec<Entry>>, first: Entry) -> Memo<Entry> {
+    Memo::new(move |last: Option<&Entry>| {
+        let entries = entries.read();
+        entries
+            .iter()
+            .find(|it| it.standing.id == first.standing.id)
+            .or(last)
+            .unwrap_or(&first)
+            .clone()
+    })
 }
 
 pub fn running<'a>(rows: impl IntoIterator<Item = &'a Row>) -> usize {

@@ -1,16 +1,17 @@
 //! The page's left side: the sessions, and the reader's switches.
 
 use leptos::prelude::*;
+use porthole_core::board::Standing;
 use porthole_core::{SessionState, Status};
 
-use super::entries::{Entry, running};
+use super::entries::{Entry, follow, running};
 use super::notices::brand;
 use super::preferences::Preferences;
 use super::route::{Navigator, Route};
 use crate::lang::{use_lang, words};
 use crate::live::Live;
 use crate::roster::count_in_words;
-use crate::status::{StatusDot, status_word};
+use crate::status::{StatusDot, state_word};
 
 /// Older sessions than these are reached through the list of all activities, or by their address.
 const MAX_LISTED: usize = 500;
@@ -24,24 +25,23 @@ pub fn sidebar(
     let totals = Memo::new(move |_| live.roster(|it| (running(it.rows()), it.rows().count())));
     let listed = move || entries.read().iter().take(MAX_LISTED).cloned().collect::<Vec<_>>();
     let session = move |first: Entry| {
-        let id = first.id.clone();
-        let entry = Memo::new(move |last: Option<&Entry>| {
-            entries.read().iter().find(|it| it.id == first.id).or(last).unwrap_or(&first).clone()
-        });
-        let status = Memo::new(move |_| match entry.read().state {
+        let (id, entry) = (first.standing.id.clone(), follow(entries, first));
+        let status = Memo::new(move |_| match entry.read().standing.state {
             SessionState::Working => Some(Status::Running),
             SessionState::Failed => Some(Status::Failed),
+            SessionState::Waiting | SessionState::Silent => Some(Status::Killed),
             _ => None,
         });
         let summary = move || {
-            let Entry { id, running, total, .. } = entry.get();
-            let state = match status.get() {
-                Some(Status::Failed) => status_word(Status::Failed, lang.get()).to_owned(),
-                _ => count_in_words(running, total, lang.get()),
+            let Entry { standing: Standing { id, state, prompt, .. }, running, total, narrated } =
+                entry.get();
+            let state = match narrated || state.needs_attention() {
+                true => state_word(state, lang.get()).to_owned(),
+                false => count_in_words(running, total, lang.get()),
             };
-            format!("{state} · {id}")
+            format!("{state} · {}", prompt.unwrap_or(id))
         };
-        let title = Signal::derive(move || entry.get().title.unwrap_or_default());
+        let title = Signal::derive(move || entry.read().standing.title.clone());
         link(route, Some(id), title, Signal::derive(summary), status.into())
     };
     let everything = words("All activity", "全部活动");
@@ -58,7 +58,7 @@ pub fn sidebar(
             <nav aria-label=words("Sessions", "会话")>
                 <ul role="list">
                     {all}
-                    <For each=listed key=|entry| entry.id.clone() children=session />
+                    <For each=listed key=|entry| entry.standing.id.clone() children=session />
                 </ul>
             </nav>
             {preferences.switches()}

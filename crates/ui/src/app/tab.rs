@@ -12,8 +12,9 @@ use crate::live::Live;
 use crate::status::status_word;
 use crate::terminal::Bell;
 
-/// Keeps the tab up to date with `rows`, which are in the roster's order.
-pub fn show_state(title: Memo<String>, rows: Memo<Vec<Row>>) {
+/// Keeps the tab up to date with `rows`, which are in the roster's order, and with how many
+/// sessions are `waiting` for the reader.
+pub fn show_state(title: Memo<String>, rows: Memo<Vec<Row>>, waiting: Memo<usize>) {
     let lang = use_lang();
     let state = Memo::new(move |_| {
         let rows = rows.read();
@@ -22,7 +23,9 @@ pub fn show_state(title: Memo<String>, rows: Memo<Vec<Row>>) {
     });
     Effect::new(move || {
         let ((running, failed), lang) = (state.get(), lang.get());
+        let waiting = waiting.get();
         let parts = [
+            (waiting > 0).then(|| format!("{waiting} {}", lang.pick("waiting", "个会话在等你"))),
             failed.then(|| format!("✗ {}", status_word(Status::Failed, lang))),
             (running > 0).then(|| format!("● {running} {}", lang.pick("running", "项运行中"))),
             Some(title.get()),

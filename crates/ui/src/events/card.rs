@@ -1,11 +1,12 @@
 //! One task, under the message that asked for it: live, then folded.
 
 use leptos::prelude::*;
+use porthole_core::board::millis;
 use porthole_core::events::{Filter, LiveRow, TaskState};
 
 use super::paging::{Pages, ask};
 use super::row::{self, Opened};
-use super::{millis, pulse, use_journal};
+use super::{phrase, pulse, use_journal};
 use crate::clock::{duration, now};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang, words};
@@ -100,11 +101,11 @@ pub fn TaskCard(
                 .into_any()
         }
     };
-    let silence = Memo::new(move |_| {
-        pulse::silence(live, state.read().room.as_deref(), live_rows.read().last()?.row.ts)
+    let lull = Memo::new(move |_| {
+        pulse::lull(live, state.read().room.as_deref(), live_rows.read().last()?.row.ts)
     });
     let headline = move || match (&state.read().outcome, &live_rows.read()[..]) {
-        (Some(outcome), _) => outcome.line.clone(),
+        (Some(outcome), _) => phrase(&outcome.line, lang.get()),
         _ if done.get() => lang.get().pick("Done", "已完成").to_owned(),
         (_, [only]) if only.row.line == "queued" => lang.get().pick("Queued", "排队中").to_owned(),
         _ => lang.get().pick("In progress", "进行中").to_owned(),
@@ -121,10 +122,10 @@ pub fn TaskCard(
             >
                 {move || match done.get() {
                     true => icon(Icon::CHECK).into_any(),
-                    false => pulse::dots(silence).into_any(),
+                    false => pulse::dots(lull).into_any(),
                 }}
                 <span class="card-headline" dir="auto">{headline}</span>
-                {pulse::silence_note(silence)}
+                {pulse::note(lull)}
                 <span class="card-totals">{move || totals(&state.read(), lang.get())}</span>
                 {icon(Icon::DOWN)}
             </button>

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
+use super::phrases::line_of;
 use super::row::{self, Opened};
 use super::{pulse, use_journal};
 use crate::icons::{Icon, icon};
-use crate::lang::words;
+use crate::lang::{use_lang, words};
 
 const AGENT: Icon = Icon("M3 5.5h10V13H3zM8 5.5v-3M6 8.5V10M10 8.5V10M1 8.5V10M15 8.5V10");
 /// A timer is no good for longer: it stands still while the machine sleeps.
@@ -20,7 +21,7 @@ pub fn Drawer(
     #[prop(into)]
     room: Signal<String>,
 ) -> impl IntoView {
-    let (live, expiry) = (use_journal(), Trigger::new());
+    let (live, lang, expiry) = (use_journal(), use_lang(), Trigger::new());
     let seconds = || js_sys::Date::now() / 1000.0;
     let rows = Memo::new(move |_| {
         expiry.track();
@@ -36,15 +37,15 @@ pub fn Drawer(
     });
     let newest = Memo::new(move |_| rows.read().last().map(|it| it.row.clone()));
     let any = Memo::new(move |_| newest.read().is_some());
-    let silence =
-        Memo::new(move |_| pulse::silence(live, Some(&room.read()), newest.read().as_ref()?.ts));
+    let lull =
+        Memo::new(move |_| pulse::lull(live, Some(&room.read()), newest.read().as_ref()?.ts));
     let (expanded, opened) = (RwSignal::new(false), Opened::default());
     // A new element for each row, so that its animation plays.
     let line = move || {
         let key = |row: &std::sync::Arc<porthole_core::events::Row>| row.row_id.clone();
         view! {
             <For each=move || newest.get() key=key let:row>
-                <span class="drawer-line" dir="auto">{row.line.clone()}</span>
+                <span class="drawer-line" dir="auto">{move || line_of(&row, lang.get())}</span>
             </For>
         }
     };
@@ -60,9 +61,9 @@ pub fn Drawer(
                     on:click=move |_| expanded.update(|it| *it = !*it)
                 >
                     <span class="drawer-avatar" part="avatar">{icon(AGENT)}</span>
-                    {pulse::dots(silence)}
+                    {pulse::dots(lull)}
                     <span class="drawer-window">{line()}</span>
-                    {pulse::silence_note(silence)}
+                    {pulse::note(lull)}
                     {icon(Icon::UP)}
                 </button>
                 {move || expanded.get().then(list)}

@@ -132,6 +132,7 @@ impl Pages {
     }
 }
 
+/// Says that a request has failed, and why.
 pub fn failure(cause: String) -> AnyView {
     let text = words("The events could not be loaded: ", "无法加载事件：");
     view! { <p class="events-note failed" role="alert">{text} {cause}</p> }.into_any()

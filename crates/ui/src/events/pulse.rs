@@ -1,35 +1,51 @@
 //! The dots that say "at work", for only as long as there is a sign of it.
 
 use leptos::prelude::*;
-use porthole_core::Row;
+use porthole_core::SessionState;
+use porthole_core::board::{last_sign, millis};
 use porthole_core::events::SILENT_AFTER;
 
-use super::millis;
 use crate::clock::{duration, now};
 use crate::lang::use_lang;
 use crate::live::Live;
 
-/// For how many milliseconds a room has had neither a row nor output, once that is long.
-pub fn silence(live: Live, room: Option<&str>, newest_row: f64) -> Option<u64> {
-    let sign_of_life = |row: &Row| row.finished_at.or(row.last_output_at).unwrap_or(row.started_at);
-    let output = room.and_then(|_| live.roster(|it| it.group(room).iter().map(sign_of_life).max()));
-    let silence = now().saturating_sub(millis(newest_row).max(output.unwrap_or(0)));
-    (silence >= millis(SILENT_AFTER)).then_some(silence)
+/// Why open work is not moving.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lull {
+    /// Its agent waits for a person.
+    Waiting,
+    /// Its room has had neither a row nor output for this many milliseconds.
+    Silent(u64),
 }
 
-pub fn dots(silence: Memo<Option<u64>>) -> impl IntoView {
+pub fn lull(live: Live, room: Option<&str>, newest_row: f64) -> Option<Lull> {
+    if live.events(|it| Some(it.room(room?)?.agent.as_ref()?.state)) == Some(SessionState::Waiting)
+    {
+        return Some(Lull::Waiting);
+    }
+    let output = room.map_or(0, |_| live.roster(|it| last_sign(it.group(room))));
+    let silence = now().saturating_sub(millis(newest_row).max(output));
+    (silence >= millis(SILENT_AFTER)).then_some(Lull::Silent(silence))
+}
+
+pub fn dots(lull: Memo<Option<Lull>>) -> impl IntoView {
     view! {
-        <span class="events-dots" class:still=move || silence.get().is_some() aria-hidden="true">
+        <span class="events-dots" class:still=move || lull.get().is_some() aria-hidden="true">
             <i></i><i></i><i></i>
         </span>
     }
 }
 
-pub fn silence_note(silence: Memo<Option<u64>>) -> impl IntoView {
+pub fn note(lull: Memo<Option<Lull>>) -> impl IntoView {
     let lang = use_lang();
     move || {
-        let time = duration(silence.get()?, lang.get());
-        let text = lang.get().pick(format!("silent {time}"), format!("已静默 {time}"));
+        let text = match lull.get()? {
+            Lull::Waiting => lang.get().pick("needs you", "等你处理").to_owned(),
+            Lull::Silent(ms) => {
+                let time = duration(ms, lang.get());
+                lang.get().pick(format!("silent {time}"), format!("已静默 {time}"))
+            }
+        };
         Some(view! { <span class="events-silence">{text}</span> })
     }
 }

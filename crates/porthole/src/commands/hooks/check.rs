@@ -3,15 +3,20 @@
 use std::env;
 use std::path::Path;
 
+use porthole_journal::Journal;
+use rustix::fs::Access;
+use rustix::io::Errno;
 use serde_json::Value;
 
 use super::settings::Settings;
-use super::{PYTHON_HOOK, settings_files};
+use super::{PYTHON_HOOK, prefix, settings_files};
 
 /// One line for each install, and one for each fault.
 pub fn check(workspace: &Path) -> Vec<String> {
     let program = env::current_exe().unwrap_or_default();
     let (mut installs, mut faults) = (Vec::new(), Vec::new());
+    // The strongest setting of the shell prefix, and its file.
+    let (mut shell_prefix, mut narrates_prompts) = (None, false);
     for path in settings_files(workspace, None) {
         let settings = match Settings::read(&path) {
             Ok(settings) => settings,
@@ -23,8 +28,15 @@ pub fn check(workspace: &Path) -> Vec<String> {
         };
         let file = path.display();
         for handler in settings.own_handlers("PreToolUse", &program) {
-            installs.push(format!("task files, in {file}"));
+            let prompts = handler["args"][1] == "--prompts";
+            narrates_prompts |= prompts;
+            installs.push(format!("{}, in {file}", if prompts { "prompts" } else { "task files" }));
             faults.extend(fault_of(&handler, workspace));
+        }
+        shell_prefix =
+            shell_prefix.or(settings.variable(prefix::VARIABLE).map(|it| (it, path.clone())));
+        if settings.get("sandbox")["enabled"] == true {
+            faults.push(format!("\"sandbox\" in {file} may keep commands' output from Porthole"));
         }
         if settings.get("disableAllHooks") == true {
             faults.push(format!("\"disableAllHooks\" in {file} turns every hook off"));
@@ -35,6 +47,31 @@ pub fn check(workspace: &Path) -> Vec<String> {
     }
     if installs.is_empty() {
         installs.push("not installed; to watch an agent, run `porthole hooks install`".into());
+    }
+    match shell_prefix {
+        Some((script, file)) if prefix::is_own(&script) => match prefix::is_runnable(&script) {
+            true => installs.push(format!("live output, in {}", file.display())),
+            false => faults.push(format!(
+                "{script} does not run, so no command of the agent's will; run `porthole hooks install` again"
+            )),
+        },
+        _ if !narrates_prompts => {}
+        Some((_, file)) => faults.push(format!(
+            "no live output: {0} sets another shell prefix; to chain it, run `porthole hooks install --settings {0}`",
+            file.display()
+        )),
+        None => faults.push("no live output; for that, run `porthole hooks install`".into()),
+    }
+    if narrates_prompts && !Journal::new(workspace).has_agents() {
+        faults.push(
+            "no session has called them yet; restart Claude Code, and trust the folder if it asks"
+                .into(),
+        );
+    }
+    if rustix::fs::access(workspace.join("state"), Access::WRITE_OK)
+        .is_err_and(|it| it != Errno::NOENT)
+    {
+        faults.push(format!("they cannot write in {}", workspace.join("state").display()));
     }
     [installs, faults].concat()
 }

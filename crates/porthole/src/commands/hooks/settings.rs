@@ -10,33 +10,62 @@ use serde_json::{Value, json};
 
 use super::ordered::{Object, array};
 
-const EVENTS: [&str; 3] = ["PreToolUse", "PostToolUse", "Stop"];
+const TASK_FILE_EVENTS: &[&str] = &["PreToolUse", "PostToolUse", "Stop"];
+const PROMPT_EVENTS: &[&str] = &[
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PermissionDenied",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+    "Notification",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "Interrupt",
+    "SessionEnd",
+];
 /// The host's own limit on the hook, which ends itself sooner.
 const TIMEOUT_SECONDS: u32 = 5;
 
 type List = Vec<Box<RawValue>>;
 
 /// The entry that runs `porthole hook`. With `args`, no shell stands between host and program.
-pub struct Handler(Object);
+pub struct Handler {
+    fields: Object,
+    events: &'static [&'static str],
+}
+
+/// What the hook narrates.
+pub enum Mode {
+    Prompts,
+    TaskFiles { agent_name: Option<String> },
+}
 
 impl Handler {
-    pub fn new(program: &Path, workspace: &Path, agent: Option<String>) -> anyhow::Result<Self> {
-        let text = |path: &Path| {
-            let text = path.to_str().map(str::to_owned);
-            text.with_context(|| format!("JSON cannot hold the path {}", path.display()))
+    pub fn new(program: &str, workspace: &str, mode: &Mode) -> Self {
+        let mut args = vec!["hook", "--workspace", workspace];
+        let events = match mode {
+            Mode::Prompts => {
+                args.insert(1, "--prompts");
+                PROMPT_EVENTS
+            }
+            Mode::TaskFiles { agent_name } => {
+                args.extend(agent_name.iter().flat_map(|name| ["--agent-name", name]));
+                TASK_FILE_EVENTS
+            }
         };
-        let mut args = vec!["hook".into(), "--workspace".into(), text(workspace)?];
-        args.extend(agent.into_iter().flat_map(|name| ["--agent-name".into(), name]));
         let mut handler = Object::default();
         for (name, value) in [
             ("type", json!("command")),
-            ("command", json!(text(program)?)),
+            ("command", json!(program)),
             ("args", json!(args)),
             ("timeout", json!(TIMEOUT_SECONDS)),
         ] {
             handler.set(name, Some(value.to_string()));
         }
-        Ok(Self(handler))
+        Self { fields: handler, events }
     }
 }
 
@@ -55,6 +84,7 @@ pub struct Settings {
     path: PathBuf,
     root: Object,
     hooks: Object,
+    changed: bool,
 }
 
 impl Settings {
@@ -69,7 +99,7 @@ impl Settings {
                 json => serde_json::from_str(json).context("it is not a valid JSON object")?,
             };
             let hooks = root.get("hooks").ok().context("its \"hooks\" is not an object")?;
-            Ok(Self { path: path.to_owned(), root, hooks })
+            Ok(Self { path: path.to_owned(), root, hooks, changed: false })
         };
         read().with_context(|| format!("left {} alone", path.display()))
     }
@@ -93,20 +123,47 @@ impl Settings {
         self.root.get(name).unwrap_or_default()
     }
 
-    /// Makes `handler` Porthole's one hook, or with `None` leaves it none. Says whether the file
-    /// had to change.
-    pub fn set_hook(mut self, program: &Path, handler: Option<&Handler>) -> anyhow::Result<bool> {
-        let mut events = self.hooks.names();
-        events.retain(|event| !EVENTS.contains(&event.as_str()));
+    /// A variable of `env`, unless it is empty.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.get("env")[name].as_str().filter(|value| !value.is_empty()).map(str::to_owned)
+    }
+
+    /// Sets a variable of `env`, or with `None` removes it.
+    pub fn set_variable(&mut self, name: &str, value: Option<&str>) -> anyhow::Result<()> {
+        if self.variable(name).as_deref() == value {
+            return Ok(());
+        }
+        let refusal =
+            || format!("left {} alone: its \"env\" is not an object", self.path.display());
+        let mut env: Object = self.root.get("env").ok().with_context(refusal)?;
+        env.set(name, value.map(|value| json!(value).to_string()));
+        self.root.set("env", (!env.is_empty()).then(|| env.to_json(1)));
+        self.changed = true;
+        Ok(())
+    }
+
+    /// Makes `handler` Porthole's one hook, or with `None` leaves it none.
+    pub fn set_hook(&mut self, program: &Path, handler: Option<&Handler>) -> anyhow::Result<()> {
+        let wanted = handler.map_or(&[][..], |handler| handler.events);
+        let mut others = self.hooks.names();
+        others.retain(|event| !wanted.contains(&event.as_str()));
         let mut changed = false;
-        for event in EVENTS.into_iter().chain(events.iter().map(String::as_str)) {
-            changed |= self.set_for(event, program, handler.filter(|_| EVENTS.contains(&event)))?;
+        for event in wanted.iter().copied().chain(others.iter().map(String::as_str)) {
+            changed |= self.set_for(event, program, handler.filter(|_| wanted.contains(&event)))?;
         }
         if changed {
             self.root.set("hooks", (!self.hooks.is_empty()).then(|| self.hooks.to_json(1)));
+            self.changed = true;
+        }
+        Ok(())
+    }
+
+    /// Writes the file if it has changed, and says whether it had.
+    pub fn save(self) -> anyhow::Result<bool> {
+        if self.changed {
             self.write().with_context(|| format!("cannot write {}", self.path.display()))?;
         }
-        Ok(changed)
+        Ok(self.changed)
     }
 
     fn set_for(
@@ -139,7 +196,7 @@ impl Settings {
                 kept.push(fields.to_json(3));
             }
         }
-        let wanted = handler.map(|Handler(handler)| {
+        let wanted = handler.map(|Handler { fields: handler, .. }| {
             let mut group = Object::default();
             group.set("hooks", Some(array(&[handler.to_json(5)], 4)));
             group.to_json(3)

@@ -68,6 +68,10 @@ pub struct Args {
     /// Write a `queued` notice when a task file lands in the workspace's `tasks` folder
     #[arg(long)]
     watch_tasks: bool,
+    /// When a session starts waiting, fails or falls silent: post JSON to this URL, or run this
+    /// command with JSON on its stdin
+    #[arg(long, value_name = "TARGET")]
+    pub notify: Vec<super::alerts::Target>,
     #[command(flatten)]
     pub storage: super::storage::Flags,
     /// A command to run as the first activity

@@ -1,0 +1,111 @@
+//! `serve --notify`: tells someone, once, when a session starts to need them.
+
+mod target;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+use porthole_core::board::Standing;
+use porthole_core::{Host, SessionState};
+use porthole_producer::SystemHost;
+use porthole_server::Server;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub use self::target::Target;
+use crate::workspace::Workspace;
+
+const LOOK: Duration = Duration::from_millis(500);
+const LEDGER: &str = "alerts.json";
+/// How long the ledger remembers an occasion.
+const MEMORY_MS: u64 = 7 * 24 * 3_600_000;
+
+/// What has been told, kept in the workspace so that a restart neither repeats nor misses an alert.
+#[derive(Serialize, Deserialize)]
+struct Ledger {
+    /// When alerts were first asked for here. What began earlier is no news.
+    began: u64,
+    /// When each occasion was first seen.
+    told: BTreeMap<String, u64>,
+}
+
+impl Ledger {
+    fn read(workspace: &Workspace) -> Self {
+        let bytes = fs::read(workspace.state_file(LEDGER)).unwrap_or_default();
+        serde_json::from_slice(&bytes)
+            .unwrap_or_else(|_| Self { began: SystemHost.now(), told: BTreeMap::new() })
+    }
+
+    fn save(&self, workspace: &Workspace) -> Result<()> {
+        let file = workspace.private_file(&serde_json::to_string(self)?)?;
+        Ok(file.persist(workspace.state_file(LEDGER)).map(drop)?)
+    }
+
+    /// Keeps those of `needs` that are news, and notes them as told.
+    fn take_news(&mut self, needs: &mut Vec<(String, Standing)>, now: u64) {
+        self.told.retain(|_, when| now.saturating_sub(*when) < MEMORY_MS);
+        needs.retain(|(occasion, standing)| {
+            standing.entered() >= self.began
+                && !standing.is_stale(now)
+                && self.told.insert(occasion.clone(), now).is_none()
+        });
+    }
+}
+
+/// Watches the board for as long as the server runs. `page` is the address that links lead to.
+pub fn start(server: Server, targets: &[Target], page: String, workspace: Workspace) -> Result<()> {
+    let queues: Vec<_> = targets.iter().cloned().map(Target::start).collect();
+    let mut ledger = Ledger::read(&workspace);
+    ledger.save(&workspace)?;
+    tokio::spawn(async move {
+        loop {
+            // A journal that cannot be read has been logged, and may mend.
+            let mut news = server.needs().await.unwrap_or_default();
+            ledger.take_news(&mut news, SystemHost.now());
+            if !news.is_empty()
+                && let Err(cause) = ledger.save(&workspace)
+            {
+                tracing::warn!("a restart may repeat alerts: {cause:#}");
+            }
+            for (occasion, standing) in news {
+                if !server.claim(&format!("alert {occasion}")).await {
+                    continue;
+                }
+                for queue in &queues {
+                    if queue.try_send(describe(&standing, &page)).is_err() {
+                        tracing::warn!("an alert was dropped: too many are waiting for its target");
+                    }
+                }
+            }
+            tokio::time::sleep(LOOK).await;
+        }
+    });
+    Ok(())
+}
+
+fn describe(standing: &Standing, page: &str) -> String {
+    let Standing { id, title, prompt, state, reason, since } = standing;
+    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    // With no token: the target is a stranger, and a browser that has opened the page has its own.
+    let link = format!(
+        "{}/?session={}",
+        page.trim_end_matches('/'),
+        id.bytes().map(escape).collect::<String>()
+    );
+    let reason = match state {
+        SessionState::Silent => format!("Silent for minutes, after: {reason}"),
+        _ => reason.clone(),
+    };
+    // Chat services show `text`, and read what is in angle brackets as mentions and links.
+    let text = format!("{title}: {reason}\n{link}").replace('<', "‹").replace('>', "›");
+    let alert = json!({
+        "session": id, "title": title, "state": state, "reason": reason, "prompt": prompt,
+        "since": since, "link": link, "text": text,
+    });
+    format!("{alert}\n")
+}

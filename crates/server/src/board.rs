@@ -1,0 +1,76 @@
+//! Sessions and rooms together: where each stands, and why.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use porthole_core::Session;
+use porthole_core::board::{Evidence, Standing, millis, newest_by_room};
+use serde::Serialize;
+
+use crate::{ApiError, App, Grant, Server, events};
+
+/// One entry of `GET /api/sessions`.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Listed {
+    Plain(Session),
+    Agent(Standing),
+}
+
+impl App {
+    /// What `describe` makes of each id that a grant reaches: a session's, a room's, or both.
+    async fn survey<T>(
+        &self,
+        grant: &Grant,
+        describe: impl Fn(Option<Standing>, Evidence, Option<&Session>) -> Option<T>,
+    ) -> Result<Vec<T>, ApiError> {
+        let (rooms, steps) = events::rooms(self, grant).await?;
+        let (sessions, steps) = (self.registry.sessions(&grant.caller()), newest_by_room(&steps));
+        let mut known: BTreeMap<_, _> = rooms.iter().map(|it| (&it.id, (None, Some(it)))).collect();
+        for session in &sessions {
+            known.entry(&session.id).or_default().0 = Some(session);
+        }
+        let now = millis(porthole_journal::now());
+        let described = known.into_iter().filter_map(|(id, (session, room))| {
+            let evidence = Evidence {
+                title: session.and_then(|session| session.title.as_deref()),
+                room,
+                step: steps.get(id.as_str()).copied(),
+                activities: &session.map(|_| self.registry.group(Some(id))).unwrap_or_default(),
+            };
+            describe(Standing::of(id, evidence, now), evidence, session)
+        });
+        Ok(described.collect())
+    }
+}
+
+pub async fn sessions(
+    State(app): State<Arc<App>>,
+    grant: Grant,
+) -> Result<Json<Vec<Listed>>, ApiError> {
+    let listed = app.survey(&grant, |standing, evidence, session| match evidence.room {
+        Some(room) if room.agent.is_some() => standing.map(Listed::Agent),
+        _ => session.cloned().map(Listed::Plain),
+    });
+    listed.await.map(Json)
+}
+
+impl Server {
+    /// The sessions that need a person now, each under the name of its
+    /// [`occasion`](Standing::occasion).
+    pub async fn needs(&self) -> Result<Vec<(String, Standing)>, ApiError> {
+        let everything = Grant { all: true, ..Grant::default() };
+        let needs = self.0.survey(&everything, |standing, evidence, _| {
+            let standing = standing.filter(|it| it.state.needs_attention())?;
+            Some((standing.occasion(evidence), standing))
+        });
+        needs.await
+    }
+
+    /// Whether this server is the one to do a deed, as [`Store::claim`](crate::Store::claim).
+    pub async fn claim(&self, name: &str) -> bool {
+        self.0.store.claim(name).await
+    }
+}

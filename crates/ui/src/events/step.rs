@@ -1,0 +1,133 @@
+//! The row of a tool call, and the output that it opens into.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use porthole_client::{Connection, HistoryQuery};
+use porthole_core::board::millis;
+use porthole_core::events::Row;
+use porthole_core::{Correlation, SessionState, Status};
+
+use super::row::{Opened, line};
+use crate::clock::now;
+use crate::icons::{Icon, icon};
+use crate::lang::{use_lang, words};
+use crate::live::Live;
+use crate::panel::ActivityPanel;
+use crate::status::status_word;
+
+/// The height of a panel that opens inside a list.
+const PANEL_LINES: u32 = 14;
+/// How long a command gets to start before its output counts as missing.
+const START_MS: u64 = 3_000;
+const SHELL_TOOL: &str = "Bash";
+
+/// The text and the panel of a tool call's row. It becomes a button once the call has an activity.
+pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
+    let (live, lang, row) = (expect_context::<Live>(), use_lang(), StoredValue::new(row));
+    // What has been seen stays when the server forgets it.
+    let seen = Memo::new(move |last: Option<&Option<porthole_core::Row>>| {
+        let row = row.read_value();
+        let listed =
+            live.roster(|it| it.of_call(row.call.as_deref()?, row.session.as_deref()).cloned());
+        let lost = |row| porthole_core::Row { disconnected: true, ..row };
+        listed.or_else(|| last.cloned().flatten().map(lost))
+    });
+    let stored = look_up(live, row, Signal::derive(move || seen.read().is_some()));
+    let activity = Memo::new(move |_| seen.get().or_else(|| stored.get().flatten()));
+    let key = Memo::new(move |_| activity.read().as_ref().map(|it| it.key.clone()));
+    let is_open = Memo::new(move |_| opened.read().contains(&row.read_value().row_id));
+    let toggle = move |_| {
+        let (mut opened, id) = (opened.write(), row.read_value().row_id.clone());
+        if !opened.remove(&id) {
+            opened.insert(id);
+        }
+    };
+    let status = move || activity.read().as_ref().map(|it| it.status.as_str());
+    let state = move || {
+        let activity = activity.get()?;
+        Some(match (activity.status, activity.disconnected) {
+            (Status::Running, true) => lang.get().pick("Disconnected", "已断开").to_owned(),
+            (Status::Completed, _) => status_word(Status::Completed, lang.get()).to_owned(),
+            (status, _) => activity.detail.unwrap_or(status_word(status, lang.get()).to_owned()),
+        })
+    };
+    let is_shell = row.read_value().tool.as_deref() == Some(SHELL_TOOL);
+    let is_missing =
+        Memo::new(move |_| is_shell && key.read().is_none() && stored.read().is_some());
+    let text = move || match (key.read().is_some(), is_missing.get()) {
+        (false, false) => line(row.get_value()).into_any(),
+        (false, true) => view! {
+            <span class="event-step">
+                {line(row.get_value())}
+                <span class="event-missing">{words("no output captured", "未捕获到输出")}</span>
+            </span>
+        }
+        .into_any(),
+        (true, _) => view! {
+            <button
+                class="event-step"
+                title=words("Show or hide its output", "显示或隐藏输出")
+                aria-expanded=move || is_open.get().to_string()
+                on:click=toggle
+            >
+                {line(row.get_value())}
+                <span class="event-state" data-status=status>
+                    <span>{state}</span>
+                    {icon(Icon::DOWN)}
+                </span>
+            </button>
+        }
+        .into_any(),
+    };
+    let output = move || {
+        key.track();
+        let row = is_open.get().then(|| activity.get_untracked())??;
+        Some(view! { <ActivityPanel row max_lines=PANEL_LINES /> })
+    };
+    (text.into_any(), output.into_any())
+}
+
+/// What the server has of a shell command that the roster does not list: its activity from
+/// history, or `Some(None)` for nothing. `None` until that is known.
+fn look_up(
+    live: Live,
+    row: StoredValue<Arc<Row>>,
+    is_listed: Signal<bool>,
+) -> ReadSignal<Option<Option<porthole_core::Row>>> {
+    let (answer, set_answer) = signal(None);
+    // A row that names no tool may be of any.
+    if row.read_value().tool.as_deref().is_some_and(|tool| tool != SHELL_TOOL) {
+        return answer;
+    }
+    let is_due = Memo::new(move |_| {
+        let row = row.read_value();
+        let is_waiting = || {
+            live.events(|it| {
+                let state = it.room(row.room.as_deref()?)?.agent.as_ref()?.state;
+                Some(state == SessionState::Waiting && !it.task(row.task_id()?)?.done)
+            })
+        };
+        answer.read().is_none()
+            && !is_listed.get()
+            && live.connection() == Connection::Open
+            && is_waiting() != Some(true)
+            && now() >= millis(row.ts) + START_MS
+    });
+    Effect::new(move || {
+        if is_due.get() {
+            let (client, row) = (live.client(), row.get_value());
+            spawn_local(async move {
+                let query = HistoryQuery {
+                    session: row.session.clone(),
+                    correlation: Correlation { call_id: row.call.clone(), job_id: None },
+                    limit: Some(1),
+                    ..HistoryQuery::default()
+                };
+                set_answer.try_set(client.history(query).await.ok().map(|mut rows| rows.pop()));
+            });
+        }
+    });
+    answer
+}
