@@ -1,0 +1,19 @@
+- list "Board":
+  - listitem:
+    - 'link "Waiting shop · main · kiln <time> Work on shop Waiting for permission: Ship it"':
+      - /url: "?session=shop"
+  - listitem:
+    - 'link "Failed web · main · kiln <time> Work on web Stopped by an error: overloaded"':
+      - /url: "?session=web"
+  - listitem:
+    - link "Silent etl · main · kiln <time> Work on etl Load the dump":
+      - /url: "?session=etl"
+  - listitem:
+    - link "Working api · main · kiln <time> Work on api Run the tests":
+      - /url: "?session=api"
+  - listitem:
+    - link "Idle docs · main · kiln <time> Work on docs The guide is <b>done</b>":
+      - /url: "?session=docs"
+  - listitem:
+    - link "Ended blog · main · kiln <time> Work on blog Session ended":
+      - /url: "?session=blog"

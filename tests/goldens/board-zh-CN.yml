@@ -1,0 +1,19 @@
+- list "看板":
+  - listitem:
+    - link "等待中 shop · main · kiln <time> Work on shop 等待授权：Ship it":
+      - /url: "?session=shop"
+  - listitem:
+    - link "失败 web · main · kiln <time> Work on web 因错误而停止：overloaded":
+      - /url: "?session=web"
+  - listitem:
+    - link "无动静 etl · main · kiln <time> Work on etl Load the dump":
+      - /url: "?session=etl"
+  - listitem:
+    - link "工作中 api · main · kiln <time> Work on api Run the tests":
+      - /url: "?session=api"
+  - listitem:
+    - link "空闲 docs · main · kiln <time> Work on docs The guide is <b>done</b>":
+      - /url: "?session=docs"
+  - listitem:
+    - link "已结束 blog · main · kiln <time> Work on blog 会话已结束":
+      - /url: "?session=blog"

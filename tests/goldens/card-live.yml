@@ -1,0 +1,30 @@
+- listitem:
+  - paragraph: "@noor:kiln.example · 09:27:31"
+  - paragraph: Search got slow after the last deploy. Find out why.
+  - group "Task":
+    - button "In progress 6 steps · <time>" [expanded]
+    - list:
+      - listitem:
+        - img "Start of a task"
+        - text: queued
+        - time: 09:27:31
+      - listitem:
+        - img "Processing"
+        - text: "Your agent is working on a task from Noor: Search got slow afte…"
+        - time: 09:27:35
+      - listitem:
+        - img "Working"
+        - text: Compare the last two deploys
+        - time: 09:27:47
+      - listitem:
+        - img "Working"
+        - text: Run the search benchmark
+        - time: 09:27:50
+      - listitem:
+        - img "Thinking"
+        - text: The new filter skips the index on created_at.
+        - time: 09:27:52
+      - listitem:
+        - img "Working"
+        - text: Explain the slow query plan
+        - time: 09:28:01

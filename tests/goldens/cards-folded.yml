@@ -1,0 +1,17 @@
+- list "Messages":
+  - listitem:
+    - paragraph: "@tomas:kiln.example · 09:00:06"
+    - paragraph: …and follow the system setting by default
+    - group "Task":
+      - button "replied 6 steps · <time>"
+  - listitem:
+    - paragraph: "@tomas:kiln.example · 09:00:03"
+    - paragraph: Can you add a dark theme?
+    - group "Task":
+      - button "consolidated 3 steps · <time>"
+      - button "Answered under “…and follow the system setting by default”"
+  - listitem:
+    - paragraph: "@noor:kiln.example · 01:05:32"
+    - paragraph: "Café menu page: the hero image is blurry 📷"
+    - group "Task":
+      - button "replied 6 steps · <time>"

@@ -1,0 +1,72 @@
+- complementary "Dock":
+  - heading "Events" [level=2]
+  - checkbox "This session only"
+  - text: This session only
+  - button "Close events"
+  - region "Events":
+    - search "Search events":
+      - searchbox "Search events": NIGHTLY
+      - combobox "Kind":
+        - option "All kinds" [selected]
+        - option "Processing"
+        - option "Thinking"
+        - option "Working"
+        - option "Notice"
+        - option "Done"
+    - list:
+      - listitem: March 3, 2026
+      - listitem:
+        - img "Notice"
+        - text: Nightly backup finished
+        - time: 09:02:28
+      - listitem: March 2, 2026
+      - listitem:
+        - img "Done"
+        - text: replied
+        - time: 14:01:23
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Working"
+        - text: Open a pull request
+        - time: 14:01:20
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Working"
+        - text: Run the billing tests again
+        - time: 14:01:06
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Working"
+        - text: Patch the date helper
+        - time: 14:01:03
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Thinking"
+        - text: The invoice test assumes February has 30 days.
+        - time: 14:00:52
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Working"
+        - text: Run the billing tests
+        - time: 14:00:38
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Working"
+        - text: Download the failing job log
+        - time: 14:00:34
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Working"
+        - text: List the latest CI runs
+        - time: 14:00:17
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Processing"
+        - text: "Your agent is working on a task from Noor: Why is the nightly b…"
+        - time: 14:00:12
+        - text: Why is the nightly build red?
+      - listitem:
+        - img "Notice"
+        - text: queued
+        - time: 14:00:03
+        - text: Why is the nightly build red?

@@ -1,0 +1,2 @@
+- region "Live events":
+  - button "Explain the slow query plan"

@@ -1,0 +1,31 @@
+- region "Live events":
+  - button "Explain the slow query plan" [expanded]
+  - list:
+    - listitem:
+      - img "Start of a task"
+      - text: queued
+      - time: 09:27:31
+    - listitem:
+      - img "Processing"
+      - text: "Your agent is working on a task from Noor: Search got slow afte…"
+      - time: 09:27:35
+    - listitem:
+      - img "Working"
+      - text: Compare the last two deploys
+      - time: 09:27:47
+    - listitem:
+      - img "Working"
+      - text: Run the search benchmark
+      - time: 09:27:50
+    - listitem:
+      - img "Thinking"
+      - text: The new filter skips the index on created_at.
+      - time: 09:27:52
+    - listitem:
+      - img "Notice"
+      - text: "PR #215 approved"
+      - time: 09:27:52
+    - listitem:
+      - img "Working"
+      - text: Explain the slow query plan
+      - time: 09:28:01
