@@ -23,6 +23,8 @@ use std::process::ExitCode;
 use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand)]
+// `run` and `hook` start for every command of a job, so only the one that is called is built.
+#[command(defer = true)]
 pub enum Command {
     Serve(serve::Args),
     Open(open::Args),

@@ -14,7 +14,7 @@ mod workspace;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Watch long-running work, live, in a browser.
 #[derive(Parser)]
@@ -26,8 +26,17 @@ struct Cli {
     command: commands::Command,
 }
 
+impl Cli {
+    /// Help describes every command, so it takes a second look with all of them built.
+    fn explain(error: clap::Error) -> ! {
+        let mut whole = Self::command();
+        whole.build();
+        commands::hook::exit_on_usage_error(&whole.try_get_matches().err().unwrap_or(error))
+    }
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| commands::hook::exit_on_usage_error(&error));
+    let cli = Cli::try_parse().unwrap_or_else(|error| Cli::explain(error));
     cli.command.run(&cli.workspace.resolve()).unwrap_or_else(|error| {
         // The reader has all that it wanted, as with `porthole tail ID | head`.
         if error

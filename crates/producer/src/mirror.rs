@@ -1,6 +1,7 @@
 //! A producer's hold on one activity: bytes go in, and masked text goes to the uplink's ring.
 
 mod lane;
+mod lossy;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;

@@ -91,7 +91,11 @@ impl Stream {
         }
         #[cfg(target_os = "linux")]
         if (self.copied..self.copied + bytes.len()).contains(&FLOOD_BYTES) {
-            let _ = rustix::pipe::fcntl_setpipe_size(source, FLOOD_PIPE_BYTES);
+            for pipe in [source.as_fd(), self.outlet.fd] {
+                if rustix::pipe::fcntl_getpipe_size(pipe).is_ok_and(|it| it < FLOOD_PIPE_BYTES) {
+                    let _ = rustix::pipe::fcntl_setpipe_size(pipe, FLOOD_PIPE_BYTES);
+                }
+            }
         }
         self.copied += bytes.len();
         bytes.len()

@@ -4,6 +4,8 @@ use encoding_rs::{Decoder, Encoding, UTF_8};
 use porthole_core::Channel;
 use porthole_core::mask::{Masker, Secrets};
 
+use super::lossy::Lossy;
+
 /// Bytes are taken in steps that stay in the processor's cache, and that bound the buffers.
 const STEP_BYTES: usize = 64 * 1024;
 /// Less than this is simply decoded.
@@ -14,13 +16,15 @@ pub struct Lane {
     pub channel: Option<Channel>,
     decoder: Decoder,
     decoded: String,
+    lossy: Lossy,
     masker: Masker,
 }
 
 impl Lane {
     pub fn new(stream: usize, channel: Option<Channel>, secrets: Secrets) -> Self {
         let decoder = Encoding::new_decoder_without_bom_handling(UTF_8);
-        Self { stream, channel, decoder, decoded: String::new(), masker: Masker::new(secrets) }
+        let (lossy, masker) = (Lossy::default(), Masker::new(secrets));
+        Self { stream, channel, decoder, decoded: String::new(), lossy, masker }
     }
 
     pub fn is(&self, stream: usize, channel: Option<Channel>) -> bool {
@@ -29,18 +33,20 @@ impl Lane {
 
     pub fn push(&mut self, bytes: &[u8], mut store: impl FnMut(&str)) {
         for step in bytes.chunks(STEP_BYTES) {
-            // An ASCII byte leaves the decoder holding nothing, so it need not see the text between
-            // two of them if that is valid. Checking is several times quicker than decoding.
-            let start = step.iter().position(u8::is_ascii).map_or(0, |first| first + 1);
-            let end = step.iter().rposition(u8::is_ascii).map_or(0, |last| last + 1);
-            match simdutf8::basic::from_utf8(&step[start..end]) {
-                Ok(middle) if step.len() >= BULK_BYTES => {
-                    self.push_decoded(&step[..start], &mut store);
-                    store(self.masker.push(middle));
-                    self.push_decoded(&step[end..], &mut store);
-                }
-                _ => self.push_decoded(step, &mut store),
+            if step.len() < BULK_BYTES {
+                self.push_decoded(step, &mut store);
+                continue;
             }
+            // A byte that is no part of a longer character leaves the decoder holding nothing, so
+            // it need not see what is between two of them. There are quicker ways through that.
+            let stands_alone = |byte: &u8| !(0x80..0xf5).contains(byte);
+            let start = step.iter().position(stands_alone).map_or(0, |first| first + 1);
+            let end = step.iter().rposition(stands_alone).map_or(0, |last| last + 1);
+            self.push_decoded(&step[..start], &mut store);
+            let middle = &step[start..end];
+            let text = simdutf8::basic::from_utf8(middle);
+            store(self.masker.push(text.unwrap_or_else(|_| self.lossy.decode(middle))));
+            self.push_decoded(&step[end..], &mut store);
         }
     }
 
@@ -63,5 +69,28 @@ impl Lane {
         self.decoded.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         // With that much room, it takes all the bytes.
         let _ = self.decoder.decode_to_string(bytes, &mut self.decoded, last);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_give_the_same_text_wherever_they_are_cut() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let noise: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(150_000).collect();
+        let bytes = [&noise, "漢字🚀".repeat(9000).as_bytes(), &[0xff; 9000], b"\xe2\x82"].concat();
+        for longest in [3, 2 * BULK_BYTES, 2 * STEP_BYTES] {
+            let (mut lane, mut text) = (Lane::new(0, None, Secrets::default()), String::new());
+            let mut rest = &bytes[..];
+            while let Some(part) =
+                rest.split_off(..random.usize(1..=longest).min(rest.len().max(1)))
+            {
+                lane.push(part, |it| text.push_str(it));
+            }
+            lane.close(|it| text.push_str(it));
+            assert!(text == String::from_utf8_lossy(&bytes), "in parts of up to {longest}");
+        }
     }
 }
