@@ -11,8 +11,12 @@ use porthole_term::{Retention, Size, Terminal};
 pub type Check = fn(&[u8]);
 
 /// Every target, by name.
-pub const TARGETS: &[(&str, Check)] =
-    &[("frames", frames), ("terminal", terminal), ("tasks", tasks)];
+pub const TARGETS: &[(&str, Check)] = &[
+    ("frames", frames),
+    ("terminal", terminal),
+    ("history", porthole_history::fuzz),
+    ("tasks", tasks),
+];
 
 /// A frame that is accepted has one encoding, and a ring that takes it accounts for every offset.
 fn frames(input: &[u8]) {
