@@ -1,91 +1,91 @@
 // What `porthole run` adds to a job: its start and end, and its rate and memory in a flood.
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BINARY, Porthole } from "../tests/support/porthole.js";
-import { quantile, report } from "./support/report.js";
+import { BINARY } from "../tests/support/porthole.js";
+import { buildLog, withServer } from "./support/load.js";
+import { compare, report } from "./support/report.js";
 
-const STARTS = 200;
-const ROUNDS = 5;
+/** @typedef {import("../tests/support/porthole.js").Porthole} Porthole */
+/** @typedef {import("./support/report.js").Result} Result */
+
+const STARTS = 50;
+const START_ROUNDS = 21;
+const FLOOD_ROUNDS = 5;
 const FLOOD_BYTES = 1e9;
 const BLOCK_BYTES = 1e7;
 
-const porthole = new Porthole();
-const [block, peak] = ["block", "peak"].map((name) => join(porthole.workspace, name));
-const env = { ...porthole.env, PORTHOLE: BINARY };
+const CORPUS = join(import.meta.dirname, "../tests/fixtures/corpus");
+const recordings = readdirSync(CORPUS).filter((name) => name.endsWith(".ansi"));
+const BLOCKS = {
+  "recorded logs": Buffer.alloc(BLOCK_BYTES, Buffer.concat(recordings.map((name) => readFileSync(join(CORPUS, name))))),
+  // The `sk-` in `task-` starts a token, so the mask must stop and look.
+  "a token's prefix in every line": buildLog(BLOCK_BYTES),
+  "random bytes": randomBytes(BLOCK_BYTES),
+};
 
 /**
+ * @param {Porthole} porthole
  * @param {string} script
- * @param {string} prints What shows that all the work was done.
- * @returns {number} Seconds.
+ * @param {string} [prints] What shows that all the work was done.
+ * @returns {number} Milliseconds.
  */
-function time(script, prints) {
-  const start = performance.now();
-  const printed = execFileSync("bash", ["-c", script], { env, encoding: "utf8" }).trim();
+function time(porthole, script, prints = "") {
+  const [env, start] = [{ ...porthole.env, PORTHOLE: BINARY }, performance.now()];
+  const printed = execFileSync("bash", ["-c", script], { env, cwd: porthole.workspace, encoding: "utf8" }).trim();
   if (printed !== prints) throw new Error(`${script} printed ${printed}`);
-  return (performance.now() - start) / 1000;
+  return performance.now() - start;
 }
 
 /**
- * Medians of rounds that take turns, so that both sides meet the same noise.
- * @param {() => number} ours
- * @param {() => number} peer
- * @returns {{ours: number, peer: number}}
- */
-function compare(ours, peer) {
-  const rounds = Array.from({ length: ROUNDS }, () => [ours(), peer()]);
-  const median = (/** @type {number} */ side) => quantile(rounds.map((round) => round[side]), 0.5);
-  return { ours: median(0), peer: median(1) };
-}
-
-/**
+ * @param {Porthole} porthole
  * @param {string} state
- * @returns {import("./support/report.js").Result}
+ * @returns {Promise<Result>}
  */
-function start(state) {
+async function start(porthole, state) {
   const each = (/** @type {string} */ line) => () =>
-    (time(`for ((i = 0; i < ${STARTS}; i++)); do ${line} || exit; done`, "") / STARTS) * 1000;
-  const times = compare(each('"$PORTHOLE" run -- true'), each("sh -c true | cat"));
+    time(porthole, `for ((i = 0; i < ${STARTS}; i++)); do ${line} || exit; done`) / STARTS;
+  const times = await compare(START_ROUNDS, each('"$PORTHOLE" run -- true'), each("sh -c true | cat"));
   return { what: `run -- true, ${state}`, ...times, unit: "ms", atMost: 3 };
 }
 
-/** @type {string[]} */
-const peaks = [];
+let peakBytes = 0;
 
 /**
+ * @param {Porthole} porthole
  * @param {string} state
- * @returns {import("./support/report.js").Result}
+ * @returns {Promise<Result[]>}
  */
-function flood(state) {
-  const job = `cat ${`${block} `.repeat(FLOOD_BYTES / BLOCK_BYTES)}`;
-  const rate = (/** @type {string} */ line) => FLOOD_BYTES / 1e6 / time(`${line} | wc -c`, `${FLOOD_BYTES}`);
-  const rates = compare(() => rate(`"$PORTHOLE" run -- ${job}`), () => rate(`${job} | cat`));
+async function floods(porthole, state) {
+  const job = `cat ${"block ".repeat(FLOOD_BYTES / BLOCK_BYTES)}`;
+  const rate = (/** @type {string} */ line) => () => FLOOD_BYTES / 1e3 / time(porthole, `${line} | wc -c`, `${FLOOD_BYTES}`);
   // The job's last act is to read its parent's high-water mark.
-  rate(`"$PORTHOLE" run -c '${job}; grep VmHWM /proc/$PPID/status > ${peak}; true'`);
-  const megabytes = (Number(readFileSync(peak, "utf8").match(/\d+/)) * 1024) / 1e6;
-  peaks.push(`Peak memory, ${state}: ${megabytes.toFixed(1)} MB (under 40 MB: ${megabytes < 40 ? "met" : "MISSED"})`);
-  return { what: `1 GB, ${state}`, ...rates, unit: "MB/s", atLeast: 0.5 };
+  const ours = rate(`"$PORTHOLE" run -c '${job}; grep VmHWM /proc/$PPID/status >> peaks; true'`);
+  const results = [];
+  for (const [name, block] of Object.entries(BLOCKS)) {
+    writeFileSync(join(porthole.workspace, "block"), block);
+    const rates = await compare(FLOOD_ROUNDS, ours, rate(`${job} | cat`));
+    results.push({ what: `1 GB of ${name}, ${state}`, ...rates, unit: "MB/s", atLeast: 0.5 });
+  }
+  const peaks = readFileSync(join(porthole.workspace, "peaks"), "utf8").match(/\d+/g) ?? [];
+  peakBytes = Math.max(peakBytes, ...peaks.map((kibibytes) => Number(kibibytes) * 1024));
+  return results;
 }
 
-/** @returns {Buffer} Lines such as a build prints. */
-function buildLog() {
-  const line = (/** @type {number} */ n) =>
-    `\x1b[1;32m   Compiling\x1b[0m task-runner-${n % 977} v0.${n % 31}.${n % 7} (/home/dev/src/module_${n}) ✓\n`;
-  return Buffer.from(Array.from({ length: BLOCK_BYTES / 50 }, (_, n) => line(n)).join("")).subarray(0, BLOCK_BYTES);
-}
-
-try {
-  writeFileSync(block, buildLog());
-  const results = [start("no server")];
-  await porthole.start();
-  results.push(start("with a server"), flood("healthy server"));
+await withServer([], async (porthole) => {
+  const results = [await start(porthole, "with a server"), ...(await floods(porthole, "healthy server"))];
   /** @type {import("../tests/support/porthole.js").Row[]} */
-  const rows = await porthole.api("GET", "activities");
-  if (rows.at(-1)?.outputTotal !== FLOOD_BYTES) throw new Error("the flood was not mirrored");
+  const rows = (await porthole.api("GET", "activities")).slice(-FLOOD_ROUNDS * Object.keys(BLOCKS).length);
+  if (rows.some((row) => row.outputTotal < FLOOD_BYTES)) throw new Error("a flood was not mirrored");
   porthole.process?.kill("SIGSTOP");
-  results.push(flood("frozen server"));
-  report("cat", results);
-  console.log(peaks.join("\n"));
-} finally {
-  await porthole.stop();
-}
+  results.push(...(await floods(porthole, "frozen server")));
+  const delay = Math.max(...Array.from({ length: FLOOD_ROUNDS }, () => time(porthole, '"$PORTHOLE" run -- true')));
+  porthole.process?.kill("SIGCONT");
+  porthole.exec("stop");
+  report("cat", [await start(porthole, "no server"), ...results]);
+
+  const verdict = (/** @type {boolean} */ met) => (met ? "met" : "MISSED");
+  console.log(`Peak memory: ${(peakBytes / 1e6).toFixed(1)} MB (under 40 MB: ${verdict(peakBytes < 40e6)})`);
+  console.log(`Longest run -- true, frozen server: ${delay.toFixed(0)} ms (at most 250 ms: ${verdict(delay <= 250)})`);
+});

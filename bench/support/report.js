@@ -21,6 +21,21 @@ export function quantile(samples, share) {
 }
 
 /**
+ * Medians of rounds that take turns, so that both sides meet the same noise.
+ * @param {number} count
+ * @param {() => number | Promise<number>} ours
+ * @param {() => number | Promise<number>} peer
+ * @returns {Promise<{ours: number, peer: number}>}
+ */
+export async function compare(count, ours, peer) {
+  /** @type {number[][]} */
+  const rounds = [];
+  while (rounds.length < count) rounds.push([await ours(), await peer()]);
+  const median = (/** @type {number} */ side) => quantile(rounds.map((round) => round[side]), 0.5);
+  return { ours: median(0), peer: median(1) };
+}
+
+/**
  * @param {number} value
  * @returns {string}
  */

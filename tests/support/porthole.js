@@ -137,6 +137,15 @@ export class Porthole {
   }
 
   /**
+   * @param {string} name A sample of `/metrics`, without `porthole_`.
+   * @returns {Promise<number>}
+   */
+  async metric(name) {
+    const response = await fetch(`${this.url}/metrics`, { headers: { authorization: `Bearer ${this.token}` } });
+    return parseInt((await response.text()).split(`\nporthole_${name} `)[1]);
+  }
+
+  /**
    * Waits for the activity with this label.
    * @param {string} label
    * @param {(row: Row) => boolean} [wanted]
