@@ -164,6 +164,21 @@ pub struct Row {
 }
 
 impl Row {
+    /// The row of the activity that `spec` opens at `now`, as this number of its kind.
+    pub fn opened(spec: OpenSpec, key: String, number: u64, now: u64) -> Self {
+        Self {
+            id: format!("{}-{number}", spec.kind),
+            key,
+            kind: spec.kind,
+            label: spec.label,
+            session_id: spec.session,
+            correlation: spec.correlation,
+            detail: spec.detail,
+            started_at: spec.started_at.unwrap_or(now).min(now),
+            ..Self::default()
+        }
+    }
+
     /// The `N` of its id.
     pub fn number(&self) -> u64 {
         self.id.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0)

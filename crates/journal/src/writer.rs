@@ -68,12 +68,18 @@ impl<'a> Writer<'a> {
 
     pub fn append(&mut self, mut rows: Vec<Row>) -> Result<Vec<Row>> {
         rows.retain(|row| !row.task_id().is_some_and(is_bookkeeping));
+        rows.iter_mut().for_each(|row| row.seq = None);
+        self.append_numbered(rows)
+    }
+
+    /// A row keeps its `seq` if that is higher than any so far.
+    pub fn append_numbered(&mut self, mut rows: Vec<Row>) -> Result<Vec<Row>> {
         if rows.is_empty() {
             return Ok(rows);
         }
         let mut lines = String::new();
         for row in &mut rows {
-            self.seq = self.seq.saturating_add(1);
+            self.seq = self.seq.saturating_add(1).max(row.seq.unwrap_or(0));
             row.seq = Some(self.seq);
             if self.journal.destination.is_some() {
                 // The destination may turn out to serve this very journal, and must know the row.

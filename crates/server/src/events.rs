@@ -17,7 +17,7 @@ use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{ApiError, App, Grant, Settings};
+use crate::{ApiError, App, Grant, Settings, SharedJournal};
 
 /// How often the log is looked at while someone follows it. Writers are other processes, which
 /// may be in other containers, where change notifications do not reach.
@@ -28,7 +28,9 @@ const RETRY: Duration = Duration::from_secs(1);
 
 /// One workspace's journal, shared by every request.
 pub struct Hub {
+    /// Of the shared journal if there is one, and else of the workspace's.
     reader: Arc<Reader>,
+    shared: Option<Arc<dyn SharedJournal>>,
     changes: watch::Sender<Option<Stamp>>,
     /// Has the log looked at now.
     nudge: Notify,
@@ -38,16 +40,22 @@ pub struct Hub {
 
 impl Hub {
     /// `None` if the settings name no workspace.
-    pub fn start(settings: &Settings, stopping: &CancellationToken) -> Option<Arc<Self>> {
+    pub fn start(
+        settings: &Settings,
+        shared: Option<Arc<dyn SharedJournal>>,
+        stopping: &CancellationToken,
+    ) -> Option<Arc<Self>> {
+        let own = Arc::new(Reader::new(Journal::new(settings.workspace.as_ref()?)));
         let hub = Arc::new(Self {
-            reader: Arc::new(Reader::new(Journal::new(settings.workspace.as_ref()?))),
+            reader: shared.as_ref().map_or(own.clone(), |shared| shared.reader()),
+            shared,
             changes: watch::Sender::new(None),
             nudge: Notify::new(),
             posting: Mutex::new(()),
         });
         tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_log()));
         if settings.watch_tasks {
-            tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_tasks()));
+            tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_tasks(own)));
         }
         Some(hub)
     }
@@ -63,10 +71,11 @@ impl Hub {
         }
     }
 
-    async fn watch_tasks(self: Arc<Self>) {
+    async fn watch_tasks(self: Arc<Self>, own: Arc<Reader>) {
         let (mut watcher, mut failing) = (TaskWatcher::default(), false);
         loop {
-            let look = self.read(move |reader| Ok((watcher.look(reader), watcher)));
+            let own = own.clone();
+            let look = self.read(move |_| Ok((watcher.look(&own), watcher)));
             let Ok((outcome, same_watcher)) = look.await else { return };
             if let (Err(error), false) = (&outcome, failing) {
                 tracing::warn!("cannot note a task as queued, and will keep trying: {error}");

@@ -33,7 +33,7 @@ use gate::Gate;
 use porthole_core::Registry;
 use porthole_core::frames::Fault;
 pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
-pub use store::{Caps, Checkpoint, Health, Replay, Search, Store};
+pub use store::{Caps, Checkpoint, Health, Replay, Search, SharedJournal, Store};
 pub use tokens::{Claims, Tokens};
 use tokio::net::TcpListener;
 
@@ -83,7 +83,7 @@ impl Server {
         let (registry, trouble) = (store.registry().clone(), tokio::sync::watch::Sender::new(None));
         let roster = roster::Hub::new(&registry);
         let viewers = Gate::new(VIEWER_DRAIN);
-        let events = events::Hub::start(&settings, &viewers.stopping);
+        let events = events::Hub::start(&settings, store.journal(), &viewers.stopping);
         let app = Arc::new(App {
             store,
             registry,

@@ -11,7 +11,7 @@ pub use caps::Caps;
 use porthole_core::frames::Fault;
 use porthole_core::{
     Caller, Correlation, OpenSpec, Registry, RegistryError, Row, Scope, Source, Status,
-    Subscription, Write,
+    Subscription, Write, events,
 };
 pub use replay::Replay;
 
@@ -83,6 +83,11 @@ pub trait Store: Send + Sync {
         true
     }
 
+    /// The journal that servers which act as one have in common, in place of the workspace's.
+    fn journal(&self) -> Option<Arc<dyn SharedJournal>> {
+        None
+    }
+
     /// How the store is doing.
     fn health(&self) -> Health {
         Health::default()
@@ -90,6 +95,19 @@ pub trait Store: Send + Sync {
 
     /// Finishes what it was doing, because the server stops.
     async fn close(&self) {}
+}
+
+/// A journal that several servers write, of which each reads its own copy.
+#[async_trait]
+pub trait SharedJournal: Send + Sync {
+    /// Reads this server's copy.
+    fn reader(&self) -> Arc<porthole_journal::Reader>;
+
+    /// Waits until the copy has every row that is stored now.
+    async fn catch_up(&self) -> Result<()>;
+
+    /// Stores rows, and gives them with their numbers once the copy has them.
+    async fn post(&self, rows: Vec<events::Row>) -> Result<Vec<events::Row>>;
 }
 
 /// The store of a server that has only a registry.

@@ -137,10 +137,26 @@ impl Reader {
     /// Appends the rows of a request's `body`: one row, an array, or `{"rows": […]}`. One bad or
     /// foreign row refuses them all. Rows with a `key` or a `ts` are written at most once.
     pub fn post(&self, body: Value, fence: &Fence, now: f64) -> Result<Posted> {
-        let mut rows = parse_rows(body, now)?;
-        let sent = rows.len();
+        let rows = parse_rows(body, now)?;
         let mut writer = self.writer()?;
-        let known = self.known()?;
+        let Posted { rows, skipped } = self.screen(rows, fence)?;
+        Ok(Posted { rows: writer.append(rows)?, skipped })
+    }
+
+    /// What [`post`](Self::post) would write, for a journal that only copies another.
+    pub fn vet(&self, body: Value, fence: &Fence, now: f64) -> Result<Posted> {
+        self.screen(parse_rows(body, now)?, fence)
+    }
+
+    /// Appends rows that were numbered elsewhere, under those numbers, except for repeats.
+    pub fn replicate(&self, rows: Vec<Row>) -> Result<()> {
+        let mut writer = self.writer()?;
+        writer.append_numbered(self.screen(rows, &Fence::Workspace)?.rows).map(drop)
+    }
+
+    /// Refuses foreign rows, and leaves out those that are not to be written.
+    fn screen(&self, mut rows: Vec<Row>, fence: &Fence) -> Result<Posted> {
+        let (sent, known) = (rows.len(), self.known()?);
         // A row with no room may belong to a task that an earlier row of the request opens.
         let mut opened = HashSet::new();
         for (row, number) in rows.iter().zip(1..) {
@@ -153,9 +169,8 @@ impl Reader {
         let mut seen = HashSet::new();
         rows.retain(|row| {
             identity(row).is_none_or(|id| !known.posted.contains(&id) && seen.insert(id))
+                && !row.task_id().is_some_and(crate::is_bookkeeping)
         });
-        drop(known);
-        let rows = writer.append(rows)?;
         Ok(Posted { skipped: sent - rows.len(), rows })
     }
 

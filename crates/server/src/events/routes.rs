@@ -38,7 +38,15 @@ async fn post(
     grant.check_produce()?;
     let (hub, fence) = (hub_of(&app)?, fence_of(&grant));
     let _turn = hub.posting.lock().await;
-    let posted = hub.read(move |reader| reader.post(body, &fence, now())).await?;
+    let posted = match &hub.shared {
+        None => hub.read(move |reader| reader.post(body, &fence, now())).await?,
+        Some(shared) => {
+            shared.catch_up().await?;
+            let Posted { rows, skipped } =
+                hub.read(move |reader| reader.vet(body, &fence, now())).await?;
+            Posted { rows: shared.post(rows).await?, skipped }
+        }
+    };
     hub.nudge.notify_one();
     Ok(Json(posted))
 }

@@ -95,13 +95,18 @@ pub fn connection_badge() -> impl IntoView {
 /// Says that the server cannot keep what it is sent, for as long as that is so.
 pub fn trouble_notice() -> impl IntoView {
     let live = expect_context::<Live>();
-    let trouble = Memo::new(move |_| live.roster(|it| it.trouble().map(ToString::to_string)));
-    let text = words(
+    let trouble = Memo::new(move |_| live.roster(|it| it.trouble().cloned()));
+    let history = words(
         "History has a fault. Live output goes on, but earlier output may have gaps. ",
         "历史记录出现故障。实时输出不受影响，但较早的输出可能有缺失。",
     );
-    let notice = move |cause| {
-        view! { <p class="notice" role="alert"><span>{text}<span lang="en">"("{cause}")"</span></span></p> }
+    let cluster = words(
+        "The servers cannot reach each other, so this page may be behind. Jobs run on. ",
+        "服务器之间无法通信，页面内容可能已过时。任务不受影响。",
+    );
+    let notice = move |fault: porthole_core::frames::Fault| {
+        let text = if fault.code == "cluster_unavailable" { cluster } else { history };
+        view! { <p class="notice" role="alert"><span>{text}<span lang="en">"("{fault.message}")"</span></span></p> }
     };
     move || trouble.get().map(notice)
 }

@@ -4,7 +4,7 @@ use super::MemoryRegistry;
 use super::entry::Entry;
 use super::handle::MemoryHandle;
 use super::state::{Seq, State};
-use crate::{Handle, RegistryError, Row, Scope, Status};
+use crate::{Handle, OpenSpec, RegistryError, Row, Scope, Status};
 
 impl MemoryRegistry {
     /// Lists `row` with its own id, key and times, or brings the listed one up to date. The ring
@@ -26,6 +26,11 @@ impl MemoryRegistry {
         })
     }
 
+    /// Refuses an activity that would pass a limit, as opening it here would.
+    pub fn check_room_for(&self, spec: &OpenSpec) -> Result<(), RegistryError> {
+        self.state().check_room_for(spec)
+    }
+
     /// Makes the next id of `kind` count on from `last`, at least.
     pub fn reserve_ids(&self, kind: &str, last: u64) {
         let mut state = self.state();
@@ -33,12 +38,15 @@ impl MemoryRegistry {
         *known = last.max(*known);
     }
 
-    /// Takes a settled activity off the list, because it is no longer kept.
+    /// Takes an activity off the list, because it is no longer kept.
     pub fn forget(&self, key: &str) {
         self.change(|state, now| {
-            if let Some(&seq) = state.names.get(key).filter(|seq| !state.entries[seq].is_running())
-            {
+            if let Some(&seq) = state.names.get(key) {
                 state.signals.push(state.entries[&seq].changed());
+                state.end(seq, Status::Killed, None, now);
+            }
+            // Its end may have pushed it out already.
+            if let Some(&seq) = state.names.get(key) {
                 state.unlist(seq, now);
             }
         });

@@ -175,6 +175,19 @@ impl State {
         if self.retention.was_disposed(&key) {
             return Err(RegistryError::KeyDisposed);
         }
+        self.check_room_for(&spec)?;
+        let number = self.last_of_kind.entry(spec.kind.clone()).or_default();
+        *number += 1;
+        let (lease_ms, size) = (spec.lease_ms, spec.size);
+        let row = Row::opened(spec, key, *number, now);
+        let mut entry = Entry::new(row, scope, &self.config, lease_ms, now);
+        if let Some(size) = size {
+            entry.ring.resize(size);
+        }
+        Ok(self.insert(entry))
+    }
+
+    pub fn check_room_for(&mut self, spec: &OpenSpec) -> Result<(), RegistryError> {
         check_room("running activities", self.running.len(), MAX_RUNNING)?;
         let group = self.group_mut(spec.session.as_deref());
         let running = group.map_or(0, |group| group.members.len() - group.settled.len());
@@ -182,25 +195,7 @@ impl State {
         if !self.last_of_kind.contains_key(&spec.kind) {
             check_room("kinds", self.last_of_kind.len(), MAX_KINDS)?;
         }
-
-        let number = self.last_of_kind.entry(spec.kind.clone()).or_default();
-        *number += 1;
-        let row = Row {
-            id: format!("{}-{number}", spec.kind),
-            key,
-            kind: spec.kind,
-            label: spec.label,
-            session_id: spec.session,
-            correlation: spec.correlation,
-            detail: spec.detail,
-            started_at: spec.started_at.unwrap_or(now).min(now),
-            ..Row::default()
-        };
-        let mut entry = Entry::new(row, scope, &self.config, spec.lease_ms, now);
-        if let Some(size) = spec.size {
-            entry.ring.resize(size);
-        }
-        Ok(self.insert(entry))
+        Ok(())
     }
 
     pub fn insert(&mut self, entry: Entry) -> Seq {

@@ -1,0 +1,142 @@
+//! The journal across servers.
+//!
+//! Rows that are posted to a server, or written in its workspace, go to the events stream. Each
+//! server replays that stream into a journal of its own, the replica, and serves viewers from it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io};
+
+use porthole_core::events::{Fence, Row};
+use porthole_core::frames::to_json;
+use porthole_journal::{Cursor, Journal, Reader};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use crate::Result;
+use crate::follow::{Follower, Reached};
+use crate::log::{Log, patiently, unavailable};
+
+const SUBJECT: &str = "porthole.events.rows";
+/// How often the workspace's own journal is looked at.
+const POLL: Duration = Duration::from_millis(100);
+/// The pause after a journal has failed to be read or written.
+const RETRY: Duration = Duration::from_secs(1);
+/// The most rows in one write to the replica.
+const BATCH_ROWS: usize = 1_000;
+/// A longer row would not fit in a NATS message, so it is cut.
+const LINE_BYTES: usize = 64 << 10;
+
+pub struct Events {
+    log: Log,
+    pub replica: Arc<Reader>,
+    reached: Reached,
+    own: Arc<Reader>,
+    /// Holds the place in the workspace's journal up to which NATS has the rows.
+    place: PathBuf,
+}
+
+impl Events {
+    /// Starts from an empty replica: NATS has all that matters.
+    pub fn new(log: Log, workspace: &Path) -> io::Result<Self> {
+        let folder = workspace.join("state/cluster");
+        let replica = folder.join("replica");
+        fs::create_dir_all(&replica)?;
+        fs::remove_dir_all(&replica)?;
+        Ok(Self {
+            log,
+            replica: Arc::new(Reader::new(Journal::new(replica))),
+            reached: Reached::default(),
+            own: Arc::new(Reader::new(Journal::new(workspace))),
+            place: folder.join("shipped"),
+        })
+    }
+
+    /// Waits until the replica has all that any server had stored when this was called.
+    pub async fn catch_up(&self) -> Result<()> {
+        self.reached.wait(self.log.newest().await?).await
+    }
+
+    /// Stores rows, and gives them with their numbers once the replica has them.
+    pub async fn post(&self, mut rows: Vec<Row>) -> Result<Vec<Row>> {
+        for row in &mut rows {
+            // One at a time: of several on their way, a later one could be stored without an earlier.
+            self.log.check()?;
+            let sent = self.log.context.publish(SUBJECT, to_json(row).into()).await;
+            row.seq = Some(sent.map_err(unavailable)?.await.map_err(unavailable)?.sequence);
+        }
+        self.reached.wait(rows.last().and_then(|row| row.seq).unwrap_or(0)).await?;
+        Ok(rows)
+    }
+
+    pub async fn replicate(self: Arc<Self>) {
+        let mut follower = Follower::new(&self.log, SUBJECT.into(), 0);
+        loop {
+            let (mut rows, mut more, mut seq) = (Vec::new(), true, 0);
+            while more && rows.len() < BATCH_ROWS {
+                let message;
+                (message, more) = follower.next_of_all().await;
+                seq = message.seq;
+                // The stream's numbers are the same on every server, and so then are viewers' cursors.
+                rows.extend(Row::parse(&message.payload).map(|row| Row { seq: Some(seq), ..row }));
+            }
+            let replica = self.replica.clone();
+            persist("write the copy of the events", move || replica.replicate(rows.clone())).await;
+            self.reached.0.send_replace(seq);
+        }
+    }
+
+    /// Sends on what is written in this workspace. Sending a row twice is harmless: it has a key.
+    pub async fn ship(self: Arc<Self>) {
+        let saved = fs::read_to_string(&self.place).ok().and_then(|it| Cursor::parse(it.trim()));
+        let (mut cursor, mut seen) = (Some(saved.unwrap_or_default()), None);
+        loop {
+            let stamp = self.own.journal().stamp();
+            if std::mem::replace(&mut seen, stamp) == stamp {
+                sleep(POLL).await;
+                continue;
+            }
+            let own = self.own.clone();
+            let read = move || {
+                let mut moved = cursor.clone();
+                Ok((own.frames(&mut moved, &Fence::Workspace)?, moved))
+            };
+            let frames;
+            (frames, cursor) = persist("read the journal", read).await;
+            for frame in frames {
+                let rows: Vec<_> = frame.rows.into_iter().map(for_shipping).collect();
+                let _ = patiently(|| self.post(rows.clone())).await;
+                if let Some(place) = frame.cursor {
+                    let _ = fs::write(&self.place, place);
+                }
+            }
+        }
+    }
+}
+
+fn for_shipping(mut row: Row) -> Row {
+    let id = std::mem::take(&mut row.row_id);
+    row.key.get_or_insert(id);
+    row.line = porthole_core::limits::clip(&row.line, LINE_BYTES);
+    row
+}
+
+/// Does a job on a journal's files, off the runtime, again and again until it succeeds.
+async fn persist<T: Send + 'static>(
+    what: &str,
+    job: impl Fn() -> porthole_journal::Result<T> + Send + Sync + 'static,
+) -> T {
+    let (job, mut has_failed) = (Arc::new(job), false);
+    loop {
+        let job = job.clone();
+        match spawn_blocking(move || job()).await {
+            Ok(Ok(done)) => return done,
+            Ok(Err(error)) if !std::mem::replace(&mut has_failed, true) => {
+                tracing::warn!("cannot {what}, and will keep trying: {error}");
+            }
+            _ => {}
+        }
+        sleep(RETRY).await;
+    }
+}

@@ -1,0 +1,233 @@
+//! An activity's output on a server that shows it: taken from NATS once, for all its viewers.
+//!
+//! What is new arrives in a ring. What is older is fetched in blocks, when a viewer asks.
+
+mod blocks;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use blocks::{Block, Blocks};
+use parking_lot::Mutex;
+use porthole_core::{Caller, Ending, Progress, Ring, Row, Source, Status, Window, WindowFuture};
+use tokio::sync::{Notify, OnceCell};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::Result;
+use crate::entry::{self, Body, Mark, Tip};
+use crate::follow::Follower;
+use crate::log::{Message, patiently};
+use crate::node::Node;
+
+/// However many activities share the budget, each ring holds a few frames.
+const LEAST_RING_BYTES: usize = 512 << 10;
+
+pub struct Feed {
+    node: Arc<Node>,
+    key: String,
+    live: Arc<Live>,
+    /// The task that follows the activity. It ends with the last viewer.
+    following: OnceCell<AbortOnDropHandle<()>>,
+    blocks: tokio::sync::Mutex<Blocks>,
+    viewers: AtomicU64,
+    /// Held to build checkpoints.
+    pub indexing: tokio::sync::Mutex<()>,
+}
+
+struct Live {
+    state: Mutex<State>,
+    advanced: Notify,
+}
+
+struct State {
+    ring: Ring,
+    ending: Option<Ending>,
+    /// The number of the last entry taken.
+    seq: u64,
+    wakers: HashMap<u64, Waker>,
+}
+
+impl Live {
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state.lock();
+        change(&mut state);
+        state.wakers.values().for_each(Waker::wake_by_ref);
+        self.advanced.notify_waiters();
+    }
+
+    fn progress(&self) -> Progress {
+        let state = self.state.lock();
+        Progress { total: state.ring.total(), ending: state.ending.clone() }
+    }
+}
+
+/// Merges an entry into a ring, and gives the ending if it is one.
+fn absorb(ring: &mut Ring, mark: Mark, body: Option<Body>) -> Option<Ending> {
+    let mut ending = None;
+    match body {
+        Some(Body::Output(output)) => output.chunks.iter().for_each(|chunk| ring.merge(chunk)),
+        Some(Body::End(end)) => ending = Some(end),
+        None => {}
+    }
+    ring.skip_to(mark.next);
+    ending
+}
+
+async fn follow(node: Arc<Node>, key: String, live: Arc<Live>) {
+    let after = live.state.lock().seq;
+    let mut follower = Follower::new(&node.nats.output, entry::subject(&key, "*"), after);
+    let mut was_behind = false;
+    while live.state.lock().ending.is_none() {
+        let Some((message, _)) = follower.next().await else {
+            let row = node.known(&key, &Caller::Everyone).map(|activity| activity.row);
+            let is_behind = row.as_ref().is_ok_and(|row| {
+                row.finished_at.is_some() || row.output_total > live.progress().total
+            });
+            if row.is_err() && !node.catalog.lock().unpurged.contains_key(&key) {
+                let ending = Ending { status: Status::Killed, detail: None, finished_at: None };
+                live.change(|state| state.ending = Some(ending));
+            } else if std::mem::replace(&mut was_behind, is_behind) && is_behind {
+                follower.restart();
+            }
+            continue;
+        };
+        let (body, cap) = (Body::of(&message), node.ring_bytes());
+        was_behind = false;
+        live.change(|state| {
+            state.ending = absorb(&mut state.ring, Mark::of(&message), body);
+            state.seq = message.seq;
+            state.ring.trim(cap);
+        });
+    }
+}
+
+impl Node {
+    /// What one feed may hold in its ring, and as much again in blocks.
+    fn ring_bytes(&self) -> usize {
+        let share = self.retention.budget_bytes / 2 / self.feeds.lock().len().max(1);
+        share.min(self.retention.retain_bytes).max(LEAST_RING_BYTES)
+    }
+
+    /// A reader of an activity. While NATS is away it waits, as does every read.
+    pub async fn attach(self: &Arc<Self>, name: &str, caller: &Caller, waker: Waker) -> Result<Viewer> {
+        if self.known(name, caller).is_err() {
+            patiently(|| self.catch_up()).await?;
+        }
+        let activity = self.known(name, caller)?;
+        let feed = self.feed(&activity.row.key);
+        let start = || async {
+            let tip = patiently(|| Tip::load(&self.nats.output, &activity)).await?;
+            feed.live.change(|state| {
+                state.ring.skip_to(tip.mark.next);
+                (state.seq, state.ending) = (tip.seq, tip.ending);
+            });
+            let task = tokio::spawn(follow(self.clone(), feed.key.clone(), feed.live.clone()));
+            Result::Ok(AbortOnDropHandle::new(task))
+        };
+        feed.following.get_or_try_init(start).await?;
+        let number = feed.viewers.fetch_add(1, Relaxed);
+        feed.live.state.lock().wakers.insert(number, waker);
+        Ok(Viewer { feed, number, row: activity.row, block: Mutex::default() })
+    }
+
+    fn feed(self: &Arc<Self>, key: &str) -> Arc<Feed> {
+        let mut feeds = self.feeds.lock();
+        if let Some(feed) = feeds.get(key).and_then(std::sync::Weak::upgrade) {
+            return feed;
+        }
+        let state = State { ring: Ring::new(usize::MAX), ending: None, seq: 0, wakers: HashMap::new() };
+        let feed = Arc::new(Feed {
+            node: self.clone(),
+            key: key.to_owned(),
+            live: Arc::new(Live { state: Mutex::new(state), advanced: Notify::new() }),
+            following: OnceCell::new(),
+            blocks: Default::default(),
+            viewers: AtomicU64::new(0),
+            indexing: Default::default(),
+        });
+        feeds.insert(key.to_owned(), Arc::downgrade(&feed));
+        feed
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        let mut feeds = self.node.feeds.lock();
+        if feeds.get(&self.key).is_some_and(|feed| feed.strong_count() == 0) {
+            feeds.remove(&self.key);
+        }
+    }
+}
+
+pub struct Viewer {
+    pub feed: Arc<Feed>,
+    number: u64,
+    /// For when the catalog no longer has it.
+    row: Row,
+    /// The block that it is in, kept so that viewers elsewhere in the log cannot push it out.
+    block: Mutex<Option<Arc<Block>>>,
+}
+
+impl Viewer {
+    async fn read(&self, range: Range<u64>, max_bytes: usize) -> Result<Window> {
+        let (feed, live) = (&self.feed, &self.feed.live);
+        // A reader that has its total from the row may be a moment ahead of the feed.
+        let (held, seq) = loop {
+            let advanced = live.advanced.notified();
+            if let state = live.state.lock()
+                && (state.ring.total() > range.start || state.ending.is_some())
+            {
+                // Past the last entry of an ended activity, nothing is left.
+                let held = match state.ring.total() > range.start {
+                    true => state.ring.window(range.clone(), max_bytes),
+                    false => Window { chunks: Vec::new(), next: range.end },
+                };
+                break (held, state.seq);
+            }
+            advanced.await;
+        };
+        let mut from = range.start;
+        while from < held.start() {
+            let block = feed.blocks.lock().await.at(feed, from..held.start(), seq).await?;
+            let stored = block.ring.window(from..held.start(), max_bytes);
+            *self.block.lock() = Some(block);
+            if !stored.chunks.is_empty() {
+                return Ok(stored);
+            }
+            from = stored.next;
+        }
+        *self.block.lock() = None;
+        Ok(held)
+    }
+}
+
+impl Source for Viewer {
+    fn row(&self) -> Row {
+        let known = self.feed.node.known(&self.feed.key, &Caller::Everyone);
+        let row = known.map_or_else(|_| self.row.clone(), |activity| activity.row);
+        Row { output_total: row.output_total.max(self.progress().total), ..row }
+    }
+
+    fn progress(&self) -> Progress {
+        self.feed.live.progress()
+    }
+
+    fn window(&self, range: Range<u64>, max_bytes: usize) -> WindowFuture<'_> {
+        Box::pin(self.read(range, max_bytes))
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        self.feed.live.state.lock().wakers.remove(&self.number);
+    }
+}
+
+/// An entry's offset is past `offset`.
+fn reaches_past(offset: u64) -> impl Fn(&Message) -> bool {
+    move |message| Mark::of(message).next > offset
+}

@@ -1,0 +1,183 @@
+//! The cluster as the server's [`Store`].
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use porthole_core::frames::Fault;
+use porthole_core::{
+    Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, Row, Scope, Source, Subscription,
+    Write, events,
+};
+use porthole_journal::Reader;
+use porthole_server::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::connect::not_ready;
+use crate::events::Events;
+use crate::janitor::roll_call;
+use crate::log::{PATIENCE, patiently};
+use crate::node::Node;
+use crate::{Error, Options, Result, record};
+
+/// How long a starting server has to read all the rows and events.
+const LOADING: Duration = Duration::from_secs(300);
+/// How long a stopping server tries to leave its rows up to date.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// One of any number of servers that keep everything in the same NATS account.
+pub struct Cluster {
+    node: Arc<Node>,
+    roster: Arc<dyn Registry>,
+    events: Arc<Events>,
+    _tasks: JoinSet<()>,
+}
+
+impl Cluster {
+    /// Connects, and reads the rows and the events. Rows that are written to the journal in
+    /// `workspace` are passed on to the other servers.
+    pub async fn join(
+        options: &Options,
+        workspace: &Path,
+        caps: Caps,
+        retention: Config,
+        producer_grace: Duration,
+        host: Arc<dyn Host>,
+    ) -> Result<Self, Error> {
+        let nats = options.connect(caps).await?;
+        let events = Arc::new(Events::new(nats.events.clone(), workspace).map_err(Error::Replica)?);
+        let listing = Config { kept_elsewhere: true, ..retention.clone() };
+        let node = Arc::new(Node {
+            id: host.new_key(),
+            nats,
+            roster: MemoryRegistry::new(listing, host.clone()),
+            host,
+            caps,
+            retention,
+            grace_ms: producer_grace.as_millis() as u64,
+            catalog: Default::default(),
+            reached: Default::default(),
+            writers: Default::default(),
+            flush: Default::default(),
+            feeds: Default::default(),
+            counting: Default::default(),
+            trouble: Default::default(),
+            expired: Default::default(),
+        });
+        let mut tasks = JoinSet::new();
+        let client = node.nats.client.clone();
+        let mut calls = client.subscribe(roll_call(&node.id)).await.map_err(not_ready)?;
+        tasks.spawn(async move {
+            while let Some(call) = calls.next().await {
+                if let Some(reply) = call.reply {
+                    let _ = client.publish(reply, Bytes::new()).await;
+                }
+            }
+        });
+        tasks.spawn(node.clone().mirror());
+        tasks.spawn(events.clone().replicate());
+        let load = patiently(|| async { node.catch_up().await.and(events.catch_up().await) });
+        timeout(LOADING, load).await.map_err(not_ready)?.map_err(not_ready)?;
+        node.catalog.lock().fill(&node.roster, node.retention.settled_rows);
+        tasks.spawn(node.clone().keep_flushing());
+        tasks.spawn(node.clone().keep_tidy());
+        tasks.spawn(events.clone().ship());
+        Ok(Self { roster: Arc::new(node.roster.clone()), node, events, _tasks: tasks })
+    }
+}
+
+#[async_trait]
+impl Store for Cluster {
+    fn registry(&self) -> &Arc<dyn Registry> {
+        &self.roster
+    }
+
+    async fn open(&self, spec: OpenSpec) -> Result<Row> {
+        self.node.note(self.node.open(spec).await)
+    }
+
+    async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        self.node.note(self.node.write(key, write).await)
+    }
+
+    fn connect(&self, key: &str, _grace_ms: u64) -> Subscription {
+        self.node.connect(key)
+    }
+
+    async fn find(&self, name: &str, caller: &Caller) -> Result<Row> {
+        self.node.find(name, caller).await
+    }
+
+    async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
+        Ok(Box::new(self.node.attach(name, caller, waker).await?))
+    }
+
+    async fn search(&self, search: Search) -> Result<Vec<Row>> {
+        self.node.catch_up().await?;
+        let catalog = self.node.catalog.lock();
+        let rows = catalog.activities.values().map(|activity| &activity.row);
+        Ok(search.among(rows.filter(|row| search.matches(row)).cloned()))
+    }
+
+    async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
+        self.node.checkpoint(key, before).await.ok()?
+    }
+
+    async fn rename(&self, session: &str, title: &str) -> Result<()> {
+        self.roster.add_owner(session, &Scope::global())?;
+        self.node.describe(session, Some(title)).await.map(drop)
+    }
+
+    async fn dispose(&self, session: &str) -> Result<bool> {
+        self.node.dispose(session).await
+    }
+
+    async fn claim(&self, name: &str) -> bool {
+        // The ticket tells this very claim from others, if the answer to a first try is lost.
+        let (subject, ticket) =
+            (format!("porthole.claims.{}", record::token(name)), self.node.host.new_key());
+        let take = |holder: Option<String>| holder.is_none().then(|| ticket.clone());
+        let outcome = patiently(|| self.node.nats.claims.update(&subject, take)).await;
+        outcome.is_ok_and(|(holder, _)| holder.as_ref() == Some(&ticket))
+    }
+
+    fn journal(&self) -> Option<Arc<dyn SharedJournal>> {
+        Some(self.events.clone())
+    }
+
+    fn health(&self) -> Health {
+        let recent = self.node.trouble.lock().clone().filter(|(_, at)| at.elapsed() < PATIENCE * 3 / 2);
+        let error = self.node.nats.rows.check().err().or(recent.map(|(error, _)| error));
+        Health {
+            trouble: error.map(|error| Fault::new("cluster_unavailable", error.to_string())),
+            stored_bytes: self.node.catalog.lock().charge,
+            expired_bytes: self.node.expired.load(Relaxed),
+            ..Health::default()
+        }
+    }
+
+    async fn close(&self) {
+        let _ = timeout(FAREWELL, self.node.flush_all()).await;
+    }
+}
+
+#[async_trait]
+impl SharedJournal for Events {
+    fn reader(&self) -> Arc<Reader> {
+        self.replica.clone()
+    }
+
+    async fn catch_up(&self) -> Result<()> {
+        Events::catch_up(self).await
+    }
+
+    async fn post(&self, rows: Vec<events::Row>) -> Result<Vec<events::Row>> {
+        Events::post(self, rows).await
+    }
+}
