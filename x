@@ -16,7 +16,7 @@ Usage: ./x COMMAND
 
   demo             build, start a server, and run real commands in it
   build            build target/release/porthole, with the page inside
-  test [PART]...   run every check, or some: lint, native, wasm, e2e
+  test [PART]...   run every check, or some: lint, native, wasm, e2e, cluster
   serve            serve the page with Trunk, reloading as you edit
   bench [NAME]...  run the benchmarks in bench/, or some of them
   package          make the release archive and the npm tarball in target/dist;
@@ -81,11 +81,25 @@ test_e2e() {
   cargo run --locked --quiet --package porthole-site harness
   pack "$PWD/target/test-dist"
   need_nginx
+  need_nats
   node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.js
 }
 
+# The tests of a single server again, with NATS as its store. Only those of history's files cannot be.
+test_cluster() {
+  need_nats
+  need_chromium
+  need_node_modules
+  export PORTHOLE_TEST_NATS=1
+  local suites=(access commands events history http journal operation producers sockets)
+  cargo test --locked "${NATIVE_CRATES[@]}" "${suites[@]/#/--test=}" -- --skip disk::
+  build_debug "${NATIVE_CRATES[@]}" --bins --examples
+  node --test --test-concurrency=1 --test-reporter=spec tests/e2e/{watch,history,events,agents}.test.js
+  unset PORTHOLE_TEST_NATS
+}
+
 run_tests() {
-  [ $# -gt 0 ] || set -- lint native wasm e2e
+  [ $# -gt 0 ] || set -- lint native wasm e2e cluster
   for part in "$@"; do
     declare -F "test_$part" >/dev/null || fail "there is no part of the tests called $part"
   done

@@ -5,6 +5,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { Nats } from "./nats.js";
 
 /** @typedef {import("node:child_process").ChildProcess} ChildProcess */
 /** @typedef {{id: string, key: string, label: string, status: string, outputTotal: number}} Row */
@@ -17,10 +18,11 @@ const PATIENCE_MS = 30_000;
  * @template T
  * @param {string} what
  * @param {() => T | Promise<T>} probe
+ * @param {number} [patienceMs]
  * @returns {Promise<NonNullable<T>>}
  */
-export async function until(what, probe) {
-  const deadline = Date.now() + PATIENCE_MS;
+export async function until(what, probe, patienceMs = PATIENCE_MS) {
+  const deadline = Date.now() + patienceMs;
   for (;;) {
     const found = await probe();
     if (found) return found;
@@ -49,6 +51,8 @@ export class Porthole {
   process;
   /** @type {ChildProcess[]} */
   #jobs = [];
+  /** @type {Nats | undefined} */
+  #nats;
 
   /**
    * @param {string[]} [flags]
@@ -66,6 +70,11 @@ export class Porthole {
    * @returns {Promise<this>}
    */
   async start() {
+    // So that the tests of a single server can run on the cluster's store too.
+    if (process.env.PORTHOLE_TEST_NATS && !["--nats", "--no-history"].some((it) => this.flags.includes(it))) {
+      this.#nats = await new Nats().start();
+      this.flags = ["--nats", this.#nats.url, ...this.flags];
+    }
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
     const server = spawn(this.binary, ["serve", "--listen", listen, ...this.flags], {
       env: this.env,
@@ -89,6 +98,7 @@ export class Porthole {
     for (const job of this.#jobs) job.stdin?.destroy();
     await Promise.all(this.#jobs.map((job) => end(job, "SIGTERM")));
     await this.kill();
+    await this.#nats?.stop();
     rmSync(this.workspace, { recursive: true, force: true });
   }
 

@@ -115,7 +115,8 @@ impl Catalog {
 fn show_session(roster: &MemoryRegistry, Session { id, title, .. }: &Session) {
     match title {
         Some(title) => {
-            let _ = roster.add_owner(id, &Scope::global()).and_then(|_| roster.set_title(id, title));
+            let _ =
+                roster.add_owner(id, &Scope::global()).and_then(|_| roster.set_title(id, title));
         }
         None => drop(roster.dispose_owner(id)),
     }

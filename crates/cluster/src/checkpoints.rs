@@ -19,19 +19,30 @@ fn decode(message: &Message) -> Option<Checkpoint> {
 }
 
 impl Node {
-    pub async fn checkpoint(self: &Arc<Self>, key: &str, before: u64) -> Result<Option<Checkpoint>> {
+    pub async fn checkpoint(
+        self: &Arc<Self>,
+        key: &str,
+        before: u64,
+    ) -> Result<Option<Checkpoint>> {
         let (log, subject) = (&self.nats.output, entry::subject(key, "terminal.checkpoints"));
         let viewer = self.attach(key, &Caller::Everyone, Waker::noop().clone()).await?;
         let _turn = viewer.feed.indexing.lock().await;
         let last = log.last(&subject).await?;
-        let (mut seq, mut best) = (last.as_ref().map_or(0, |it| it.seq), last.as_ref().and_then(decode));
+        let (mut seq, mut best) =
+            (last.as_ref().map_or(0, |it| it.seq), last.as_ref().and_then(decode));
         if best.as_ref().is_some_and(|last| last.at > before) {
             let is_past = |message: &Message| decode(message).is_none_or(|it| it.at > before);
-            return Ok(log.partition(&subject, 1..=seq, is_past).await?.0.as_ref().and_then(decode));
+            return Ok(log
+                .partition(&subject, 1..=seq, is_past)
+                .await?
+                .0
+                .as_ref()
+                .and_then(decode));
         }
         // Not at the very end: a viewer that starts there would have nothing to read.
         let until = before.min(viewer.progress().total.saturating_sub(1));
-        let (mut replay, stretch, mut stored) = (Replay::after(best.clone()), self.caps.stretch_bytes(), 0);
+        let (mut replay, stretch, mut stored) =
+            (Replay::after(best.clone()), self.caps.stretch_bytes(), 0);
         let mut goal = replay.offset() + stretch;
         while goal <= until {
             let from = replay.offset();

@@ -82,7 +82,8 @@ impl Options {
     async fn client(&self) -> Result<(Client, String), Error> {
         let urls = self.urls.split(',').map(|url| url.trim().parse::<ServerAddr>());
         let urls = urls.collect::<Result<Vec<_>, _>>().map_err(|it| Error::Url(it.to_string()))?;
-        let hosts: Vec<_> = urls.iter().map(|url| format!("{}:{}", url.host(), url.port())).collect();
+        let hosts: Vec<_> =
+            urls.iter().map(|url| format!("{}:{}", url.host(), url.port())).collect();
         let hosts = hosts.join(", ");
 
         let mut options = ConnectOptions::new().name("porthole").ping_interval(PATIENCE);
@@ -128,7 +129,8 @@ impl Options {
         let (client, hosts) = self.client().await?;
         let mut context = jetstream::new(client.clone());
         context.set_timeout(PATIENCE);
-        let absent = [ErrorCode::JETSTREAM_NOT_ENABLED, ErrorCode::JETSTREAM_NOT_ENABLED_FOR_ACCOUNT];
+        let absent =
+            [ErrorCode::JETSTREAM_NOT_ENABLED, ErrorCode::JETSTREAM_NOT_ENABLED_FOR_ACCOUNT];
         match context.query_account().await.map_err(|error| error.kind()) {
             Err(AccountErrorKind::JetStreamUnavailable) => return Err(Error::NoJetStream(hosts)),
             Err(AccountErrorKind::JetStream(error)) if absent.contains(&error.error_code()) => {
@@ -153,8 +155,11 @@ impl Options {
         Ok(Streams {
             rows: stream("rows", Config { max_messages_per_subject: 1, ..none() }).await?,
             output: stream("output", Config { max_bytes: backstop, ..none() }).await?,
-            events: stream("events", Config { max_bytes: backstop / 8, max_age: caps.age, ..none() })
-                .await?,
+            events: stream(
+                "events",
+                Config { max_bytes: backstop / 8, max_age: caps.age, ..none() },
+            )
+            .await?,
             claims: stream("claims", Config { max_age: CLAIM_AGE, ..none() }).await?,
             client,
         })

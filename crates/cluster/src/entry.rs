@@ -109,7 +109,9 @@ impl Tip {
         let payload = Bytes::from([header.as_flattened(), &bytes].concat());
         let after = if in_tail == self.in_tail { self.seq } else { 0 };
         let part = if in_tail { "tail" } else { "head" };
-        let Some(seq) = log.put(&subject(key, part), after, payload).await? else { return Ok(false) };
+        let Some(seq) = log.put(&subject(key, part), after, payload).await? else {
+            return Ok(false);
+        };
         (self.seq, self.in_tail, self.mark) = (seq, in_tail, Mark { next, stored, head });
         if let Body::End(ending) = body {
             self.ending = Some(ending);

@@ -113,7 +113,12 @@ impl Node {
     }
 
     /// A reader of an activity. While NATS is away it waits, as does every read.
-    pub async fn attach(self: &Arc<Self>, name: &str, caller: &Caller, waker: Waker) -> Result<Viewer> {
+    pub async fn attach(
+        self: &Arc<Self>,
+        name: &str,
+        caller: &Caller,
+        waker: Waker,
+    ) -> Result<Viewer> {
         if self.known(name, caller).is_err() {
             patiently(|| self.catch_up()).await?;
         }
@@ -139,7 +144,8 @@ impl Node {
         if let Some(feed) = feeds.get(key).and_then(std::sync::Weak::upgrade) {
             return feed;
         }
-        let state = State { ring: Ring::new(usize::MAX), ending: None, seq: 0, wakers: HashMap::new() };
+        let state =
+            State { ring: Ring::new(usize::MAX), ending: None, seq: 0, wakers: HashMap::new() };
         let feed = Arc::new(Feed {
             node: self.clone(),
             key: key.to_owned(),

@@ -21,9 +21,15 @@ use crate::record::{self, Activity, Gone, Record};
 const ROUND: Duration = Duration::from_secs(1);
 
 /// Does a deed for each item, and gives a failure of NATS if there was one.
-async fn each<T, F: Future<Output = Result<()>>>(items: Vec<T>, deed: impl FnMut(T) -> F) -> Result<()> {
+async fn each<T, F: Future<Output = Result<()>>>(
+    items: Vec<T>,
+    deed: impl FnMut(T) -> F,
+) -> Result<()> {
     let outcomes: Vec<_> = stream::iter(items).map(deed).buffer_unordered(AT_ONCE).collect().await;
-    outcomes.into_iter().find(|it| matches!(it, Err(RegistryError::Unavailable(_)))).unwrap_or(Ok(()))
+    outcomes
+        .into_iter()
+        .find(|it| matches!(it, Err(RegistryError::Unavailable(_))))
+        .unwrap_or(Ok(()))
 }
 
 pub fn roll_call(server: &str) -> String {
@@ -52,7 +58,8 @@ impl Node {
                 running.is_some()
             });
         }
-        each(due, |(key, writer)| async move { writer.flush(self, &key, |_| {}).await.map(drop) }).await
+        each(due, |(key, writer)| async move { writer.flush(self, &key, |_| {}).await.map(drop) })
+            .await
     }
 
     pub async fn keep_tidy(self: Arc<Self>) {
@@ -85,14 +92,21 @@ impl Node {
 
     fn running<T>(&self, pick: impl FnMut(&Activity) -> Option<T>) -> Vec<T> {
         let catalog = self.catalog.lock();
-        catalog.running.iter().filter_map(|key| catalog.activities.get(key)).filter_map(pick).collect()
+        catalog
+            .running
+            .iter()
+            .filter_map(|key| catalog.activities.get(key))
+            .filter_map(pick)
+            .collect()
     }
 
     /// NATS knows who is connected: a server's own subject has a subscriber for just that long.
     async fn release_dead_servers(&self) -> Result<()> {
-        let holders: BTreeSet<_> = self.running(|it| Some(it.holders.clone())).into_iter().flatten().collect();
+        let holders: BTreeSet<_> =
+            self.running(|it| Some(it.holders.clone())).into_iter().flatten().collect();
         let release = |server: String| async move {
-            let answer = timeout(ROUND, self.nats.client.request(roll_call(&server), Bytes::new())).await;
+            let answer =
+                timeout(ROUND, self.nats.client.request(roll_call(&server), Bytes::new())).await;
             if !matches!(answer, Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders) {
                 return Ok(());
             }
@@ -112,7 +126,9 @@ impl Node {
         let now = self.host.now();
         let settle = |key: String| async move {
             let detail = Some("producer lost".to_owned());
-            self.write(&key, Write::End { status: Status::Killed, detail, total: 0 }).await.map(drop)
+            self.write(&key, Write::End { status: Status::Killed, detail, total: 0 })
+                .await
+                .map(drop)
         };
         each(self.running(|it| it.is_lost(now).then(|| it.row.key.clone())), settle).await
     }
@@ -122,7 +138,11 @@ impl Node {
         let oversize: Vec<_> = {
             let mut catalog = self.catalog.lock();
             let grown = std::mem::take(&mut catalog.grown).into_iter();
-            grown.filter_map(|key| catalog.activities.get(&key).filter(|it| it.kept() > cap).cloned()).collect()
+            grown
+                .filter_map(|key| {
+                    catalog.activities.get(&key).filter(|it| it.kept() > cap).cloned()
+                })
+                .collect()
         };
         each(oversize, |activity| self.trim(activity, cap)).await?;
 
@@ -131,7 +151,9 @@ impl Node {
         {
             let catalog = self.catalog.lock();
             charge += catalog.charge;
-            for activity in catalog.settled.iter().filter_map(|(_, key)| catalog.activities.get(key)) {
+            for activity in
+                catalog.settled.iter().filter_map(|(_, key)| catalog.activities.get(key))
+            {
                 let age = now.saturating_sub(activity.row.finished_at.unwrap_or(now));
                 if age <= self.caps.age_ms() && charge <= self.caps.total {
                     break;
@@ -158,7 +180,8 @@ impl Node {
         let room = cap.saturating_sub(head + activity.indexed).max(self.caps.stretch_bytes());
         let may_stay = |message: &Message| {
             let mark = Mark::of(message);
-            stored.saturating_sub(mark.stored) + message.payload.len() as u64 + entry::OVERHEAD <= room
+            stored.saturating_sub(mark.stored) + message.payload.len() as u64 + entry::OVERHEAD
+                <= room
                 || mark.next == next
         };
         if let (Some(last_to_go), _) = log.partition(&tail, 1..=tip.seq, may_stay).await? {
@@ -191,7 +214,9 @@ impl Node {
         {
             let mut catalog = self.catalog.lock();
             while catalog.purged.len() > MAX_DISPOSED_KEYS {
-                stale.extend(catalog.purged.pop_first().map(|(seq, key)| (record::of_activity(&key), seq)));
+                stale.extend(
+                    catalog.purged.pop_first().map(|(seq, key)| (record::of_activity(&key), seq)),
+                );
             }
             // The newest message stays, since a server that starts reads up to it.
             catalog.sessions.retain(|id, (session, seq)| {

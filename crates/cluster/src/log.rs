@@ -64,7 +64,8 @@ impl Log {
     /// Publishes if `after` is still the subject's last message, 0 for none. Gives its number.
     pub async fn put(&self, subject: &str, after: u64, payload: Bytes) -> Result<Option<u64>> {
         self.check()?;
-        let message = PublishMessage::build().expected_last_subject_sequence(after).payload(payload);
+        let message =
+            PublishMessage::build().expected_last_subject_sequence(after).payload(payload);
         let sent = self.context.send_publish(subject.to_owned(), message).await;
         match sent.map_err(unavailable)?.await {
             Ok(ack) => Ok(Some(ack.sequence)),
@@ -115,7 +116,9 @@ impl Log {
         let mut probe = low;
         while low <= high {
             match self.first(subject, probe).await?.filter(|message| message.seq <= high) {
-                Some(message) if !is_past(&message) => (low, before) = (message.seq + 1, Some(message)),
+                Some(message) if !is_past(&message) => {
+                    (low, before) = (message.seq + 1, Some(message))
+                }
                 message if probe == low => return Ok((before, message.or(after))),
                 message => (high, after) = (probe - 1, message.or(after)),
             }

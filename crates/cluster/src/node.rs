@@ -128,7 +128,10 @@ impl Node {
         let key = spec.key.clone().unwrap_or_else(|| self.host.new_key()).to_ascii_lowercase();
         let subject = record::of_activity(&key);
         let is_free = |record: &Option<Record>| {
-            matches!(record, None | Some(Record::Gone(Gone { disposed: false, purge_at: None, .. })))
+            matches!(
+                record,
+                None | Some(Record::Gone(Gone { disposed: false, purge_at: None, .. }))
+            )
         };
         let (mut record, _) = self.update(&subject, |_| None).await?;
         if is_free(&record) {
@@ -140,7 +143,9 @@ impl Node {
             }
         }
         match record {
-            Some(Record::Activity(it)) if it.row.session_id == spec.session => self.reopen(*it).await,
+            Some(Record::Activity(it)) if it.row.session_id == spec.session => {
+                self.reopen(*it).await
+            }
             Some(Record::Activity(_)) => Err(RegistryError::KeyInUse),
             _ => Err(RegistryError::KeyDisposed),
         }
@@ -196,7 +201,11 @@ impl Node {
         // Attached viewers get the last of the output before it goes.
         let purge_at = self.host.now() + DRAIN_MS;
         let delete = |key| async move { self.delete(&kill(key).await?, true, purge_at).await };
-        stream::iter(members(seq)).map(delete).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
+        stream::iter(members(seq))
+            .map(delete)
+            .buffer_unordered(AT_ONCE)
+            .try_collect::<()>()
+            .await?;
         Ok(true)
     }
 

@@ -14,7 +14,10 @@ pub enum Record {
     Gone(Gone),
     Session(Session),
     /// The last number that a kind's ids have used.
-    Kind { kind: String, last: u64 },
+    Kind {
+        kind: String,
+        last: u64,
+    },
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -152,7 +152,8 @@ impl Store for Cluster {
     }
 
     fn health(&self) -> Health {
-        let recent = self.node.trouble.lock().clone().filter(|(_, at)| at.elapsed() < PATIENCE * 3 / 2);
+        let recent =
+            self.node.trouble.lock().clone().filter(|(_, at)| at.elapsed() < PATIENCE * 3 / 2);
         let error = self.node.nats.rows.check().err().or(recent.map(|(error, _)| error));
         Health {
             trouble: error.map(|error| Fault::new("cluster_unavailable", error.to_string())),

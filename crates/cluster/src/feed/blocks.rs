@@ -47,10 +47,16 @@ impl Blocks {
     }
 }
 
-async fn fetch(feed: &Feed, wanted: Range<u64>, first: u64, last: u64) -> Result<(Block, Option<u64>)> {
+async fn fetch(
+    feed: &Feed,
+    wanted: Range<u64>,
+    first: u64,
+    last: u64,
+) -> Result<(Block, Option<u64>)> {
     let (log, subject) = (&feed.node.nats.output, entry::subject(&feed.key, "*"));
     let mut block = Block { from: wanted.start, ring: Ring::new(usize::MAX) };
-    let (_, Some(start)) = log.partition(&subject, first..=last, reaches_past(wanted.start)).await?
+    let (_, Some(start)) =
+        log.partition(&subject, first..=last, reaches_past(wanted.start)).await?
     else {
         block.ring.skip_to(wanted.end);
         return Ok((block, None));

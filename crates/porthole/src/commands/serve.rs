@@ -19,6 +19,9 @@ use porthole_journal::agent::Sweeper;
 use porthole_producer::Address;
 use porthole_server::Claims;
 use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use super::open::{link, open_browser};
 use crate::server_lock::ServerLock;
@@ -34,7 +37,10 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
         detach::leave_terminal()?;
     }
     let lock = ServerLock::acquire(workspace)?;
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    // Libraries' own lines would repeat what the server says, and could hold what it must not.
+    let own_lines = Targets::new().with_target("porthole", Level::INFO);
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    log.finish().with(own_lines).init();
     let served = tokio::runtime::Runtime::new()?.block_on(serve(&args, workspace, &lock));
     // Before the lock goes, so that it cannot take the next server's file.
     let _ = std::fs::remove_file(Address::file(workspace.root()));

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // Each test file uses its own part.
 
+mod nats;
 pub mod socket;
 
 use std::io::{BufRead, BufReader};
@@ -9,6 +10,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use nats::Nats;
 use porthole_producer::Address;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -48,6 +50,7 @@ pub struct TestServer {
     pub token: String,
     flags: Vec<String>,
     process: Child,
+    _nats: Option<Nats>,
 }
 
 impl TestServer {
@@ -56,9 +59,11 @@ impl TestServer {
     }
 
     pub fn start_in(workspace: TempDir, flags: &[&str]) -> Self {
-        let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
+        let nats = Nats::if_wanted(flags);
+        let store = nats.iter().flat_map(|nats| ["--nats", &nats.url]);
+        let flags: Vec<_> = store.chain(flags.iter().copied()).map(str::to_owned).collect();
         let (process, Address { url, token }) = serve(workspace.path(), "127.0.0.1:0", &flags);
-        Self { workspace, url, token, flags, process }
+        Self { workspace, url, token, flags, process, _nats: nats }
     }
 
     pub fn pid(&self) -> Pid {

@@ -94,19 +94,16 @@ pub async fn server(
     }
     let (caps, retention, grace) = (flags.caps(), args.retention(), args.producer_grace);
     if let Some(options) = flags.cluster.options() {
-        let cluster = Cluster::join(&options, workspace.root(), caps, retention, grace, host).await?;
+        let cluster =
+            Cluster::join(&options, workspace.root(), caps, retention, grace, host).await?;
         if variable("PORTHOLE_SECRET").is_none() {
             tracing::warn!("PORTHOLE_SECRET is not set, so other servers refuse this one's tokens");
         }
         return Ok(Server::with_store(Arc::new(cluster), authenticator, settings));
     }
     let folder = workspace.state_file("history");
-    let history = History::open(&folder, caps, retention, grace, host)
-        .with_context(|| {
-            format!(
-                "cannot open the history in {} (--no-history runs without it)",
-                folder.display()
-            )
-        })?;
+    let history = History::open(&folder, caps, retention, grace, host).with_context(|| {
+        format!("cannot open the history in {} (--no-history runs without it)", folder.display())
+    })?;
     Ok(Server::with_store(Arc::new(history), authenticator, settings))
 }
