@@ -1,0 +1,15 @@
+- group "build":
+  - text: build
+  - status: Running
+  - text: <time>
+  - button "Notify me when it ends"
+  - button "Search"
+  - button "Wrap lines" [pressed]
+  - button "Jump to top"
+  - button "Jump to bottom"
+  - button "Copy output"
+  - button "Download"
+  - button "Maximise"
+  - button "Close"
+  - log "Output": first
+  - paragraph

@@ -1,0 +1,14 @@
+- group "build":
+  - text: build
+  - status: Failed
+  - text: "exit code: 3 <time>"
+  - button "Search"
+  - button "Wrap lines" [pressed]
+  - button "Jump to top"
+  - button "Jump to bottom"
+  - button "Copy output"
+  - button "Download"
+  - button "Maximise"
+  - button "Close"
+  - log "Output": first broken
+  - paragraph

@@ -1,0 +1,4 @@
+- button "1 running" [expanded]
+- list "Activities":
+  - listitem:
+    - button "Show output of build, Running": bash build Running <time>

@@ -1,0 +1,4 @@
+- button "1 activity" [expanded]
+- list "Activities":
+  - listitem:
+    - 'button "Show output of build, Failed, exit code: 3"': "bash build exit code: 3 <time>"
