@@ -39,8 +39,10 @@ watch --session demo-release -- demo/checksums.sh
 watch --session demo-release -- git --no-pager log --graph --stat --color -n 40
 watch --session demo-release -c 'echo "Waiting for an approval that never comes"; sleep 3600'
 name_session demo-chat "A chat with an agent"
-demo/narrate.sh "$scratch" >/dev/null 2>&1 &
-started+=($!)
+for play in narrate claude; do
+  demo/$play.sh "$scratch" >/dev/null 2>&1 &
+  started+=($!)
+done
 
 cat <<TEXT
 

@@ -78,6 +78,17 @@ test("a turn with no Stop stops pulsing, and a step with no output says so", asy
   await page.getByRole("navigation").getByRole("link", { name: "Silent · Fix the build" }).waitFor();
 });
 
+test("a turn that failed or was cut short does not look like a success", async (t) => {
+  const porthole = await serve(t);
+  const shop = agent(porthole, "shop", "First");
+  shop.send("Stop", { last_assistant_message: "Fixed" });
+  for (const prompt of ["Second", "Third"]) shop.send("UserPromptSubmit", { prompt });
+  shop.send("StopFailure", { error: "overloaded" });
+  const { page } = await open(t, porthole.link("?session=shop"));
+  await until("three cards", async () => (await card(page).count()) === 3);
+  assert.deepEqual(await card(page).evaluateAll((all) => all.map((it) => it.dataset.status ?? "fine")), ["failed", "killed", "fine"]);
+});
+
 test("switching between two sessions with 200,000 lines each draws only what shows", async (t) => {
   const porthole = await serve(t);
   for (const id of ["one", "two"]) agent(porthole, id, `Count ${id}`).run(`Count for ${id}`, "seq 1 200000");

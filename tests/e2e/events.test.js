@@ -14,7 +14,8 @@ const RECORDED_AT = 1_772_530_090_000;
 const [API, WEB] = ["!api:kiln.example", "!web:kiln.example"];
 
 const drawer = (page) => page.getByRole("region", { name: "Live events" });
-const dock = (page) => page.getByRole("complementary", { name: "Dock" });
+// Not by role, which is slow to work out among thousands of rows.
+const dock = (page) => page.locator("aside.dock");
 const message = (page, text) => page.locator(".message", { has: page.getByText(text, { exact: true }) });
 const lines = (scope) => scope.locator(".event-line").allTextContents();
 const inRoom = (room) => `?session=${encodeURIComponent(room)}`;

@@ -57,6 +57,14 @@ export interface EventRow {
   /** The `callId` of the tool call's activity, and its session. */
   readonly call?: string;
   readonly session?: string;
+  readonly tool?: string;
+  /** Where the agent's session stands after this row; `since` is in seconds since the epoch. */
+  readonly agent?: {
+    readonly title: string;
+    readonly state: "waiting" | "failed" | "working" | "idle" | "ended";
+    readonly reason: string;
+    readonly since: number;
+  };
   readonly key?: string;
   readonly seq?: number;
 }
@@ -68,7 +76,8 @@ export interface TaskState {
   readonly started: number;
   readonly rows: number;
   readonly done: boolean;
-  readonly outcome?: { readonly ts: number; readonly line: string };
+  /** `status` is there if an agent's turn failed, or was cut short. */
+  readonly outcome?: { readonly ts: number; readonly line: string; readonly status?: "failed" | "killed" };
 }
 
 /** `lost` mends itself. `refused` does too if the token is a function. */

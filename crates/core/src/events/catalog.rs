@@ -86,7 +86,7 @@ impl Catalog {
             record.part(row.room.as_ref(), task, row.ts).rows += 1;
             finished = record.ending.is_some();
             if row.done && !finished {
-                let outcome = Outcome { ts: row.ts, line: row.line.clone() };
+                let outcome = Outcome { ts: row.ts, line: row.line.clone(), status: row.mishap() };
                 record.ending = Some((row.room.clone(), outcome));
             }
         }
@@ -106,7 +106,7 @@ impl Catalog {
         let record = self.tasks.entry(task.id.clone()).or_default();
         record.part(room.as_ref(), &task, started);
         record.totals.get_or_insert((started, rows));
-        record.ending.get_or_insert((room, Outcome { ts, line }));
+        record.ending.get_or_insert((room, Outcome { ts, line, status: None }));
     }
 
     /// The room of a row or summary: its `own`, else its task's.

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::SessionState;
+use crate::{SessionState, Status};
 
 /// What a row tells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +146,9 @@ pub struct Row {
 }
 
 impl Row {
+    /// The line of the done row of an agent's turn that was cut short.
+    pub const INTERRUPTED: &str = "interrupted";
+
     /// A row with no room and no task.
     pub fn new(ts: f64, kind: Kind, line: &str) -> Self {
         Self { ts, kind, line: line.trim().into(), done: kind == Kind::Done, ..Self::default() }
@@ -157,6 +160,14 @@ impl Row {
         row.done |= row.kind == Kind::Done;
         row.room.take_if(|room| room.is_empty());
         Some(row)
+    }
+
+    /// On the done row of an agent's turn that did not end well: failed, or killed if cut short.
+    pub fn mishap(&self) -> Option<Status> {
+        match self.agent.as_ref().filter(|_| self.done)?.state {
+            SessionState::Failed => Some(Status::Failed),
+            _ => (self.line == Self::INTERRUPTED).then_some(Status::Killed),
+        }
     }
 
     /// The id of the row's task.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{AgentStatus, Row, Task, first_chars};
+use crate::Status;
 use crate::frames::Fault;
 
 /// Opens the `events` stream.
@@ -93,6 +94,9 @@ pub struct Outcome {
     pub ts: f64,
     /// Its text.
     pub line: String,
+    /// Its [`mishap`](Row::mishap).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
 }
 
 /// A conversation that has rows.

@@ -92,13 +92,13 @@ impl<'a> Session<'a> {
             call.exit = call.followed.then(|| Exit::Stopped("interrupted".into()));
         }
         self.abandon_calls(true);
-        self.close_turn("interrupted", SessionState::Idle, "interrupted");
+        self.close_turn(Row::INTERRUPTED, SessionState::Idle, Row::INTERRUPTED);
     }
 
     pub fn end(&mut self, line: &str) {
         self.abandon_calls(true);
         if self.record.turn.is_some() {
-            self.close_turn("interrupted", SessionState::Ended, line);
+            self.close_turn(Row::INTERRUPTED, SessionState::Ended, line);
         } else if self.record.state().is_some_and(|state| state != SessionState::Ended) {
             self.write(Kind::Notice, line, SessionState::Ended, line);
         }

@@ -85,6 +85,10 @@ pub fn exit_on_usage_error(error: &clap::Error) -> ! {
 
 /// Whether the arguments, whatever else is wrong with them, ask for this command.
 fn is_called() -> bool {
+    // A Claude Code that is too old to know a hook's `args` runs the bare program.
+    if env::args_os().len() == 1 {
+        return env::var_os("CLAUDE_PROJECT_DIR").is_some() && !io::stdin().is_terminal();
+    }
     let mut after_flag = false;
     for argument in env::args_os().skip(1) {
         let is_flag = argument.as_encoded_bytes().starts_with(b"-");

@@ -35,6 +35,9 @@ fn bad_arguments_are_silent_for_the_hook_alone() {
     ] {
         run_hook(scratch.command(args), &vec![b' '; 1 << 20]);
     }
+    let mut from_an_old_host = scratch.command(&[]);
+    from_an_old_host.env("CLAUDE_PROJECT_DIR", "/src/shop");
+    run_hook(from_an_old_host, b"{}");
     assert_eq!(scratch.command(&["event", "hook"]).output().unwrap().status.code(), Some(2));
     assert!(!scratch.run(&["hook", "--help"]).stdout.is_empty());
 }

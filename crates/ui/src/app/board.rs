@@ -50,6 +50,9 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
         rows.read().iter().filter(|row| !is_step(live, row)).cloned().collect::<Vec<_>>()
     });
     let any_rows = Memo::new(move |_| !listed.read().is_empty());
+    // An agent's commands are in its cards, so only the home page adds a search over them.
+    let has_history =
+        Memo::new(move |_| any_rows.get() || session.read().is_none() && !rows.read().is_empty());
     let is_narrated = Memo::new(move |_| match session.get() {
         Some(id) => live.events(|events| events.room(&id).is_some()),
         None => live.events(|events| events.rooms().next().is_some()),
@@ -62,8 +65,6 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
             <div class="board-list" class:beside-panels=move || any_open.get() || session.read().is_some() && is_narrated.get()>
                 <RosterList rows=listed expansion />
             </div>
-            {older::older(session, expansion)}
-            {move || (!any_open.get() && !is_narrated.get()).then(notices::hint)}
         }
     };
     let main = NodeRef::<html::Main>::new();
@@ -82,6 +83,8 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
             <div class="board-body">
                 {move || (session.read().is_none() && !any_open.get()).then(|| sessions::board(entries, route))}
                 {move || any_rows.get().then(list)}
+                {move || has_history.get().then(|| older::older(session, expansion))}
+                {move || (any_rows.get() && !any_open.get() && !is_narrated.get()).then(notices::hint)}
                 {move || is_blank.get().then(|| notices::empty(session.get()))}
                 <For each=move || open.get() key=String::clone children=move |key| panel(key, route, main) />
                 {move || session.get().map(messages::list)}

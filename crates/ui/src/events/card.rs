@@ -1,6 +1,7 @@
 //! One task, under the message that asked for it: live, then folded.
 
 use leptos::prelude::*;
+use porthole_core::Status;
 use porthole_core::board::millis;
 use porthole_core::events::{Filter, LiveRow, TaskState};
 
@@ -14,6 +15,7 @@ use crate::live::Live;
 
 /// How many of a live task's rows show until the reader asks for all.
 const NEWEST_ROWS: usize = 8;
+const STOP: Icon = Icon("M4 4h8v8H4z");
 
 /// The card of a message's newest task. It draws nothing while the message has none.
 #[component]
@@ -110,19 +112,22 @@ pub fn TaskCard(
         (_, [only]) if only.row.line == "queued" => lang.get().pick("Queued", "排队中").to_owned(),
         _ => lang.get().pick("In progress", "进行中").to_owned(),
     };
+    let mishap = Memo::new(move |_| state.read().outcome.as_ref()?.status);
     let into = Memo::new(move |_| state.read().task.into.clone());
     let body =
         move || view! { <div class="card-rows">{earlier} {row::list(rows.into(), opened)}</div> };
     view! {
-        <div class="card" class:done=done part="card" role="group" aria-label=words("Task", "任务")>
+        <div class="card" class:done=done data-status=move || mishap.get().map(Status::as_str) part="card" role="group" aria-label=words("Task", "任务")>
             <button
                 class="card-head"
                 aria-expanded=move || expanded.get().to_string()
                 on:click=move |_| chosen.set(Some(!expanded.get_untracked()))
             >
-                {move || match done.get() {
-                    true => icon(Icon::CHECK).into_any(),
-                    false => pulse::dots(lull).into_any(),
+                {move || match (done.get(), mishap.get()) {
+                    (false, _) => pulse::dots(lull).into_any(),
+                    (_, None) => icon(Icon::CHECK).into_any(),
+                    (_, Some(Status::Failed)) => icon(Icon::CLOSE).into_any(),
+                    (_, Some(_)) => icon(STOP).into_any(),
                 }}
                 <span class="card-headline" dir="auto">{headline}</span>
                 {pulse::note(lull)}

@@ -25,7 +25,7 @@ const LINES: [(&str, &str); 9] = [
     ("Approved", "已批准"),
     ("Answered", "已回答"),
     ("done", "已完成"),
-    ("interrupted", "已中断"),
+    (Row::INTERRUPTED, "已中断"),
     ("continued with the next prompt", "随下一条提示继续"),
     ("Session ended", "会话已结束"),
     ("Claude Code exited in the middle of its work", "Claude Code 在工作途中退出"),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use js_sys::Date;
 use leptos::prelude::*;
+use porthole_core::Status;
 use porthole_core::events::{Kind, LiveRow, Row};
 
 use super::phrases::line_of;
@@ -59,13 +60,13 @@ pub fn item(row: Arc<Row>, first: Signal<bool>, about: Option<String>, opened: O
         true => lang.get().pick("Start of a task", "任务开始"),
         false => kind_word(kind, lang.get()),
     };
-    let time = clock_time(row.ts);
+    let (time, status) = (clock_time(row.ts), row.mishap().map(Status::as_str));
     let (text, output) = match row.call.is_some() {
         true => step(row, opened),
         false => (line(row).into_any(), ().into_any()),
     };
     view! {
-        <li class="event" part="row" data-kind=kind.name()>
+        <li class="event" part="row" data-kind=kind.name() data-status=status>
             <span class="event-mark" class:first=first role="img" aria-label=mark title=mark></span>
             {text}
             <time>{time}</time>
