@@ -36,7 +36,8 @@ impl TaskFile {
         let text = files::read_text(path, TASK_FILE_BYTES).during("read", path)?;
         // The first line with a key decides, even an empty one: the message's body comes later.
         let header = |key: &str| {
-            let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+            let mut lines = text.split(['\r', '\n']);
+            let value = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
             Some(value.trim().to_owned()).filter(|value| !value.is_empty())
         };
         let task = Task {

@@ -99,7 +99,7 @@ fn task_files_may_have_a_bom_crlf_and_bad_bytes() {
     let scratch = Scratch::new();
     scratch.write(
         "tasks/task-1.txt",
-        b"\xef\xbb\xbfchannel_id: deck\r\nuser_id:\r\ntask: a\xffb \r\nuser_id: body\r\n",
+        b"\xef\xbb\xbfchannel_id: deck\r\nuser_id:\rtask: a\xffb \r\nuser_id: body\r\n",
     );
     let input = tool_call("PreToolUse", "s1", "Read", json!({"file_path": "tasks/task-1.txt"}));
     run_hook(scratch.command(&["hook", "--agent-name", "Pilot"]), input.to_string().as_bytes());
