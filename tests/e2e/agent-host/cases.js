@@ -1,12 +1,13 @@
 // Started by agent-host.test.js, where there is no network.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Agent } from "../../support/agent.js";
 import { serve, useBrowser } from "../../support/app.js";
 import { call, startModel } from "../../support/model.js";
-import { until } from "../../support/porthole.js";
+import { BINARY, until } from "../../support/porthole.js";
 
 const open = useBrowser();
 const MCP = ["--mcp-config", "mcp.json"];
@@ -144,6 +145,13 @@ for (const [name, env] of [
     };
     const alone = await results(() => {});
     assert.deepEqual(await results(() => agent.porthole("hooks", "install")), alone);
+    const installAndDelete = () => {
+      const copy = join(agent.root, "porthole");
+      copyFileSync(BINARY, copy);
+      execFileSync(copy, ["hooks", "install"], { env: agent.env });
+      rmSync(copy);
+    };
+    if (name === "bash") assert.deepEqual(await results(installAndDelete), alone);
 
     assert.equal(alone.c0.content, name === "bash" ? "bash:yes zsh:" : "bash: zsh:yes");
     assert.match(alone.c9.content, /has been denied/);

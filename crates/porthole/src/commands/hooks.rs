@@ -73,14 +73,20 @@ struct Target {
 }
 
 impl Target {
-    fn path(self) -> anyhow::Result<PathBuf> {
-        let path = match self.settings {
-            Some(path) => path,
+    fn path(&self) -> anyhow::Result<PathBuf> {
+        let path = match &self.settings {
+            Some(path) => path.clone(),
             // The hook's paths are this machine's, so they stay out of the shared settings.json.
             None if self.project => PathBuf::from(".claude/settings.local.json"),
             None => users_settings().context("cannot find your home folder; pass --settings")?,
         };
         Ok(path::absolute(path)?)
+    }
+
+    fn prefix_path(&self) -> anyhow::Result<String> {
+        let settings = self.path()?;
+        let users = users_settings().filter(|_| self.project).map(path::absolute).transpose()?;
+        prefix::path_for(&settings, users.as_ref().unwrap_or(&settings))
     }
 }
 
@@ -101,7 +107,7 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             settings.set_hook(&program, Some(&Handler::new(paths[0], paths[1], &mode)))?;
             let changed = match task_files || no_live_output {
                 true => remove_prefix(settings)?,
-                false => add_prefix(settings, &path, paths)?,
+                false => add_prefix(settings, &target, paths)?,
             };
             let state =
                 if changed { "Installed the hook" } else { "The hook is already installed" };
@@ -136,14 +142,14 @@ fn text_of(path: &Path) -> anyhow::Result<&str> {
 
 /// Makes Porthole's script the shell prefix, in front of the one that would otherwise apply.
 /// Saves the settings, and says whether anything changed.
-fn add_prefix(mut settings: Settings, path: &Path, tap: [&str; 2]) -> anyhow::Result<bool> {
-    let script = prefix::path_for(path)?;
+fn add_prefix(mut settings: Settings, target: &Target, tap: [&str; 2]) -> anyhow::Result<bool> {
+    let script = target.prefix_path()?;
     let here = settings.variable(prefix::VARIABLE);
     let earlier = here.as_deref().filter(|it| prefix::is_own(it)).map(prefix::chain_of);
     let chain = match (earlier, here) {
         (Some(chain), _) if chain.displaced => chain,
         (None, Some(theirs)) => Chain { prefix: Some(theirs), displaced: true },
-        _ => Chain { prefix: inherited_prefix(path), displaced: false },
+        _ => Chain { prefix: inherited_prefix(&target.path()?), displaced: false },
     };
     settings.set_variable(prefix::VARIABLE, Some(&script))?;
     let rewritten = prefix::write(&script, Some(tap), &chain)?;

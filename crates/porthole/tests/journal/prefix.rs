@@ -91,7 +91,9 @@ fn the_users_own_prefix_is_chained_and_given_back() {
     // A project's setting hides the user's, so its script has to chain the same prefix, once.
     said(&claude, &["hooks", "install", "--project"]);
     let project = claude.home.json(".claude/settings.local.json");
-    let launcher = claude.launch(project["env"][VARIABLE].as_str().unwrap());
+    let script = project["env"][VARIABLE].as_str().unwrap();
+    assert!(script.starts_with(claude.home.path("config").to_str().unwrap()), "out of the project");
+    let launcher = claude.launch(script);
     assert_eq!(claude.start_script("c2", launcher, &script_of("echo ok")).result().1, "mine\nok\n");
 
     said(&claude, &["hooks", "uninstall", "--project"]);

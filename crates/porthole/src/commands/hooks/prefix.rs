@@ -1,9 +1,10 @@
 //! The shell prefix: the script through which Claude Code runs each command.
 //!
-//! It lives beside the settings that name it, not in the workspace: were it deleted, no command
-//! of the agent's would run.
+//! Were it deleted or moved, no command of the agent's would run. So it lives beside the user's
+//! settings: not in the workspace, nor in a project, which gets renamed and `git clean`ed.
 
 use std::fs::{self, Permissions};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -38,9 +39,13 @@ pub fn chain_of(script: &str) -> Chain {
     note.and_then(|line| serde_json::from_str(&line[1..]).ok()).unwrap_or_default()
 }
 
-pub fn path_for(settings: &Path) -> Result<String> {
-    let name = format!("{}.sh", settings.file_stem().unwrap_or_default().display());
-    let path = settings.with_file_name(FOLDER).join(name);
+/// Where the script of `settings` goes, if it is to be near the file `beside`.
+pub fn path_for(settings: &Path, beside: &Path) -> Result<String> {
+    let name = match settings == beside {
+        true => settings.file_stem().unwrap_or_default().display().to_string(),
+        false => format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(settings)),
+    };
+    let path = beside.with_file_name(FOLDER).join(name + ".sh");
     let text = path.to_str().filter(|text| !text.contains(" -"));
     let advice = "pass --no-live-output, or use --settings in another folder";
     Ok(text
