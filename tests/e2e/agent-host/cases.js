@@ -151,7 +151,11 @@ for (const [name, env] of [
       execFileSync(copy, ["hooks", "install"], { env: agent.env });
       rmSync(copy);
     };
-    if (name === "bash") assert.deepEqual(await results(installAndDelete), alone);
+    if (name === "bash") {
+      const orphaned = await results(installAndDelete);
+      assert.match(orphaned.said, /^All done\.\n.*hook .* failed/, "the host tells its user, and not the model");
+      assert.deepEqual({ ...orphaned, said: alone.said }, alone);
+    }
 
     assert.equal(alone.c0.content, name === "bash" ? "bash:yes zsh:" : "bash: zsh:yes");
     assert.match(alone.c9.content, /has been denied/);
