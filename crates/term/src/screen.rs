@@ -184,6 +184,11 @@ impl Screen {
         self.reset();
     }
 
+    /// Lets a gap into the history, though no line follows it.
+    pub fn settle_gap(&mut self) {
+        self.joiner.flush(&self.links, &mut self.history);
+    }
+
     fn reset(&mut self) {
         self.parked = None;
         self.rows.iter_mut().for_each(Row::clear);

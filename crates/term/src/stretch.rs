@@ -1,6 +1,6 @@
 //! Earlier output, parsed by itself, to be put before what a terminal holds.
 
-use crate::{Checkpoint, Retention, Size, Terminal};
+use crate::{Checkpoint, Kind, Retention, Size, Terminal};
 
 /// The output from a checkpoint, or from the start, up to where another terminal begins.
 ///
@@ -43,6 +43,10 @@ impl Stretch {
 
     /// Marks lost output, of this many bytes if known.
     pub fn gap(&mut self, bytes: Option<u64>) {
+        if let Some(ended) = self.ended.last_mut().filter(|_| self.last.lines().range().is_empty())
+        {
+            return ended.gap(bytes);
+        }
         self.last.gap(bytes);
         if bytes.is_some() && self.ended.len() < Self::MAX_PARTS {
             let next = Terminal::new(self.size.unwrap_or_default(), Retention::WHOLE_LOG);
@@ -53,7 +57,12 @@ impl Stretch {
     /// Puts the stretch before `later`, which from now on keeps a whole log. False if some of it
     /// does not fit there.
     #[must_use]
-    pub fn join(self, later: &mut Terminal) -> bool {
+    pub fn join(mut self, later: &mut Terminal) -> bool {
+        // A checkpoint that was made just after a loss brings the mark along.
+        let first = later.lines().iter(0..u64::MAX).next();
+        let is_marked = first.is_some_and(|line| matches!(line.kind, Kind::Gap(_)))
+            && self.last.settled().range().is_empty();
+        self.ended.iter_mut().rev().skip(is_marked.into()).for_each(Terminal::settle_gap);
         let later = later.settled();
         later.retention = Retention::WHOLE_LOG;
         let mut parts = self.ended;

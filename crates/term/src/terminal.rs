@@ -67,6 +67,12 @@ impl Terminal {
         &mut self.screen.history
     }
 
+    /// Lets the gap that ends the output into [`settled`](Self::settled).
+    pub(crate) fn settle_gap(&mut self) {
+        self.screen.history.retract();
+        self.screen.settle_gap();
+    }
+
     /// Saves the state at this point of the output.
     pub fn checkpoint(&mut self) -> Checkpoint {
         let history = std::mem::take(&mut self.screen.history);

@@ -110,3 +110,31 @@ fn a_stretch_that_lost_its_middle_keeps_the_true_number_of_every_line() {
     assert!(texts.all(|line| line.text == line.number.to_string()));
     assert_eq!(lines.get(lines.index_of(8500).unwrap()).unwrap().text, "8500");
 }
+
+#[test]
+fn a_loss_near_the_seam_is_marked_once_whether_or_not_the_checkpoint_met_it() {
+    for (was_met, after) in [true, false].into_iter().flat_map(|it| [0, 3, 50].map(|n| (it, n))) {
+        let (head, tail) = ("head\n".repeat(40), "tail\n".repeat(after));
+        let mut whole = Terminal::default();
+        whole.write(&head);
+        match was_met {
+            true => whole.gap(Some(500)),
+            false => whole.write(&"lost\n".repeat(100)),
+        }
+        whole.write(&tail);
+        let mut viewer = Terminal::restore(whole.checkpoint(), Retention::default()).unwrap();
+        let mut stretch = Stretch::default();
+        stretch.write(&head, None);
+        stretch.gap(Some(200));
+        stretch.gap(Some(300));
+        stretch.write(&tail, None);
+        assert!(stretch.join(&mut viewer));
+
+        let lines = viewer.lines();
+        let count = |text| lines.iter(0..u64::MAX).filter(|line| line.text == text).count();
+        let kinds = lines.iter(0..u64::MAX).map(|line| line.kind);
+        let gaps: Vec<_> = kinds.enumerate().filter(|(_, kind)| *kind != Kind::Text).collect();
+        let expected = (40, vec![(40, Kind::Gap(Some(500)))], after);
+        assert_eq!((count("head"), gaps, count("tail")), expected, "{was_met}");
+    }
+}
