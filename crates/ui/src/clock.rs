@@ -54,6 +54,16 @@ pub fn elapsed(started_at: u64, finished_at: Option<u64>, lang: Lang) -> String 
     }
 }
 
+/// A moment on the reader's clock, such as `Mar 7, 09:41`.
+pub fn moment(at: u64, lang: Lang) -> String {
+    const MONTHS: [&str; 12] =
+        ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+    let date = js_sys::Date::new(&(at as f64).into());
+    let (month, day) = (date.get_month() as usize, date.get_date());
+    let time = format!("{:02}:{:02}", date.get_hours(), date.get_minutes());
+    lang.pick(format!("{} {day}, {time}", MONTHS[month]), format!("{}月{day}日 {time}", month + 1))
+}
+
 /// The time since the last output, once that is worth a word. `since` gives when the silence began,
 /// or `None` for work that is not running.
 pub fn silence(

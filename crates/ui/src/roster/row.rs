@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use porthole_core::{Row, Status};
 
-use crate::clock::{elapsed, silence};
+use crate::clock::{elapsed, moment, silence};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
 use crate::status::{StatusDot, status_word};
@@ -33,6 +33,9 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
             <span class="roster-facts">
                 <span class="roster-state">{move || state(&row.read(), lang.get())}</span>
                 {silence("roster-quiet", silent_since)}
+                <span class="roster-when" aria-hidden="true">
+                    {move || row.read().finished_at.map(|at| moment(at, lang.get()))}
+                </span>
                 <span class="roster-time">
                     {move || row.with(|row| elapsed(row.started_at, row.finished_at, lang.get()))}
                 </span>
