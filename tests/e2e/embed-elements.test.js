@@ -60,6 +60,25 @@ test("a terminal shows its children until its call appears, then the output, the
   ]);
 });
 
+test("a terminal finds an activity that has left the roster, by its call or by its key", async (t) => {
+  const { porthole, provided } = await host(t);
+  const finish = async (spec, text) => {
+    const { key } = await porthole.api("POST", "activities", { kind: "bash", label: "step", sessionId: "s", ...spec });
+    await porthole.api("POST", `activities/${key}/output`, { text });
+    await porthole.api("POST", `activities/${key}/end`, { status: "completed" });
+    return key;
+  };
+  const old = [await finish({ correlation: { callId: "c" } }, "by call"), await finish({}, "by key")];
+  await until("them to leave the roster", async () => {
+    await Promise.all(Array.from({ length: 20 }, () => finish({}, "newer")));
+    return !(await porthole.api("GET", "activities")).some(({ key }) => old.includes(key));
+  });
+  const markup = `<porthole-terminal session="s" call-id="c"></porthole-terminal><porthole-terminal activity="${old[1]}"></porthole-terminal>`;
+  const { page } = await open(t, provided(markup));
+  await shows(page, "by call");
+  await shows(page, "by key");
+});
+
 test("attributes, properties and the page's language are reactive", async (t) => {
   const { porthole, provided } = await host(t);
   const [first, second] = [await cat(porthole, "first"), await cat(porthole, "second", "--job-id", "j")];

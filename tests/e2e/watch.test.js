@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { test } from "node:test";
 import { serve, useBrowser } from "../support/app.js";
 import { matchesGolden } from "../support/golden.js";
+import { serveBehindNginx } from "../support/nginx.js";
 import { until } from "../support/porthole.js";
 
 const open = useBrowser();
@@ -19,8 +20,7 @@ async function shows(block, lines) {
   await until("the lines", same).catch(async () => assert.deepEqual(await held(), lines));
 }
 
-test("a command appears at once, shows its first line while it runs, and fails in plain sight", async (t) => {
-  const porthole = await serve(t);
+async function watchOneCommand(t, porthole) {
   const { page } = await open(t, porthole.link());
   await page.getByText("porthole run -- cargo build").waitFor();
   const job = porthole.run("--label", "build", "-c", String.raw`printf '\033[32mfirst\033[0m\n'; read _; echo broken; exit 3`);
@@ -38,7 +38,12 @@ test("a command appears at once, shows its first line while it runs, and fails i
   await page.getByRole("button", { name: "1 activity" }).waitFor();
   await matchesGolden(panel(page, "build"), "panel-settled");
   await matchesGolden(page.locator(".roster"), "roster-settled");
-});
+}
+
+test("a command appears at once, shows its first line while it runs, and fails in plain sight", async (t) =>
+  watchOneCommand(t, await serve(t)));
+
+test("it does the same through nginx, under a path prefix", async (t) => watchOneCommand(t, await serveBehindNginx(t)));
 
 test("two panels make one stream, and closing both ends it", async (t) => {
   const porthole = await serve(t);

@@ -2,7 +2,7 @@
 
 use gloo_net::http::Method;
 use js_sys::encode_uri_component;
-use serde_json::Value;
+use porthole_core::frames::Json;
 
 use crate::Client;
 
@@ -10,8 +10,8 @@ impl Client {
     /// A URL that downloads the activity's log as plain text, for one minute, with no token.
     pub async fn download_url(&self, activity: &str) -> Result<String, String> {
         let route = format!("activities/{}", encode_uri_component(activity));
-        let answer: Value = self.request(Method::POST, &format!("{route}/ticket"), vec![]).await?;
-        let ticket = answer["ticket"].as_str().ok_or("the server sent no ticket")?;
+        let answer = self.fetch(Method::POST, &format!("{route}/ticket"), vec![]).await?;
+        let ticket: String = answer.field("ticket").read()?;
         Ok(format!("{}/api/{route}/log?format=text&ticket={ticket}", self.0.options.url))
     }
 }

@@ -1,10 +1,12 @@
 //! The requests that go beside the socket.
 
+use futures_util::future::LocalBoxFuture;
 use gloo_net::http::{Method, RequestBuilder};
+use porthole_core::frames::Json;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use crate::Client;
+use crate::json::Parsed;
 
 impl Client {
     /// The JSON answer of a route below `/api/`, or why there is none.
@@ -14,6 +16,25 @@ impl Client {
         route: &str,
         query: Vec<(&'static str, String)>,
     ) -> Result<T, String> {
+        self.fetch(method, route, query).await?.read()
+    }
+
+    /// Boxed, so that its code stands once and not in every caller.
+    pub(crate) fn fetch<'a>(
+        &'a self,
+        method: Method,
+        route: &'a str,
+        query: Vec<(&'static str, String)>,
+    ) -> LocalBoxFuture<'a, Result<Parsed, String>> {
+        Box::pin(self.exchange(method, route, query))
+    }
+
+    async fn exchange(
+        &self,
+        method: Method,
+        route: &str,
+        query: Vec<(&'static str, String)>,
+    ) -> Result<Parsed, String> {
         let options = &self.0.options;
         let request = RequestBuilder::new(&format!("{}/api/{route}", options.url))
             .method(method)
@@ -21,10 +42,11 @@ impl Client {
             .header("authorization", &format!("Bearer {}", options.token.get().await?));
         let response = request.send().await.map_err(|error| error.to_string())?;
         let text = response.text().await.map_err(|error| error.to_string())?;
+        let answer = Parsed::new(&text);
         if response.ok() {
-            return serde_json::from_str(&text).map_err(|error| error.to_string());
+            return answer;
         }
-        let refusal: Value = serde_json::from_str(&text).unwrap_or_default();
-        Err(refusal["error"]["message"].as_str().map_or(response.status_text(), Into::into))
+        let message = answer.and_then(|refusal| refusal.field("error").field("message").read());
+        Err(message.ok().flatten().unwrap_or_else(|| response.status_text()))
     }
 }

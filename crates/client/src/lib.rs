@@ -9,6 +9,7 @@ mod download;
 mod events;
 mod history;
 mod http;
+mod json;
 mod listeners;
 mod script;
 mod socket;

@@ -10,10 +10,11 @@ use gloo_net::websocket::futures::WebSocket;
 use gloo_net::websocket::{Message, WebSocketError};
 use gloo_timers::future::TimeoutFuture;
 use porthole_core::feed::RECONNECT;
-use porthole_core::frames::watch::{ClientMessage, ServerMessage};
-use porthole_core::frames::{CLOSE_UNAUTHORIZED, Packet, SUBPROTOCOL, to_json};
+use porthole_core::frames::watch::{ClientMessage, Payload, ServerMessage};
+use porthole_core::frames::{CLOSE_UNAUTHORIZED, SUBPROTOCOL, to_json};
 use porthole_core::limits::PING_MS;
 
+use crate::json::Parsed;
 use crate::{Connection, Options, Shared, Token};
 
 /// A server that has not answered in this time is tried again.
@@ -110,14 +111,14 @@ fn open(url: &str) -> Result<WebSocket, Ended> {
 }
 
 /// A socket that cannot send is closing, and reading it tells why.
-async fn send(socket: &mut WebSocket, message: ClientMessage) {
+async fn send(socket: &mut WebSocket, message: ClientMessage<Payload>) {
     let _ = socket.send(Message::Text(to_json(&message))).await;
 }
 
 fn decode(message: Option<Result<Message, WebSocketError>>) -> Result<ServerMessage, Ended> {
-    let packet = match message {
-        Some(Ok(Message::Text(text))) => Packet::Text(text),
-        Some(Ok(Message::Bytes(bytes))) => Packet::Binary(bytes),
+    let decoded = match message {
+        Some(Ok(Message::Text(text))) => Parsed::new(&text).and_then(ServerMessage::from_json),
+        Some(Ok(Message::Bytes(bytes))) => ServerMessage::from_binary(&bytes),
         Some(Err(WebSocketError::ConnectionClose(close))) => {
             return Err(match close.code {
                 CLOSE_UNAUTHORIZED => Ended::Unauthorized(close.reason),
@@ -127,6 +128,6 @@ fn decode(message: Option<Result<Message, WebSocketError>>) -> Result<ServerMess
         }
         _ => return Err(Ended::Lost),
     };
-    ServerMessage::decode(&packet)
+    decoded
         .map_err(|fault| Ended::Hopeless(format!("the server's message cannot be read: {fault}")))
 }

@@ -10,12 +10,11 @@ mod view;
 use std::collections::BTreeMap;
 
 pub use roster::Roster;
-use serde_json::{Value, json};
 pub use view::View;
 
 use crate::Backoff;
 use crate::events::{EventsView, TaskState};
-use crate::frames::watch::{self, ClientMessage, ObserveRequest, ServerMessage};
+use crate::frames::watch::{self, ClientMessage, ObserveRequest, Payload, ServerMessage};
 use crate::frames::{Fault, Frame};
 use crate::limits::WATCH_WINDOW_BYTES;
 
@@ -87,7 +86,7 @@ pub struct Feed {
     observations: BTreeMap<ViewId, Observation>,
     /// The streams of the present socket; `None` while there is none.
     streams: Option<BTreeMap<String, Stream>>,
-    outbox: Vec<ClientMessage>,
+    outbox: Vec<ClientMessage<Payload>>,
     counter: u64,
 }
 
@@ -134,7 +133,7 @@ impl Feed {
     }
 
     /// The messages to send now.
-    pub fn take_outbox(&mut self) -> Vec<ClientMessage> {
+    pub fn take_outbox(&mut self) -> Vec<ClientMessage<Payload>> {
         std::mem::take(&mut self.outbox)
     }
 
@@ -217,12 +216,12 @@ impl Feed {
         self.outbox.push(ClientMessage::Open { stream_id, endpoint: endpoint.into(), payload });
     }
 
-    fn request(&self, purpose: Purpose) -> Option<(&'static str, Value)> {
+    fn request(&self, purpose: Purpose) -> Option<(&'static str, Payload)> {
         Some(match purpose {
-            Purpose::Rows => (watch::CONTROL, json!({ "args": {} })),
-            Purpose::Sessions => (watch::SESSIONS, json!({ "args": {} })),
+            Purpose::Rows => (watch::CONTROL, Payload::default()),
+            Purpose::Sessions => (watch::SESSIONS, Payload::default()),
             Purpose::Events if !self.follows_events => return None,
-            Purpose::Events => (watch::EVENTS, self.events.request().to_payload()),
+            Purpose::Events => (watch::EVENTS, self.events.request().into()),
             Purpose::View(id) => {
                 let Observation { name, view, .. } = self.observations.get(&id)?;
                 let request = ObserveRequest {
@@ -230,7 +229,7 @@ impl Feed {
                     from: Some(view.output().total()),
                     resume: view.key().is_some(),
                 };
-                (watch::OBSERVE, request.to_payload())
+                (watch::OBSERVE, request.into())
             }
         })
     }

@@ -2,8 +2,10 @@
 
 pub mod binary;
 pub mod produce;
+mod read;
 pub mod watch;
 
+pub use read::Json;
 use serde::{Deserialize, Serialize};
 
 use crate::events::EventsFrame;
@@ -13,7 +15,7 @@ use crate::{Chunk, Ending, RegistryError, Row, Session, Status};
 pub const SUBPROTOCOL: &str = "porthole.v1";
 
 /// One item of a stream on `/api/watch`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Frame {
@@ -25,7 +27,7 @@ pub enum Frame {
     /// One session's rows, which replace those held. An empty list deletes the group.
     Rows {
         /// The session; without it, the unowned activities.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         session_id: Option<String>,
         /// Its rows, in opening order.
         activities: Vec<Row>,
@@ -35,13 +37,13 @@ pub enum Frame {
         /// In the stream's first frame, all of them.
         sessions: Vec<Session>,
         /// Ids of sessions that were disposed of.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty")]
         removed: Vec<String>,
     },
     /// Whether the server can keep what it is sent, on `session/control`.
     Trouble {
         /// What is wrong; without it, nothing any longer.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<Fault>,
     },
     /// The first frame of `activity/observe`.

@@ -3,10 +3,9 @@
 use std::io::ErrorKind;
 
 use porthole_core::Row;
-use porthole_core::frames::watch::{self, ClientMessage, ServerMessage};
+use porthole_core::frames::watch::{self, ClientMessage, Payload, ServerMessage};
 use porthole_core::frames::{Frame, to_json};
 use porthole_producer::{Address, ConnectError, Socket};
-use serde_json::{Value, json};
 use tungstenite::Message;
 use tungstenite::protocol::frame::coding::CloseCode::{Again, Away};
 
@@ -16,7 +15,7 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn open(address: Address, endpoint: &str, payload: Value) -> Result<Self, ConnectError> {
+    pub fn open(address: Address, endpoint: &str, payload: Payload) -> Result<Self, ConnectError> {
         let mut socket = address.connect("api/watch")?;
         let open =
             ClientMessage::Open { stream_id: "1".into(), endpoint: endpoint.into(), payload };
@@ -51,7 +50,7 @@ impl Watcher {
 
 /// Every row that the token may see, in opening order.
 pub fn rows(address: &Address) -> Result<Vec<Row>, ConnectError> {
-    match Watcher::open(address.clone(), watch::CONTROL, json!({ "args": {} }))?.next()? {
+    match Watcher::open(address.clone(), watch::CONTROL, Payload::default())?.next()? {
         Frame::Baseline { activities } => Ok(activities),
         _ => Err(address.unreachable("it sent no roster")),
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{AgentStatus, Row, Task, first_chars};
 use crate::Status;
@@ -21,11 +21,6 @@ pub struct EventsRequest {
 }
 
 impl EventsRequest {
-    /// The `payload` of the `open` message.
-    pub fn to_payload(&self) -> Value {
-        json!({ "args": { "request": self } })
-    }
-
     /// Reads the `payload` of an `open` message, which need not have a request.
     pub fn from_payload(payload: &Value) -> Result<Self, Fault> {
         let request = Option::deserialize(&payload["args"]["request"]);

@@ -1,10 +1,11 @@
 //! The envelope of `/api/watch`: many streams on one socket.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Fault, Frame, Packet, binary, to_json};
 use crate::check_offset;
+use crate::events::EventsRequest;
 
 /// The roster's endpoint.
 pub const CONTROL: &str = "activity/control";
@@ -15,11 +16,11 @@ pub const EVENTS: &str = "activity/events";
 /// The endpoint for sessions' titles and states.
 pub const SESSIONS: &str = "session/control";
 
-/// What a viewer sends.
+/// What a viewer sends. A client writes a [`Payload`], and a server reads any JSON in its place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[serde(deny_unknown_fields)]
-pub enum ClientMessage {
+pub enum ClientMessage<P = Value> {
     /// Gives or renews the socket's token.
     Auth {
         /// The token.
@@ -32,7 +33,7 @@ pub enum ClientMessage {
         /// Which sort of stream.
         endpoint: String,
         /// `{"args": …}`, by the endpoint's rules.
-        payload: Value,
+        payload: P,
     },
     /// Stops a stream. It gets no reply.
     Cancel {
@@ -49,7 +50,7 @@ pub enum ClientMessage {
 }
 
 /// What the server sends.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum ServerMessage {
     /// A stream's next frame.
@@ -88,27 +89,62 @@ impl ServerMessage {
 
     /// Reads a message in either form.
     pub fn decode(packet: &Packet) -> Result<Self, Fault> {
-        let malformed = |cause: String| Fault::new("malformed_message", cause);
-        match packet {
-            Packet::Text(text) => {
-                serde_json::from_str(text).map_err(|it| malformed(it.to_string()))
-            }
-            Packet::Binary(bytes) => {
-                let (id, output) = binary::decode(bytes).map_err(|it| malformed(it.to_string()))?;
-                Ok(Self::Item { stream_id: id.to_owned(), value: Frame::Output(output) })
-            }
-        }
+        let message = match packet {
+            Packet::Text(text) => serde_json::from_str(text).map_err(|it| it.to_string()),
+            Packet::Binary(bytes) => Self::from_binary(bytes),
+        };
+        message.map_err(|cause| Fault::new("malformed_message", cause))
+    }
+
+    /// Reads a message in the binary form, or says what is wrong with it.
+    pub fn from_binary(bytes: &[u8]) -> Result<Self, String> {
+        let (id, output) = binary::decode(bytes).map_err(|it| it.to_string())?;
+        Ok(Self::Item { stream_id: id.to_owned(), value: Frame::Output(output) })
+    }
+}
+
+/// The `payload` of an `open` message. The default is that of the control streams.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Payload {
+    args: Args,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+struct Args {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    request: Option<Request>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+enum Request {
+    Observe(ObserveRequest),
+    Events(EventsRequest),
+}
+
+impl From<ObserveRequest> for Payload {
+    fn from(request: ObserveRequest) -> Self {
+        Self { args: Args { request: Some(Request::Observe(request)) } }
+    }
+}
+
+impl From<EventsRequest> for Payload {
+    fn from(request: EventsRequest) -> Self {
+        Self { args: Args { request: Some(Request::Events(request)) } }
     }
 }
 
 /// The request of an `activity/observe` stream.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct ObserveRequest {
     /// An id or a key.
+    #[serde(rename = "activityId")]
     pub activity: String,
     /// Where to start; without it, at the earliest output held.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<u64>,
     /// The viewer has seen this activity before.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resume: bool,
 }
 
@@ -117,18 +153,6 @@ impl ObserveRequest {
     /// producer may not be back yet. Only a key will do, since an id may come to mean another.
     pub fn waits(&self) -> bool {
         crate::is_key(&self.activity) && (self.resume || self.from.is_some_and(|from| from > 0))
-    }
-
-    /// The `payload` of the `open` message.
-    pub fn to_payload(&self) -> Value {
-        let mut request = json!({ "activityId": self.activity });
-        if let Some(from) = self.from {
-            request["from"] = from.into();
-        }
-        if self.resume {
-            request["resume"] = true.into();
-        }
-        json!({ "args": { "request": request } })
     }
 
     /// Reads the `payload` of an `open` message.

@@ -19,7 +19,10 @@ fn asked(feed: &mut Feed) -> (Vec<(String, ObserveRequest)>, Vec<String>) {
     for message in feed.take_outbox() {
         match message {
             ClientMessage::Open { stream_id, endpoint, payload } if endpoint == OBSERVE => {
-                opened.push((stream_id, ObserveRequest::from_payload(&payload).unwrap()));
+                opened.push((
+                    stream_id,
+                    ObserveRequest::from_payload(&serde_json::json!(payload)).unwrap(),
+                ));
             }
             ClientMessage::Cancel { stream_id } => cancelled.push(stream_id),
             _ => {}

@@ -155,9 +155,10 @@ impl Pipeline {
         self.viewer = None;
         self.feed.connected();
         self.request = self.feed.take_outbox().into_iter().find_map(|message| match message {
-            ClientMessage::Open { stream_id, endpoint, payload } if endpoint == OBSERVE => {
-                Some((stream_id, ObserveRequest::from_payload(&payload).unwrap()))
-            }
+            ClientMessage::Open { stream_id, endpoint, payload } if endpoint == OBSERVE => Some((
+                stream_id,
+                ObserveRequest::from_payload(&serde_json::json!(payload)).unwrap(),
+            )),
             _ => None,
         });
     }

@@ -41,7 +41,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     let activity = rows.into_iter().find(|row| row.id == args.id).map_or(args.id, |row| row.key);
     let mut request = ObserveRequest { activity, from: args.from, resume: false };
     let open = |request: &ObserveRequest| {
-        Watcher::open(workspace.server()?, OBSERVE, request.to_payload())
+        Watcher::open(workspace.server()?, OBSERVE, request.clone().into())
     };
     let mut stream = open(&request)?;
     let mut out = io::stdout().lock();
