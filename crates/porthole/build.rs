@@ -21,7 +21,8 @@ fn main() {
             porthole_site::build(&root, &out.join("target"), &site).map(|()| site)
         }
     };
-    if let Err(error) = site.and_then(|site| porthole_site::pack(&site, &out)) {
+    let release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
+    if let Err(error) = site.and_then(|site| porthole_site::pack(&site, &out, release)) {
         println!("cargo::error=cannot build the page: {error:#}");
     }
 }

@@ -7,16 +7,14 @@
 mod roster;
 mod view;
 
-use std::collections::BTreeMap;
-
 pub use roster::Roster;
 pub use view::View;
 
-use crate::Backoff;
 use crate::events::{EventsView, TaskState};
 use crate::frames::watch::{self, ClientMessage, ObserveRequest, Payload, ServerMessage};
 use crate::frames::{Fault, Frame};
 use crate::limits::WATCH_WINDOW_BYTES;
+use crate::{Backoff, SortedMap};
 
 /// How a viewer waits between attempts to connect.
 pub const RECONNECT: Backoff = Backoff::new(500, 10_000);
@@ -83,9 +81,9 @@ pub struct Feed {
     roster: Roster,
     events: EventsView,
     follows_events: bool,
-    observations: BTreeMap<ViewId, Observation>,
+    observations: SortedMap<ViewId, Observation>,
     /// The streams of the present socket; `None` while there is none.
-    streams: Option<BTreeMap<String, Stream>>,
+    streams: Option<SortedMap<String, Stream>>,
     outbox: Vec<ClientMessage<Payload>>,
     counter: u64,
 }
@@ -98,7 +96,7 @@ impl Feed {
             roster: Roster::default(),
             events: EventsView::default(),
             follows_events: false,
-            observations: BTreeMap::new(),
+            observations: SortedMap::default(),
             streams: None,
             outbox: Vec::new(),
             counter: 0,
@@ -140,7 +138,7 @@ impl Feed {
     /// A socket is open: every unfinished stream starts again from its offset.
     pub fn connected(&mut self) {
         self.disconnected();
-        self.streams = Some(BTreeMap::new());
+        self.streams = Some(SortedMap::default());
         let unfinished = self.observations.iter().filter(|(_, it)| !it.view.is_finished());
         let views: Vec<_> = unfinished.map(|(id, _)| Purpose::View(*id)).collect();
         [Purpose::Rows, Purpose::Sessions, Purpose::Events]
@@ -163,10 +161,12 @@ impl Feed {
     /// The same from an offset. Only claims with the same offset share.
     pub fn observe_from(&mut self, name: &str, from: u64) -> Claim {
         let name = self.roster.find(name).map_or(name, |row| &row.key).to_owned();
-        let shared = self.observations.iter_mut().find(|(_, it)| {
+        let shared = self.observations.iter().find(|(_, it)| {
             it.shared_from == Some(from) && it.view.key().unwrap_or(&it.name) == name
         });
-        if let Some((&id, observation)) = shared {
+        if let Some((&id, _)) = shared
+            && let Some(observation) = self.observations.get_mut(&id)
+        {
             observation.claims += 1;
             self.retry(id);
             return Claim(id);
@@ -202,8 +202,11 @@ impl Feed {
         if observation.claims == 0 {
             self.observations.remove(&id);
             let Some(streams) = &mut self.streams else { return };
-            let own = streams.extract_if(.., |_, stream| stream.purpose == Purpose::View(id));
-            self.outbox.extend(own.map(|(stream_id, _)| ClientMessage::Cancel { stream_id }));
+            let own = streams.iter().find(|(_, stream)| stream.purpose == Purpose::View(id));
+            if let Some(stream_id) = own.map(|(stream_id, _)| stream_id.clone()) {
+                streams.remove(&stream_id);
+                self.outbox.push(ClientMessage::Cancel { stream_id });
+            }
         }
     }
 

@@ -21,6 +21,7 @@ pub mod mask;
 mod registry;
 mod ring;
 mod shipment;
+mod sorted_map;
 mod write;
 
 pub use activity::{Correlation, Ending, OpenSpec, Row, Session, SessionState, Status, is_key};
@@ -34,4 +35,5 @@ pub use registry::{
 };
 pub use ring::{Piece, Read, Ring};
 pub use shipment::{Delivery, Shipment, Waiting};
+pub use sorted_map::SortedMap;
 pub use write::Write;

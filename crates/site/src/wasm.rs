@@ -3,7 +3,6 @@
 use std::env;
 use std::ffi::OsString;
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
 
@@ -22,7 +21,10 @@ const INHERITED: &[&str] = &[
     "CARGO_BUILD_BUILD_DIR",
 ];
 const WASM_OPT_FLAGS: &[&str] = &[
-    "-O2",
+    "-Oz",
+    // Copies of one generic function then lie together, and compress better.
+    "--reorder-functions-by-name",
+    "--strip-debug",
     "--enable-bulk-memory",
     "--enable-nontrapping-float-to-int",
     "--enable-simd",
@@ -53,10 +55,14 @@ impl<'a> Wasm<'a> {
         let (folder, stamp) = (built.join("bound").join(name), module.with_extension("bound"));
         let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS));
         if !fs::read_to_string(&stamp).is_ok_and(|old| old == source) {
+            let shrinks = self.optimised && wasm_opt(self.root).arg("--version").output().is_ok();
             let mut bindgen = Bindgen::new();
             bindgen.input_path(&module).web(true)?.omit_default_module_path(false);
-            bindgen.remove_name_section(true).remove_producers_section(true).generate(&folder)?;
-            if self.optimised {
+            bindgen
+                .remove_name_section(!shrinks)
+                .remove_producers_section(true)
+                .generate(&folder)?;
+            if shrinks {
                 shrink(self.root, &folder.join(format!("{name}_bg.wasm")))?;
             }
             fs::write(stamp, source)?;
@@ -96,11 +102,12 @@ fn compile(root: &Path, target: &Path, what: &[&str]) -> Result<()> {
 }
 
 /// With Binaryen installed the module gets smaller. Without it, it works the same.
+fn wasm_opt(root: &Path) -> Command {
+    Command::new(tool(root, "wasm-opt"))
+}
+
 fn shrink(root: &Path, module: &Path) -> Result<()> {
-    let mut wasm_opt = Command::new(tool(root, "wasm-opt"));
-    match wasm_opt.args(WASM_OPT_FLAGS).arg(module).arg("-o").arg(module).status() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        status => ensure!(status?.success(), "wasm-opt failed; Binaryen 121 or later is needed"),
-    }
+    let status = wasm_opt(root).args(WASM_OPT_FLAGS).arg(module).arg("-o").arg(module).status()?;
+    ensure!(status.success(), "wasm-opt failed; Binaryen 121 or later is needed");
     Ok(())
 }

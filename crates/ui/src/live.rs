@@ -4,7 +4,6 @@ mod earlier;
 mod output;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use leptos::prelude::*;
@@ -12,7 +11,7 @@ pub use output::Output;
 use porthole_client::{Client, Connection, HistoryQuery, Listening};
 use porthole_core::events::EventsView;
 use porthole_core::feed::Roster;
-use porthole_core::{Correlation, Row};
+use porthole_core::{Correlation, Row, SortedMap};
 use wasm_bindgen_futures::spawn_local;
 
 /// One server connection, for all the components under the owner that made it.
@@ -26,7 +25,7 @@ pub struct Live {
 
 struct Inner {
     client: Client,
-    outputs: RefCell<BTreeMap<String, Weak<Output>>>,
+    outputs: RefCell<SortedMap<String, Weak<Output>>>,
     _listening: [Listening; 3],
 }
 

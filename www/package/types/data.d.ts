@@ -29,7 +29,7 @@ export interface Activity {
 export interface Session {
   readonly id: string;
   readonly title?: string;
-  readonly state: "working" | "failed" | "idle";
+  readonly state: "waiting" | "failed" | "silent" | "working" | "idle" | "ended";
 }
 
 export type EventKind = "processing" | "thinking" | "working" | "notice" | "done";

@@ -1,6 +1,6 @@
 //! What the whole journal says about each task and room, and what of it a fence lets through.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::live::Live;
@@ -10,7 +10,7 @@ use super::{EventsFrame, Fence, Outcome, Room, Row, Summary, Task, TaskState};
 #[derive(Debug, Default)]
 pub struct Catalog {
     tasks: HashMap<String, Record>,
-    rooms: BTreeMap<String, Room>,
+    rooms: crate::SortedMap<String, Room>,
     live: Live,
 }
 

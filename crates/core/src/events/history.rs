@@ -1,6 +1,6 @@
 //! A list of rows that reaches back page by page, and keeps up with the stream.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::view::Mark;
@@ -51,7 +51,7 @@ pub struct History {
     filter: Filter,
     /// Oldest first.
     rows: VecDeque<Arc<Row>>,
-    ids: BTreeSet<String>,
+    ids: HashSet<String>,
     mark: Mark,
     streamed: usize,
     has_first_page: bool,
@@ -64,7 +64,7 @@ impl History {
         Self {
             filter,
             rows: VecDeque::new(),
-            ids: BTreeSet::new(),
+            ids: HashSet::new(),
             mark: view.mark(),
             streamed: 0,
             has_first_page: false,

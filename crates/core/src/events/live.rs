@@ -1,9 +1,10 @@
 //! Liveness: a task's rows are live until its done row, any other row for a quarter of an hour.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Row;
+use crate::SortedMap;
 
 /// How long a row with no task stays live, in seconds.
 const LOOSE_ROW_LIFE: f64 = 15.0 * 60.0;
@@ -32,8 +33,8 @@ type Group = VecDeque<(u64, Arc<Row>)>;
 /// The rows that may be live. Its owner knows which tasks are finished, and keeps theirs out.
 #[derive(Debug, Default)]
 pub(super) struct Live {
-    by_task: BTreeMap<String, Group>,
-    loose_by_room: BTreeMap<String, Group>,
+    by_task: SortedMap<String, Group>,
+    loose_by_room: SortedMap<String, Group>,
     pushed: u64,
 }
 
@@ -41,10 +42,12 @@ impl Live {
     pub fn push(&mut self, row: Arc<Row>) {
         let group = match row.task_id() {
             Some(id) if row.done => return self.close(id),
-            Some(id) => self.by_task.entry(id.to_owned()).or_default(),
+            Some(id) => self.by_task.get_or_insert_with(id.to_owned(), Group::new),
             // Such as the end of a session: news for the board, and no work under way.
             None if row.agent.is_some() => return,
-            None => self.loose_by_room.entry(row.room.clone().unwrap_or_default()).or_default(),
+            None => self
+                .loose_by_room
+                .get_or_insert_with(row.room.clone().unwrap_or_default(), Group::new),
         };
         if group.len() == LiveRow::MOST {
             group.pop_front();
@@ -59,18 +62,19 @@ impl Live {
 
     /// The rows that are live at `now` and that `wanted` accepts, oldest first.
     pub fn rows(&self, now: f64, wanted: impl Fn(&Row) -> bool) -> Vec<LiveRow> {
-        let mut placed = BTreeMap::new();
+        let mut placed = Vec::new();
         for group in self.by_task.values() {
             for (index, (place, row)) in group.iter().filter(|(_, row)| wanted(row)).enumerate() {
-                placed.insert(*place, LiveRow { row: row.clone(), first: index == 0 });
+                placed.push((*place, LiveRow { row: row.clone(), first: index == 0 }));
             }
         }
         for (place, row) in self.loose_by_room.values().flatten() {
             if now < row.ts + LOOSE_ROW_LIFE && wanted(row) {
-                placed.insert(*place, LiveRow { row: row.clone(), first: false });
+                placed.push((*place, LiveRow { row: row.clone(), first: false }));
             }
         }
-        placed.into_values().collect()
+        placed.sort_unstable_by_key(|(place, _)| *place);
+        placed.into_iter().map(|(_, row)| row).collect()
     }
 
     /// The rows of open tasks, and each room's last quarter of an hour of other rows, oldest first.

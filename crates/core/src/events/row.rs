@@ -1,7 +1,7 @@
 //! The lines of the journal's files.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::{SessionState, Status};
 
@@ -129,10 +129,10 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
     /// The tool that was called.
-    #[serde(default, deserialize_with = "if_understood", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     /// On the rows of a session that is its own room, where it stands now.
-    #[serde(default, deserialize_with = "if_understood", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentStatus>,
     /// What tells a posted row from a retry of it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -156,7 +156,7 @@ impl Row {
 
     /// Reads one line of the log or of an archive; `None` for a torn or junk one.
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let mut row: Self = parse_object(line)?;
+        let mut row: Self = parse_object(line).or_else(|| without_foreign_fields(line))?;
         row.done |= row.kind == Kind::Done;
         row.room.take_if(|room| room.is_empty());
         Some(row)
@@ -204,11 +204,15 @@ impl Summary {
     }
 }
 
-/// Another writer may use the same name for something else, which must not cost it the row.
-fn if_understood<'de, D: Deserializer<'de>, T: DeserializeOwned>(
-    field: D,
-) -> Result<Option<T>, D::Error> {
-    Ok(T::deserialize(serde_json::Value::deserialize(field)?).ok())
+/// Another writer may use `tool` or `agent` for something else, which must not cost it the row.
+fn without_foreign_fields(line: &[u8]) -> Option<Row> {
+    let mut fields: serde_json::Map<_, _> = parse_object(line)?;
+    fields.retain(|name, value| match name.as_str() {
+        "tool" => value.is_string(),
+        "agent" => AgentStatus::deserialize(&*value).is_ok(),
+        _ => true,
+    });
+    serde_json::from_value(fields.into()).ok()
 }
 
 fn parse_object<T: DeserializeOwned>(line: &[u8]) -> Option<T> {

@@ -1,10 +1,11 @@
 //! What a viewer holds of the journal.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::live::Live;
 use super::{EventsFrame, EventsRequest, LiveRow, Room, Row, TaskState};
+use crate::SortedMap;
 use crate::frames::Fault;
 
 /// Streamed rows kept for lists that have yet to take them. A list further behind starts again.
@@ -15,9 +16,9 @@ const RECENT_ROWS: usize = 5_000;
 pub struct EventsView {
     cursor: Option<String>,
     live: Live,
-    rooms: BTreeMap<String, Room>,
-    tasks: BTreeMap<String, TaskState>,
-    task_of_event: BTreeMap<String, String>,
+    rooms: SortedMap<String, Room>,
+    tasks: SortedMap<String, TaskState>,
+    task_of_event: SortedMap<String, String>,
     recent: VecDeque<Arc<Row>>,
     /// How many rows have ever entered `recent`.
     arrived: u64,
@@ -76,7 +77,7 @@ impl EventsView {
     pub fn add_tasks(&mut self, states: Vec<TaskState>) {
         for state in states {
             // An open task that the stream has not named yet is about to be.
-            if state.done && !self.tasks.contains_key(&state.task.id) {
+            if state.done && self.task(&state.task.id).is_none() {
                 self.set_task(state);
             }
         }

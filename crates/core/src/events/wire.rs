@@ -1,13 +1,11 @@
 //! What the `events` stream and the `/api/events` routes say.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{AgentStatus, Row, Task, first_chars};
-use crate::Status;
 use crate::frames::Fault;
+use crate::{SortedMap, Status};
 
 /// Opens the `events` stream.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,7 +117,7 @@ impl Room {
     }
 
     /// Brings `rooms` up to date with a row.
-    pub(super) fn note_row(rooms: &mut BTreeMap<String, Self>, row: &Row) {
+    pub(super) fn note_row(rooms: &mut SortedMap<String, Self>, row: &Row) {
         let Some(id) = &row.room else { return };
         let room = Self::note(rooms, id, row.ts, &row.line, row.task.as_ref());
         // Rows come again in baselines, and late from other machines.
@@ -132,13 +130,13 @@ impl Room {
 
     /// Brings `rooms` up to date with a row or a summary of room `id`.
     pub(super) fn note<'a>(
-        rooms: &'a mut BTreeMap<String, Self>,
+        rooms: &'a mut SortedMap<String, Self>,
         id: &str,
         ts: f64,
         line: &str,
         task: Option<&Task>,
     ) -> &'a mut Self {
-        let room = rooms.entry(id.to_owned()).or_insert_with(|| Self {
+        let room = rooms.get_or_insert_with(id.to_owned(), || Self {
             id: id.to_owned(),
             opening: first_chars(line, Task::TEXT_CHARS).to_owned(),
             ..Self::default()

@@ -1,16 +1,14 @@
 //! The rows and sessions that a viewer knows of.
 
-use std::collections::BTreeMap;
-
 use crate::frames::{Fault, Frame};
-use crate::{Correlation, Row, Session};
+use crate::{Correlation, Row, Session, SortedMap};
 
 /// Rows by session, and sessions by id.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roster {
     /// The unowned rows are under the empty id, which no session can have.
-    groups: BTreeMap<String, Vec<Row>>,
-    sessions: BTreeMap<String, Session>,
+    groups: SortedMap<String, Vec<Row>>,
+    sessions: SortedMap<String, Session>,
     ready: bool,
     error: Option<Fault>,
     trouble: Option<Fault>,
@@ -74,7 +72,7 @@ impl Roster {
     }
 
     /// The live sessions, by id.
-    pub fn sessions(&self) -> &BTreeMap<String, Session> {
+    pub fn sessions(&self) -> &SortedMap<String, Session> {
         &self.sessions
     }
 
@@ -83,10 +81,10 @@ impl Roster {
         match frame {
             Frame::Baseline { activities } => {
                 (self.ready, self.error) = (true, None);
-                self.groups.clear();
+                self.groups = SortedMap::default();
                 for row in activities {
                     let session = row.session_id.clone().unwrap_or_default();
-                    self.groups.entry(session).or_default().push(row);
+                    self.groups.get_or_insert_with(session, Vec::new).push(row);
                 }
             }
             Frame::Rows { session_id, activities } if activities.is_empty() => {

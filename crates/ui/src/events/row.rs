@@ -1,6 +1,6 @@
 //! One narrated row.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use js_sys::Date;
@@ -13,7 +13,7 @@ use super::step::step;
 use crate::lang::{Lang, use_lang};
 
 /// The ids of the rows in one list whose output is showing.
-pub type Opened = RwSignal<BTreeSet<String>>;
+pub type Opened = RwSignal<HashSet<String>>;
 
 pub fn kind_word(kind: Kind, lang: Lang) -> &'static str {
     match kind {
@@ -38,7 +38,7 @@ pub fn clock_time(ts: f64) -> String {
 /// A flat list, oldest first.
 pub fn list(rows: Signal<Vec<LiveRow>>, opened: Opened) -> AnyView {
     let key = |it: &LiveRow| it.row.row_id.clone();
-    let first_ids = Memo::new(move |_| -> BTreeSet<_> {
+    let first_ids = Memo::new(move |_| -> HashSet<_> {
         rows.read().iter().filter(|it| it.first).map(key).collect()
     });
     let item = move |LiveRow { row, .. }| {
