@@ -24,8 +24,9 @@ call() {
 
 step() {
   call "$@"
-  if "$CLAUDE_CONFIG_DIR/porthole-prefix/settings.sh" "eval '$2' < /dev/null && pwd -P >| /dev/null" \
-    >"$scratch/$calls.output" 2>&1; then
+  "$CLAUDE_CONFIG_DIR/porthole-prefix/settings.sh" "eval '$2' < /dev/null && pwd -P >| /dev/null" \
+    >"$scratch/$calls.output" 2>&1 &
+  if wait $!; then
     tell PostToolUse "$fields"
   else
     tell PostToolUseFailure "$fields, \"error\": \"Exit code $?\""
@@ -35,7 +36,7 @@ step() {
 
 calls=0
 trap 'tell SessionEnd "\"reason\": \"logout\""' EXIT
-trap 'exit' INT TERM
+trap 'kill $(jobs -p); exit' INT TERM
 
 tell UserPromptSubmit '"prompt": "Get the release ready"'
 step "Size up each crate" 'for crate in crates/*; do echo $crate $(cat $crate/src/*.rs | wc -l); sleep 1; done'

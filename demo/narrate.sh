@@ -16,7 +16,9 @@ say() {
 step() {
   local call=$task-$((++calls))
   say working "$1" --call-id "$call" --session $room
-  porthole run --pty --session $room --call-id "$call" -- "${@:2}" </dev/null
+  porthole run --pty --session $room --call-id "$call" -- "${@:2}" </dev/null &
+  # A signal cuts a wait short, and would sit out a command in the foreground.
+  wait $!
 }
 
 finish() {
@@ -26,7 +28,7 @@ finish() {
 calls=0
 task=
 trap '[ -z "$task" ] || finish interrupted' EXIT
-trap 'exit' INT TERM
+trap 'kill $(jobs -p); exit' INT TERM
 
 begin 1 "What changed lately?"
 finish consolidated --into "demo-$$-2"
