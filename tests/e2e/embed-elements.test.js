@@ -148,8 +148,6 @@ for (const colorScheme of ["light", "dark"]) {
       <porthole-card event="m1"></porthole-card><porthole-drawer room="r"></porthole-drawer><porthole-events></porthole-events>`;
     const { page, streams } = await open(t, provided(markup, porthole.exec("token", "--session", "s", "--room", "r")), { reducedMotion: "reduce" });
     for (const tag of ["card", "drawer", "events"]) await page.locator(`porthole-${tag}`).getByText("Run the tests").waitFor();
-    // axe-core takes a page with no background of its own for a white one.
-    await page.evaluate(() => (document.body.style.background = "Canvas"));
     await page.evaluate(axeCore.source);
     assert.deepEqual((await page.evaluate(() => axe.run({ preload: false }))).violations, []);
 
