@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { serve, useBrowser } from "../support/app.js";
+import { startHost } from "../support/host.js";
 import { end, until } from "../support/porthole.js";
 import { connect, Writer } from "../support/wire.js";
 
@@ -162,6 +163,17 @@ test("older activities page in below the roster, filter by label and status, and
   await page.getByText("Nothing matches").waitFor();
   await page.reload();
   await page.getByRole("log").getByText("output 30").waitFor();
+});
+
+test("a terminal finds its call in history, within its own session", async (t) => {
+  const { porthole, provided, stop } = await startHost();
+  t.after(stop);
+  await settle(porthole, 210);
+  assert.ok(!(await porthole.api("GET", "activities")).some((it) => it.label === "job 2"), "it has left the roster");
+  const terminal = (session) => `<porthole-terminal session="${session}" call-id="call-2">Not in ${session}</porthole-terminal>`;
+  const { page } = await open(t, provided(terminal("other") + terminal("s")));
+  await page.getByRole("log").getByText("output 2").waitFor();
+  assert.ok(await page.getByText("Not in other").isVisible());
 });
 
 test("the tab shows running and failed work, and a reader who asked is told of the end", async (t) => {
