@@ -25,7 +25,8 @@ const [megabytes, lines] = [Buffer.byteLength(flood) / 1e6, flood.split("\n").le
 writeFileSync(file, flood);
 execFileSync("mkfifo", [gate]);
 const browser = await launchBrowser();
-const newPage = () => browser.newPage({ viewport: { width: 1280, height: 720 } });
+// The conditions below are strings, which the page's content policy would not let run.
+const newPage = () => browser.newPage({ viewport: { width: 1280, height: 720 }, bypassCSP: true });
 
 /**
  * Megabytes a second, from `start` until a frame in which `shown` holds has been painted.

@@ -8,7 +8,7 @@ import { Porthole } from "../support/porthole.js";
 const LINES = 1_500_000;
 
 test("an unpaced flood ends with the right tail, and each gap has its exact size", async (t) => {
-  const porthole = await new Porthole(["--retain-bytes", "256KiB"]).start();
+  const porthole = await new Porthole(["--retain-bytes", "256KiB", "--no-history"]).start();
   const browser = await launchBrowser();
   t.after(() => Promise.all([browser.close(), porthole.stop()]));
   const job = porthole.run("--no-pty", "--label", "flood", "-c", `echo 0; read go; seq ${LINES}`);
