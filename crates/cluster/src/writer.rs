@@ -12,6 +12,7 @@ use porthole_server::Caps;
 
 use crate::Result;
 use crate::entry::{Body, Mark, Tip};
+use crate::log::PATIENCE;
 use crate::node::Node;
 use crate::record::Activity;
 
@@ -31,7 +32,7 @@ struct News {
     count: u64,
     told: u64,
     connections: usize,
-    /// When the last connection went, unless a write has renewed the lease since.
+    /// When the last connection went, or else when a write renewed the lease: the later of them.
     left_at: Option<u64>,
     written_at: Option<u64>,
     /// The newest entry's mark, and when output last came.
@@ -51,7 +52,7 @@ impl News {
         } else {
             activity.holders.remove(&node.id);
         }
-        if let (Some(lease), Some(at), None) = (activity.lease_ms, self.written_at, self.left_at) {
+        if let (Some(lease), Some(at)) = (activity.lease_ms, self.written_at) {
             let renewed = at.saturating_add(lease);
             let was_away = std::mem::take(&mut activity.row.disconnected);
             activity.deadline = if was_away { renewed } else { renewed.max(activity.deadline) };
@@ -100,7 +101,11 @@ impl Writer {
             }
         };
         let activity = node.amend(key, tell).await?;
-        self.news.lock().told = news.count;
+        let mut latest = self.news.lock();
+        latest.told = news.count;
+        // Told again later, these would undo what another server has told since.
+        latest.left_at.take_if(|at| Some(*at) == news.left_at);
+        latest.written_at.take_if(|at| Some(*at) == news.written_at);
         Ok(activity)
     }
 
@@ -180,9 +185,9 @@ impl Node {
             }
             total = tip.mark.next;
         }
-        // A short lease cannot wait for the next round.
-        let is_urgent = |lease| activity.deadline < now.saturating_add(lease / 2);
-        if has_returned || activity.lease_ms.is_some_and(is_urgent) {
+        // A lease that is about to run out cannot wait for the next round.
+        let is_urgent = activity.deadline < now + PATIENCE.as_millis() as u64;
+        if activity.lease_ms.is_some() && (is_urgent || has_returned || activity.row.disconnected) {
             activity = writer.flush(self, key, |_| {}).await?;
         }
         Ok(self.advanced(activity.row, total))
@@ -220,7 +225,9 @@ impl Node {
         Subscription::new(move || {
             writer.note(|news| {
                 news.connections -= 1;
-                news.left_at = (news.connections == 0).then(|| node.host.now());
+                if news.connections == 0 {
+                    (news.left_at, news.written_at) = (Some(node.host.now()), None);
+                }
             });
             node.flush.notify_one();
         })
