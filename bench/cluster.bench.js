@@ -54,7 +54,9 @@ const through = (from, to, viewers = 1) => async (onData) => {
  * @returns {Promise<number[]>} In milliseconds.
  */
 async function send(pipe, payload, { times = 1, bursts = 1 }) {
-  const [arrivals, durations] = [new EventEmitter(), []];
+  const arrivals = new EventEmitter();
+  /** @type {number[]} */
+  const durations = [];
   let awaited = 0;
   const { write, close } = await pipe((bytes) => (awaited -= bytes) || arrivals.emit("all", performance.now()));
   while (durations.length < bursts) {

@@ -25,7 +25,7 @@ function timePaints(selector, count, now) {
   const probe = document.body.appendChild(document.createElement("div"));
   Object.assign(probe.style, { position: "fixed", top: "0", height: "1px", contain: "strict" });
   const seen = new Set();
-  /** @type {number[]} */
+  /** @type {number[][]} */
   const [unpainted, latencies] = [[], []];
   new MutationObserver(() => {
     for (const [, sent] of (screen.textContent ?? "").matchAll(/sent=([\d.]+);/g)) {
