@@ -5,8 +5,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { launchBrowser } from "../tests/support/browser.js";
 import { Porthole } from "../tests/support/porthole.js";
+import { launchBareBrowser } from "./pixels/browser.js";
 import { report } from "./support/report.js";
 import { startTtyd } from "./support/ttyd.js";
 import { WORKLOADS } from "./terminal/workloads.js";
@@ -24,22 +24,19 @@ const flood = `${text.repeat(Math.ceil(100e6 / text.length))}${LAST_LINE}\n`;
 const [megabytes, lines] = [Buffer.byteLength(flood) / 1e6, flood.split("\n").length - 1];
 writeFileSync(file, flood);
 execFileSync("mkfifo", [gate]);
-const browser = await launchBrowser();
-// The conditions below are strings, which the page's content policy would not let run.
-const newPage = () => browser.newPage({ viewport: { width: 1280, height: 720 }, bypassCSP: true });
+const browser = await launchBareBrowser(join(folder, "profile"));
 
 /**
  * Megabytes a second, from `start` until a frame in which `shown` holds has been painted.
- * @param {import("playwright-core").Page} page
+ * @param {Awaited<ReturnType<typeof browser.open>>} page
  * @param {() => unknown} start
  * @param {string} shown
  */
 async function rate(page, start, shown) {
-  const waiting = page.waitForFunction(shown, undefined, { timeout: 240_000 });
+  const waiting = page.shows(shown);
   const began = performance.now();
   await start();
   await waiting;
-  await page.evaluate(() => new Promise(requestAnimationFrame));
   return (1000 * megabytes) / (performance.now() - began);
 }
 
@@ -50,12 +47,11 @@ async function rate(page, start, shown) {
 async function ttydRate(rendererType) {
   const script = `echo ready; cat "$0" "$1"; exec sleep 600`;
   const ttyd = await startTtyd(["sh", "-c", script, gate, file], { rendererType });
-  const page = await newPage();
+  const page = await browser.open(ttyd.url);
   const above = "window.term?.buffer.active.getLine(term.buffer.active.baseY + term.buffer.active.cursorY - 1)";
   const shows = (/** @type {string} */ line) => `${above}?.translateToString(true) === "${line}"`;
   try {
-    await page.goto(ttyd.url);
-    await page.waitForFunction(shows("ready"));
+    await page.shows(shows("ready"));
     return await rate(page, () => writeFile(gate, ""), shows(LAST_LINE));
   } finally {
     await page.close();
@@ -69,18 +65,18 @@ async function ttydRate(rendererType) {
  */
 async function portholeRate(pace) {
   const porthole = await new Porthole().start();
-  const page = await newPage();
   const last = `document.querySelector(".term-row:last-child")`;
   try {
     const source = [process.execPath, join(import.meta.dirname, "pixels/pace.js"), file, `${pace * 1e6}`];
     const job = porthole.run("--no-pty", "--label", "flood", "--", ...source);
-    await page.goto(porthole.link(`?open=${(await porthole.row("flood")).key}`));
-    await page.waitForFunction(`${last}?.textContent === "ready"`);
+    const page = await browser.open(porthole.link(`?open=${(await porthole.row("flood")).key}`));
+    await page.shows(`${last}?.textContent === "ready"`);
     const shown = await rate(page, () => job.stdin?.write("\n"), `${last}?.textContent === "${LAST_LINE}"`);
     // A gap takes lines with it, so the last line has its true number only if there was none.
-    return Number(await page.evaluate(`${last}.firstChild.dataset.line`)) === lines + 1 ? shown : 0;
-  } finally {
+    const number = Number(await page.evaluate(`${last}.firstChild.dataset.line`));
     await page.close();
+    return number === lines + 1 ? shown : 0;
+  } finally {
     await porthole.stop();
   }
 }
@@ -111,5 +107,5 @@ try {
   report("ttyd", [{ what: "100 MB, process to pixels, with no gap", ours, peer, unit: "MB/s", atLeast: 4 }]);
 } finally {
   await browser.close();
-  rmSync(folder, { recursive: true });
+  rmSync(folder, { recursive: true, maxRetries: 5 });
 }
