@@ -94,7 +94,7 @@ test("output is taken from NATS once for all viewers, and only while there is on
     await b.row("shared", ({ outputTotal }) => outputTotal === writer.total);
   };
   const before = await delivered();
-  await megabytes(2);
+  await megabytes(6);
   assert.equal(await consumers(), 0);
   assert.ok((await delivered()) - before < 500_000);
 

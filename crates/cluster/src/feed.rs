@@ -23,8 +23,8 @@ use crate::follow::Follower;
 use crate::log::{Message, patiently};
 use crate::node::Node;
 
-/// However many activities share the budget, each ring holds a few frames.
-const LEAST_RING_BYTES: usize = 512 << 10;
+/// However many activities share the budget, each ring holds two entries.
+const LEAST_RING_BYTES: usize = 1 << 20;
 
 pub struct Feed {
     node: Arc<Node>,

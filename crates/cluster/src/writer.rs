@@ -112,7 +112,9 @@ impl Writer {
     /// Stores what `write` adds, and gives the last entry.
     async fn store(&self, node: &Node, activity: &Activity, write: &Write) -> Result<Tip> {
         let (log, key) = (&node.nats.output, &activity.row.key);
-        let head_cap = Caps::head_of(node.caps.activity_bytes());
+        // The head is full once another entry might not fit.
+        let head_cap =
+            Caps::head_of(node.caps.activity_bytes()).saturating_sub(node.entry_bytes() as u64);
         let mut held = self.tip.lock().await;
         'again: loop {
             // Taken out, so that a failure or a cancellation leaves no guess behind.
@@ -121,7 +123,7 @@ impl Writer {
                 None => Tip::load(log, activity).await?,
             };
             if tip.ending.is_none() {
-                let frames = write.additions(tip.mark.next, &mut tip.size, node.caps.frame_bytes());
+                let frames = write.additions(tip.mark.next, &mut tip.size, node.entry_bytes());
                 let end = ending(write, &activity.row, node.host.now()).map(Body::End);
                 for body in frames.into_iter().map(Body::Output).chain(end) {
                     if !tip.push(log, key, body, head_cap).await? {
@@ -156,6 +158,11 @@ fn single_entries(write: Write, max_bytes: usize) -> Vec<Write> {
 }
 
 impl Node {
+    /// The most text in an entry. Each waits for the one before it, so a flood needs large ones.
+    fn entry_bytes(&self) -> usize {
+        self.caps.stretch_bytes() as usize
+    }
+
     pub fn writer(&self, key: &str) -> Arc<Writer> {
         self.writers.lock().entry(key.to_owned()).or_default().clone()
     }
@@ -178,7 +185,7 @@ impl Node {
             return Ok(self.advanced(activity.row, 0));
         }
         let mut total = 0;
-        for write in single_entries(write, self.caps.frame_bytes()) {
+        for write in single_entries(write, self.entry_bytes()) {
             let tip = writer.store(self, &activity, &write).await?;
             if tip.ending.is_some() {
                 return self.settle(key, &tip).await;

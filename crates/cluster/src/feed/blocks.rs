@@ -11,7 +11,7 @@ use crate::Result;
 use crate::entry::{self, Body, Mark};
 use crate::log::patiently;
 
-const BLOCK_BYTES: usize = 1 << 20;
+const BLOCK_BYTES: usize = 2 << 20;
 
 /// All that is kept of the output from `from` to the ring's total.
 pub struct Block {
