@@ -1,11 +1,12 @@
 //! All of history, newest first.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use js_sys::Object;
 use leptos::prelude::*;
-use porthole_core::events::{Filter, Kind, Row};
+use porthole_core::events::{Filter, History, Kind, Row};
 
 use super::paging::{Pages, failure};
 use super::row::{self, Opened, date_of, kind_word};
@@ -18,6 +19,9 @@ const TYPING_PAUSE: Duration = Duration::from_millis(150);
 const NEAR_END: i32 = 400;
 /// Within the server's limit in bytes, whatever the script.
 const SEARCH_CHARS: u32 = 256;
+/// A list of this many rows is brought up to date only so often.
+const LONG_LIST: usize = 1_000;
+const LONG_LIST_PAUSE: Duration = Duration::from_millis(400);
 
 #[derive(Clone, PartialEq)]
 enum Item {
@@ -44,11 +48,7 @@ pub fn EventsPanel(
         })
     });
     let (pages, opened) = (Pages::new(live, filter), Opened::default());
-    let items = Memo::new(move |_| {
-        let history = pages.history.read();
-        let rows = history.as_ref().and_then(|history| history.rows());
-        by_day(rows.into_iter().flatten().rev())
-    });
+    let items = paced_items(pages);
     let key = |item: &Item| match item {
         Item::Day(row) => (true, row.row_id.clone()),
         Item::Row(row) => (false, row.row_id.clone()),
@@ -95,6 +95,29 @@ pub fn EventsPanel(
         </section>
     }
     .into_any()
+}
+
+/// Going through a long list for each frame of a flood would take all of the page's time.
+fn paced_items(pages: Pages) -> ReadSignal<Vec<Item>> {
+    let ((items, set_items), is_due) = (signal(Vec::new()), StoredValue::new(false));
+    let update = move || {
+        is_due.try_set_value(false);
+        let listed = pages.history.try_with_untracked(|history| {
+            by_day(history.as_ref().and_then(History::rows).into_iter().flatten().rev())
+        });
+        set_items.try_maybe_update(|items| {
+            (listed.filter(|new| new != items).map(|new| *items = new).is_some(), ())
+        });
+    };
+    Effect::new(move || {
+        let count = pages.history.read().as_ref().and_then(History::rows).map_or(0, VecDeque::len);
+        if count < LONG_LIST || items.read_untracked().is_empty() {
+            update();
+        } else if !std::mem::replace(&mut *is_due.write_value(), true) {
+            set_timeout(update, LONG_LIST_PAUSE);
+        }
+    });
+    items
 }
 
 fn controls(search: RwSignal<String>, kind: RwSignal<Option<Kind>>) -> impl IntoView {
