@@ -1,7 +1,7 @@
 //! Mirrors one shell command of an agent, by reading the file that the host gave it as stdout.
 //!
-//! The host deletes that file when the command ends, so [`start`] opens it before the command
-//! runs. All else is left to a detached process, which the command never waits for.
+//! The host deletes that file when the command ends, so the prefix hands [`start`] a descriptor of
+//! it before the command runs. All else is left to a detached process, which nothing waits for.
 
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;

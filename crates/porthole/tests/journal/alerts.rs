@@ -107,7 +107,7 @@ fn a_failing_target_is_tried_again_and_holds_up_no_other() {
 
     let [refused, taken] = [(); 2].map(|()| bodies.recv_timeout(PATIENCE).unwrap());
     inbox.until("a b&c");
-    assert_eq!(inbox.0.values("alerts"), [refused.clone()]);
+    assert_eq!(inbox.0.values("alerts"), std::slice::from_ref(&refused));
     assert_eq!(refused, taken);
     assert_eq!(taken["prompt"], code);
     assert_eq!(taken["reason"], format!("Waiting for permission: Run {code}"));

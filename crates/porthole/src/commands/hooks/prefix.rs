@@ -90,7 +90,10 @@ fn render(tap: Option<[&str; 2]>, chain: &Chain) -> Result<String> {
     let interpreter = if Path::new("/bin/bash").exists() { "/bin/bash -p" } else { "/bin/sh" };
     let tap = tap.map_or(":".into(), |[program, workspace]| {
         let (program, workspace) = (quoted(program), quoted(workspace));
-        format!("{{ {SCRIPT_VARIABLE}=$1 {program} hook --tap $$ --workspace {workspace} || :; }} 0>&1 >/dev/null 2>&1")
+        // Linux can open a deleted file through a descriptor, so there the command need not wait.
+        // The subshell keeps the tap from becoming a child of the command's.
+        let end = if cfg!(target_os = "linux") { "&" } else { "|| :" };
+        format!("( {SCRIPT_VARIABLE}=$1 {program} hook --tap $$ --workspace {workspace} 0>&1 >/dev/null {end} ) 2>/dev/null")
     });
     let (restore, hand_over) = match &chain.prefix {
         None => (format!("unset {VARIABLE}"), ":".into()),
