@@ -31,6 +31,7 @@ impl Viewport {
     /// `None` while the block is not on show.
     pub(super) fn paint(&mut self, scrolled: bool) -> Option<Report> {
         let (log, version, cols) = (self.log.clone(), self.log.version(), self.log.cols());
+        let began = js_sys::Date::now();
         self.scroll.measure(scrolled)?;
         let loader = log.loader();
         self.has_earlier = loader.is_some();
@@ -38,6 +39,7 @@ impl Viewport {
         if let Some(load) = loader {
             log.read(|history| self.reach(history)).into_iter().for_each(&*load);
         }
+        self.flood.painted(js_sys::Date::now() - began);
         Some(report)
     }
 
