@@ -17,6 +17,9 @@ pub struct Shipment {
     /// An earlier connection may have delivered some of it.
     resuming: bool,
     waiting: Waiting,
+    /// A job that has outrun its ring loses output whatever is done. Chasing it at full speed would
+    /// only take the processor from it, so after a loss the next frame waits until this time.
+    outrun_until: u64,
 }
 
 /// What a shipment with nothing to send is waiting for.
@@ -62,7 +65,7 @@ impl Shipment {
     pub fn new(reader: RingReader, pace: Pace) -> Self {
         let key = reader.row().key;
         let (stage, waiting) = (Stage::Unopened, Waiting::Server);
-        Self { reader, key, pace, stage, detail: None, resuming: false, waiting }
+        Self { reader, key, pace, stage, detail: None, resuming: false, waiting, outrun_until: 0 }
     }
 
     /// The activity's key.
@@ -117,9 +120,16 @@ impl Shipment {
         }
         match cursor.step(self.reader.progress(), now) {
             Step::Read { .. } if cursor.offset() - acked >= PRODUCE_WINDOW_BYTES => None,
+            Step::Read { .. } if now < self.outrun_until && row.finished_at.is_none() => {
+                self.waiting = Waiting::Until(self.outrun_until);
+                None
+            }
             Step::Read { range, max_bytes } => {
                 let window = self.reader.window_now(range.clone(), max_bytes);
                 let output = cursor.advance(&range, window, now);
+                if output.lossy {
+                    self.outrun_until = now.saturating_add(self.pace.flush_ms);
+                }
                 Some(ProducerMessage::Output {
                     stream_id,
                     chunks: output.chunks,
