@@ -12,6 +12,7 @@ use porthole_core::{
     Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, RegistryError, Row, Source, Write,
 };
 use porthole_server::{Caps, Checkpoint, Health, Search, Store};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::archive::{Archive, Worker};
 use crate::condition::Condition;
@@ -71,6 +72,11 @@ impl History {
         &self,
         job: impl FnOnce(&Archive) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        // In place where that is possible: on a busy machine, waiting for another thread and then
+        // for this one again takes longer than a write does.
+        if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+            return tokio::task::block_in_place(|| job(&self.archive));
+        }
         let archive = self.archive.clone();
         blocking(move || job(&archive)).await?
     }

@@ -8,8 +8,9 @@ use std::time::Duration;
 use axum::extract::ws::close_code;
 use axum::extract::{Request, State};
 use axum::response::Response;
+use futures_util::FutureExt;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
-use porthole_core::frames::{Fault, Packet, to_json};
+use porthole_core::frames::{Fault, Packet, binary, to_json};
 use porthole_core::{OpenSpec, RegistryError, Subscription};
 use tokio::time::timeout;
 
@@ -25,10 +26,12 @@ const LIMITS: Limits = Limits {
 const MAX_STREAMS: usize = 4096;
 /// A stopping server has all that a producer sent once nothing has come for this long.
 const QUIET: Duration = Duration::from_millis(10);
+/// Frames that are waiting are stored together, up to about this much.
+const BATCH_BYTES: usize = 512 * 1024;
 
 pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
     socket::accept(app, request, LIMITS, Grant::check_produce, |socket| async {
-        let mut producer = Producer { socket, streams: HashMap::new(), deaf: false };
+        let mut producer = Producer { socket, streams: HashMap::new(), ahead: None, deaf: false };
         let Err(closing) = producer.serve().await;
         drop(producer.streams);
         producer.socket.close(closing).await;
@@ -40,6 +43,8 @@ struct Producer {
     socket: Socket,
     /// The activity's key, and the note that its producer is here.
     streams: HashMap<String, (String, Subscription)>,
+    /// What came after a batch, and is no part of it.
+    ahead: Option<Result<Incoming, Closing>>,
     /// It takes no more receipts. It may have exited right after sending its end, so what it
     /// sent is still read.
     deaf: bool,
@@ -49,9 +54,10 @@ impl Producer {
     async fn serve(&mut self) -> Result<Infallible, Closing> {
         let mut stopping = false;
         loop {
-            let incoming = match stopping {
-                false => self.socket.next().await,
-                true => {
+            let incoming = match self.ahead.take() {
+                Some(incoming) => incoming,
+                None if !stopping => self.socket.next().await,
+                None => {
                     timeout(QUIET, self.socket.next()).await.map_err(|_| Closing::stopping())?
                 }
             };
@@ -62,6 +68,7 @@ impl Producer {
                 }
                 Incoming::Text(text) => socket::parse(&text)?,
                 Incoming::Binary(bytes) => ProducerMessage::from_binary(&bytes)
+                    .map(|first| self.batch(first, bytes.len()))
                     .map_err(|malformed| Closing::violation(&malformed.to_string()))?,
                 Incoming::PingDue => {
                     self.socket.ping().await?;
@@ -75,6 +82,28 @@ impl Producer {
             self.deaf =
                 self.deaf || self.socket.send(Packet::Text(to_json(&receipt))).await.is_err();
         }
+    }
+
+    /// Joins to `first` the frames of its stream that have already arrived, so that a flood goes to
+    /// the store in fewer trips.
+    fn batch(&mut self, mut first: ProducerMessage, mut bytes: usize) -> ProducerMessage {
+        while bytes < BATCH_BYTES
+            && let ProducerMessage::Output { stream_id, chunks, next } = &mut first
+            && let Some(incoming) = self.socket.next().now_or_never()
+        {
+            if let Ok(Incoming::Binary(frame)) = &incoming
+                && let Ok((id, output)) = binary::decode(frame)
+                && id == stream_id.as_str()
+                && output.chunks.iter().all(|chunk| chunk.at >= *next)
+            {
+                (*next, bytes) = (output.next.max(*next), bytes + frame.len());
+                chunks.extend(output.chunks);
+                continue;
+            }
+            self.ahead = Some(incoming);
+            break;
+        }
+        first
     }
 
     async fn receive(&mut self, message: ProducerMessage) -> Result<Option<Receipt>, Closing> {
