@@ -34,7 +34,13 @@ pub fn expire(archive: &Archive) -> Result<()> {
     let too_old = archive.host.now().saturating_sub(archive.caps.age_ms());
     loop {
         let _turn = archive.turn.lock();
-        let Some((saved, bytes)) = archive.rows.lock().oldest()? else { break };
+        let oldest = archive.rows.lock().oldest()?;
+        let Some((saved, bytes)) = oldest else {
+            if archive.is_over_total() && finish_first_to_settle(archive) {
+                continue;
+            }
+            break;
+        };
         if saved.row.finished_at >= Some(too_old) && !archive.is_over_total() {
             return Ok(());
         }
@@ -51,4 +57,15 @@ pub fn expire(archive: &Archive) -> Result<()> {
         live.iter().try_for_each(|live| live.keep_to(archive, share))?;
     }
     Ok(())
+}
+
+/// An activity that waits only for its checkpoints has settled too, and must go before any other
+/// loses its middle. False if there is none that can be finished.
+fn finish_first_to_settle(archive: &Archive) -> bool {
+    let settled = archive.all_live().into_iter().filter(|live| live.row().finished_at.is_some());
+    settled.min_by_key(|live| live.row().finished_at).is_some_and(|live| {
+        let row = live.row();
+        live.index(archive, row.output_total, None);
+        live.sync(archive) && !archive.live.lock().contains_key(&row.key)
+    })
 }
