@@ -3,6 +3,7 @@
 mod bad_input;
 mod corpus;
 mod history;
+#[cfg(not(target_arch = "wasm32"))]
 mod properties;
 mod sequences;
 
