@@ -23,13 +23,3 @@ fn texts(terminal: &mut Terminal) -> Vec<String> {
     let lines = terminal.lines();
     lines.iter(lines.range()).map(|line| line.text.to_owned()).collect()
 }
-
-/// Everything that a viewer can learn, in a form that compares.
-fn dump(terminal: &mut Terminal) -> Vec<String> {
-    let lines = terminal.lines();
-    let entries = lines.iter(lines.range()).map(|line| {
-        let spans: Vec<_> = line.spans().collect();
-        format!("{:?}", (line.index, line.number, line.kind, line.continued, line.ends, spans))
-    });
-    entries.chain(lines.groups().map(|group| format!("{group:?}"))).collect()
-}

@@ -5,9 +5,19 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use crate::{dump, render_on};
+use crate::render_on;
 
 const SIZE: Size = Size { cols: 12, rows: 5 };
+
+/// Everything that a viewer can learn, in a form that compares.
+fn dump(terminal: &mut Terminal) -> Vec<String> {
+    let lines = terminal.lines();
+    let entries = lines.iter(lines.range()).map(|line| {
+        let spans: Vec<_> = line.spans().collect();
+        format!("{:?}", (line.index, line.number, line.kind, line.continued, line.ends, spans))
+    });
+    entries.chain(lines.groups().map(|group| format!("{group:?}"))).collect()
+}
 
 fn one_of(choices: &'static [&'static str]) -> impl Strategy<Value = String> {
     select(choices).prop_map(str::to_owned)
