@@ -47,7 +47,9 @@ fn gaps(server: &TestServer, key: &str, text: &str) -> Vec<(usize, usize)> {
         let (chunks, next) = (frame["chunks"].as_array().unwrap(), offset(&frame["next"]));
         let start = chunks.first().map_or(next, |first| offset(&first["at"]));
         assert_eq!(frame["lossy"] == true, start > reached);
-        assert!(chunks.iter().all(|chunk| chunk["gapBefore"].is_null()));
+        // A ring that had to cut its last chunk marks it, which is true only right after a loss.
+        let mut unbroken = chunks.iter().skip((start > reached).into());
+        assert!(unbroken.all(|chunk| chunk["gapBefore"].is_null()));
         assert!(start >= reached && support::text_of(frame) == text[start..next]);
         gaps.extend((start > reached).then_some((reached, start)));
         reached = next;

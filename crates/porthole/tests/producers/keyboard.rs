@@ -36,9 +36,13 @@ impl Keyboard {
         resize(&terminal, 100, 40);
         let first_modes = modes(&terminal);
         command.stdin(theirs.try_clone().unwrap()).stdout(theirs.try_clone().unwrap());
-        // SAFETY: two system calls, which are safe between `fork` and `exec`.
+        // SAFETY: only system calls, which are safe between `fork` and `exec`.
         unsafe {
             command.stderr(theirs).pre_exec(|| {
+                // Tests that are started with `&` or `nohup` ignore these. A new terminal does not.
+                for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP, libc::SIGTSTP] {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
                 rustix::process::setsid()?;
                 Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
             })
