@@ -10,13 +10,14 @@ use std::{fs, io};
 
 use porthole_core::events::{Fence, Row};
 use porthole_core::frames::to_json;
-use porthole_journal::{Cursor, Journal, Reader};
+use porthole_journal::{Cursor, Journal, Reader, Stamp};
+use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::Result;
 use crate::follow::{Follower, Reached};
-use crate::log::{Log, patiently, unavailable};
+use crate::log::{Log, PATIENCE, patiently, unavailable};
 
 const SUBJECT: &str = "porthole.events.rows";
 /// How often the workspace's own journal is looked at.
@@ -35,6 +36,14 @@ pub struct Events {
     own: Arc<Reader>,
     /// Holds the place in the workspace's journal up to which NATS has the rows.
     place: PathBuf,
+    shipped: Mutex<Shipped>,
+}
+
+/// How much of the workspace's journal NATS has.
+struct Shipped {
+    cursor: Option<Cursor>,
+    /// The journal when all of it was last sent.
+    stamp: Option<Stamp>,
 }
 
 impl Events {
@@ -44,12 +53,15 @@ impl Events {
         let replica = folder.join("replica");
         fs::create_dir_all(&replica)?;
         fs::remove_dir_all(&replica)?;
+        let place = folder.join("shipped");
+        let saved = fs::read_to_string(&place).ok().and_then(|it| Cursor::parse(it.trim()));
         Ok(Self {
             log,
             replica: Arc::new(Reader::new(Journal::new(replica))),
             reached: Reached::default(),
             own: Arc::new(Reader::new(Journal::new(workspace))),
-            place: folder.join("shipped"),
+            place,
+            shipped: Mutex::new(Shipped { cursor: Some(saved.unwrap_or_default()), stamp: None }),
         })
     }
 
@@ -87,31 +99,42 @@ impl Events {
         }
     }
 
-    /// Sends on what is written in this workspace. Sending a row twice is harmless: it has a key.
-    pub async fn ship(self: Arc<Self>) {
-        let saved = fs::read_to_string(&self.place).ok().and_then(|it| Cursor::parse(it.trim()));
-        let (mut cursor, mut seen) = (Some(saved.unwrap_or_default()), None);
+    pub async fn keep_shipping(self: Arc<Self>) {
         loop {
-            let stamp = self.own.journal().stamp();
-            if std::mem::replace(&mut seen, stamp) == stamp {
-                sleep(POLL).await;
-                continue;
-            }
-            let own = self.own.clone();
-            let read = move || {
-                let mut moved = cursor.clone();
-                Ok((own.frames(&mut moved, &Fence::Workspace)?, moved))
-            };
-            let frames;
-            (frames, cursor) = persist("read the journal", read).await;
-            for frame in frames {
-                let rows: Vec<_> = frame.rows.into_iter().map(for_shipping).collect();
-                let _ = patiently(|| self.post(rows.clone())).await;
-                if let Some(place) = frame.cursor {
-                    let _ = fs::write(&self.place, place);
-                }
+            self.ship().await;
+            sleep(POLL).await;
+        }
+    }
+
+    /// Ships now, for a reader that is waiting. With NATS away, the copy is served as it is.
+    pub async fn take_own(&self) {
+        if self.log.check().is_ok() {
+            let _ = timeout(PATIENCE, self.ship()).await;
+        }
+    }
+
+    /// Sends on what is new in this workspace. It may be given up half way, since sending a row
+    /// twice is harmless: it has a key.
+    async fn ship(&self) {
+        let mut shipped = self.shipped.lock().await;
+        let stamp = self.own.journal().stamp();
+        if stamp == shipped.stamp {
+            return;
+        }
+        let (own, cursor) = (self.own.clone(), shipped.cursor.clone());
+        let read = move || {
+            let mut moved = cursor.clone();
+            Ok((own.frames(&mut moved, &Fence::Workspace)?, moved))
+        };
+        let (frames, cursor) = persist("read the journal", read).await;
+        for frame in frames {
+            let rows: Vec<_> = frame.rows.into_iter().map(for_shipping).collect();
+            let _ = patiently(|| self.post(rows.clone())).await;
+            if let Some(place) = frame.cursor {
+                let _ = fs::write(&self.place, place);
             }
         }
+        *shipped = Shipped { cursor, stamp };
     }
 }
 

@@ -87,7 +87,7 @@ impl Cluster {
         node.catalog.lock().fill(&node.roster, node.retention.settled_rows);
         tasks.spawn(node.clone().keep_flushing());
         tasks.spawn(node.clone().keep_tidy());
-        tasks.spawn(events.clone().ship());
+        tasks.spawn(events.clone().keep_shipping());
         Ok(Self { roster: Arc::new(node.roster.clone()), node, events, _tasks: tasks })
     }
 }
@@ -172,6 +172,10 @@ impl Store for Cluster {
 impl SharedJournal for Events {
     fn reader(&self) -> Arc<Reader> {
         self.replica.clone()
+    }
+
+    async fn take_own(&self) {
+        Events::take_own(self).await;
     }
 
     async fn catch_up(&self) -> Result<()> {

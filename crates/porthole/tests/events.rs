@@ -100,7 +100,7 @@ fn one_rooms_token_never_receives_another_rooms_row() {
         server.request("GET", path, &[("authorization", &format!("Bearer {token}"))], b"")
     };
     let mut served = 0;
-    for entry in fs::read_dir(server.workspace.path().join("state")).unwrap() {
+    for entry in fs::read_dir(server.served().join("state")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         let path = format!("/media/state/{name}");
         let (status, body) = get(&path);
@@ -122,7 +122,7 @@ fn one_rooms_token_never_receives_another_rooms_row() {
     }
     assert!(!Value::from(received).to_string().contains("SECRET"));
 
-    let whole = fs::read_to_string(server.workspace.path().join(LOG)).unwrap();
+    let whole = fs::read_to_string(server.served().join(LOG)).unwrap();
     assert_eq!(server.get("/media/state/agent-activity.jsonl"), whole);
 }
 

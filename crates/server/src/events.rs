@@ -116,6 +116,15 @@ fn failure(cause: &dyn std::fmt::Display) -> ApiError {
     ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "journal_failed", cause.to_string())
 }
 
+/// The hub, for a request, which must find the rows that were written here before it came.
+async fn current_hub(app: &App) -> Result<Arc<Hub>, ApiError> {
+    let hub = hub_of(app)?;
+    if let Some(shared) = &hub.shared {
+        shared.take_own().await;
+    }
+    Ok(hub)
+}
+
 fn hub_of(app: &App) -> Result<Arc<Hub>, ApiError> {
     let missing =
         || ApiError::new(StatusCode::NOT_FOUND, "no_journal", "this server has no journal");
@@ -124,7 +133,9 @@ fn hub_of(app: &App) -> Result<Arc<Hub>, ApiError> {
 
 /// The rooms within a grant's reach, and their open tasks' newest rows; none on a server with no journal.
 pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<Row>), ApiError> {
-    let (Some(hub), fence) = (&app.events, fence_of(grant)) else { return Ok(Default::default()) };
+    let (Ok(hub), fence) = (current_hub(app).await, fence_of(grant)) else {
+        return Ok(Default::default());
+    };
     hub.read(move |reader| reader.rooms(&fence)).await
 }
 

@@ -103,6 +103,9 @@ pub trait SharedJournal: Send + Sync {
     /// Reads this server's copy.
     fn reader(&self) -> Arc<porthole_journal::Reader>;
 
+    /// Waits, for a short while at most, until the copy has what is in this server's workspace.
+    async fn take_own(&self);
+
     /// Waits until the copy has every row that is stored now.
     async fn catch_up(&self) -> Result<()>;
 

@@ -14,6 +14,14 @@ fn a_late_viewer_a_read_and_a_download_get_all_of_it() {
     assert!(server.get(&format!("/api/activities/{key}/log")) == text);
     let part = server.get(&format!("/api/activities/{key}/output?from=5&to=16"));
     assert_eq!(crate::support::text_of(&part), text[5..16]);
+    // Bytes 7 to 9 are one character.
+    for (from, start) in [(7, 7), (8, 7), (9, 7), (10, 10)] {
+        let part = server.get(&format!("/api/activities/{key}/output?from={from}&to=16"));
+        assert_eq!(
+            (crate::support::text_of(&part), &part["lossy"]),
+            (text[start..16].into(), &json!(false))
+        );
+    }
 }
 
 #[test]

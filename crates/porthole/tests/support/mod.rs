@@ -6,7 +6,7 @@ mod nats;
 pub mod socket;
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -50,7 +50,7 @@ pub struct TestServer {
     pub token: String,
     flags: Vec<String>,
     process: Child,
-    _nats: Option<Nats>,
+    nats: Option<Nats>,
 }
 
 impl TestServer {
@@ -63,7 +63,12 @@ impl TestServer {
         let store = nats.iter().flat_map(|nats| ["--nats", &nats.url]);
         let flags: Vec<_> = store.chain(flags.iter().copied()).map(str::to_owned).collect();
         let (process, Address { url, token }) = serve(workspace.path(), "127.0.0.1:0", &flags);
-        Self { workspace, url, token, flags, process, _nats: nats }
+        Self { workspace, url, token, flags, process, nats }
+    }
+
+    /// The workspace whose journal is served: on NATS, the server's copy.
+    pub fn served(&self) -> PathBuf {
+        self.workspace.path().join(if self.nats.is_some() { "state/cluster/replica" } else { "" })
     }
 
     pub fn pid(&self) -> Pid {

@@ -15,7 +15,7 @@ use porthole_journal::{Posted, now};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{fence_of, hub_of};
+use super::{current_hub, fence_of};
 use crate::extract::{Body, Name, Params};
 use crate::{ApiError, App, Grant};
 
@@ -36,7 +36,7 @@ async fn post(
     Body(body): Body<Value>,
 ) -> Result<Json<Posted>, ApiError> {
     grant.check_produce()?;
-    let (hub, fence) = (hub_of(&app)?, fence_of(&grant));
+    let (hub, fence) = (current_hub(&app).await?, fence_of(&grant));
     let _turn = hub.posting.lock().await;
     let posted = match &hub.shared {
         None => hub.read(move |reader| reader.post(body, &fence, now())).await?,
@@ -75,7 +75,8 @@ async fn page(
         return Err(ApiError::invalid(format!("search is longer than {MAX_SEARCH_BYTES} bytes")));
     }
     let (filter, fence) = (Filter { room, task, kind, search, since }, fence_of(&grant));
-    hub_of(&app)?
+    current_hub(&app)
+        .await?
         .read(move |reader| reader.page(&filter, &fence, before.as_deref()))
         .await
         .map(Json)
@@ -98,7 +99,8 @@ async fn tasks(
         return Err(ApiError::invalid(format!("limit may be at most {MAX_TASKS}")));
     }
     let fence = fence_of(&grant).narrowed(room.as_deref());
-    let mut all = hub_of(&app)?.read(move |reader| reader.tasks(&fence, event.as_deref())).await?;
+    let mut all =
+        current_hub(&app).await?.read(move |reader| reader.tasks(&fence, event.as_deref())).await?;
     Ok(Json(all.split_off(all.len().saturating_sub(limit))))
 }
 
@@ -107,7 +109,7 @@ async fn file(
     grant: Grant,
     Name(name): Name,
 ) -> Result<impl IntoResponse, ApiError> {
-    let (hub, fence) = (hub_of(&app)?, fence_of(&grant));
+    let (hub, fence) = (current_hub(&app).await?, fence_of(&grant));
     let missing =
         || ApiError::new(StatusCode::NOT_FOUND, "not_found", "the journal has no such file");
     let mut pieces =

@@ -47,8 +47,23 @@ pub async fn read(
         return Ok(Json(read).into_response());
     }
     let source = app.store.attach(&row.key, &caller, Waker::noop().clone()).await?;
-    let body = read_in_parts(source, range.start..range.end.min(row.output_total));
+    let end = range.end.min(row.output_total);
+    let start = if range.start < end { character_at(&*source, range.start).await? } else { end };
+    let body = read_in_parts(source, start..end);
     Ok(([(CONTENT_TYPE, "application/json")], axum::body::Body::from_stream(body)).into_response())
+}
+
+/// Where the character that has the byte at `offset` starts, so that no part of it counts as lost.
+async fn character_at(source: &dyn Source, offset: u64) -> Result<u64, RegistryError> {
+    let mut reached = offset.saturating_sub(size_of::<char>() as u64 - 1);
+    while reached < offset {
+        let character = source.window(reached..offset, 1).await?;
+        if character.next > offset {
+            return Ok(character.start().min(offset));
+        }
+        reached = character.next;
+    }
+    Ok(offset)
 }
 
 /// A read's JSON, never held whole: it may be as long as history is.
