@@ -6,6 +6,7 @@
 mod embed;
 mod files;
 mod pack;
+mod prune;
 mod wasm;
 
 use std::path::Path;

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::files::{Files, fingerprint, read, read_all};
+use crate::prune::{PANICS, prune};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 /// What an outer Cargo passes to a build script. It is meant for the native build.
@@ -24,6 +25,9 @@ const WASM_OPT_FLAGS: &[&str] = &[
     "-Oz",
     // Copies of one generic function then lie together, and compress better.
     "--reorder-functions-by-name",
+    // So does code that is left in the shape that it shares with other code.
+    "--one-caller-inline-max-function-size=30",
+    "--skip-pass=merge-similar-functions",
     "--strip-debug",
     "--enable-bulk-memory",
     "--enable-nontrapping-float-to-int",
@@ -53,7 +57,7 @@ impl<'a> Wasm<'a> {
             (built.join(format!("{path}.wasm")), path.rsplit('/').next().unwrap_or(path));
         // Binding and shrinking take seconds, so the result is kept, with what it was made from.
         let (folder, stamp) = (built.join("bound").join(name), module.with_extension("bound"));
-        let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS));
+        let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS, PANICS));
         if !fs::read_to_string(&stamp).is_ok_and(|old| old == source) {
             let shrinks = self.optimised && wasm_opt(self.root).arg("--version").output().is_ok();
             let mut bindgen = Bindgen::new();
@@ -107,6 +111,7 @@ fn wasm_opt(root: &Path) -> Command {
 }
 
 fn shrink(root: &Path, module: &Path) -> Result<()> {
+    prune(module)?;
     let status = wasm_opt(root).args(WASM_OPT_FLAGS).arg(module).arg("-o").arg(module).status()?;
     ensure!(status.success(), "wasm-opt failed; Binaryen 121 or later is needed");
     Ok(())

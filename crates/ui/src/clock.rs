@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
+use crate::boxed::{boxed, maybe, memo};
 use crate::lang::{Lang, use_lang};
 
 /// Rows are refreshed about once a second, so a shorter silence may be none.
@@ -70,13 +71,12 @@ pub fn silence(
     class: &'static str,
     since: impl Fn() -> Option<u64> + Send + Sync + 'static,
 ) -> impl IntoView {
-    let lang = use_lang();
-    let ms = Memo::new(move |_| since().map_or(0, |since| now().saturating_sub(since)));
-    let text = move || {
-        (ms.get() >= SILENCE_SHOWN_MS).then(|| {
-            let time = duration(ms.get(), lang.get());
-            lang.get().pick(format!("no output for {time}"), format!("{time}无输出"))
-        })
+    let (lang, since) = (use_lang(), boxed(since));
+    let ms = memo(move |_| since().map_or(0, |since| now().saturating_sub(since)));
+    let words = move || {
+        let time = (ms.get() >= SILENCE_SHOWN_MS).then(|| duration(ms.get(), lang.get()))?;
+        Some(lang.get().pick(format!("no output for {time}"), format!("{time}无输出")))
     };
-    view! { <span class=class class:long=move || { ms.get() >= SILENCE_LONG_MS }>{text}</span> }
+    let is_long = boxed(move || ms.get() >= SILENCE_LONG_MS);
+    view! { <span class=class class:long=is_long>{maybe(words)}</span> }
 }

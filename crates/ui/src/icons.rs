@@ -2,6 +2,8 @@
 
 use leptos::prelude::*;
 
+use crate::boxed::text;
+
 /// An icon's outline, as SVG path data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Icon(pub &'static str);
@@ -34,7 +36,7 @@ pub fn icon(icon: impl Into<Signal<Icon>>) -> impl IntoView {
     let icon = icon.into();
     view! {
         <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
-            <path d=move || icon.get().0></path>
+            <path d=text(move || icon.get().0)></path>
         </svg>
     }
 }

@@ -1,6 +1,7 @@
 //! Porthole's Leptos components, and the app made of them.
 
 pub mod app;
+pub mod boxed;
 pub mod clock;
 pub mod events;
 pub mod icons;

@@ -14,6 +14,8 @@ use porthole_core::feed::Roster;
 use porthole_core::{Correlation, Row, SortedMap};
 use wasm_bindgen_futures::spawn_local;
 
+use crate::boxed::effect;
+
 /// One server connection, for all the components under the owner that made it.
 #[derive(Clone, Copy)]
 pub struct Live {
@@ -96,7 +98,7 @@ impl Live {
         Answer: Future<Output = Result<T, String>> + 'static,
     {
         let (answer, set_answer) = signal(None);
-        Effect::new(move || {
+        effect(move || {
             if self.connection() == Connection::Open && answer.read_untracked().is_none() {
                 let asked = request(self.client());
                 spawn_local(async move {

@@ -5,6 +5,7 @@ use leptos::task::spawn_local;
 use porthole_core::{Row, Status};
 use wasm_bindgen::JsCast;
 
+use crate::boxed::{effect, memo};
 use crate::lang::use_lang;
 use crate::live::Live;
 use crate::terminal::{Facts, TerminalBlock, TerminalBlockProps};
@@ -43,17 +44,18 @@ pub fn ActivityPanel(
     let pauses = use_context::<StreamOnlyOnScreen>().is_some();
     let stream = StoredValue::new_local(if pauses { None } else { output.stream() });
     let (output, key) = (StoredValue::new_local(output), StoredValue::new(row.key.clone()));
-    let listed = Memo::new(move |_| live.roster(|roster| roster.find(&key.read_value()).cloned()));
-    let row = Memo::new(move |last: Option<&Row>| {
+    let listed = memo(move |_| live.roster(|roster| roster.find(&key.read_value()).cloned()));
+    let row = memo(move |last: Option<&Row>| {
         listed.get().unwrap_or_else(|| Row { disconnected: true, ..last.unwrap_or(&row).clone() })
     });
     // A producer may come back after the server has stopped waiting for it.
-    let is_listed = Memo::new(move |_| listed.read().is_some());
-    Effect::watch(
-        move || is_listed.get(),
-        move |listed, _, _| listed.then(|| output.read_value().retry()),
-        false,
-    );
+    let is_listed = memo(move |_| listed.read().is_some());
+    let mut was_listed = true;
+    effect(move || {
+        if !std::mem::replace(&mut was_listed, is_listed.get()) && was_listed {
+            untrack(|| output.read_value().retry());
+        }
+    });
 
     let on_screen = pauses.then(|| {
         Callback::new(move |seen: bool| {
@@ -62,7 +64,7 @@ pub fn ActivityPanel(
     });
 
     let download_error = RwSignal::new(None::<String>);
-    let facts = Memo::new(move |_| {
+    let facts = memo(move |_| {
         let mut row = row.get();
         if let Some(ending) = ending.get() {
             (row.status, row.detail, row.finished_at) =

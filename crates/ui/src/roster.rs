@@ -10,6 +10,7 @@ pub use list::{Expansion, RosterList};
 use porthole_core::{Row, Status};
 pub use row::roster_row;
 
+use crate::boxed::{effect, maybe, memo, text};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
 use crate::status::StatusDot;
@@ -37,13 +38,12 @@ pub fn Roster(
     let lang = use_lang();
     let (open, expanded) = (RwSignal::new(false), RwSignal::new(Vec::<String>::new()));
     let (root, trigger) = (NodeRef::<html::Div>::new(), NodeRef::<html::Button>::new());
-    let counts = Memo::new(move |_| {
+    let counts = memo(move |_| {
         let rows = rows.read();
         (rows.iter().filter(|row| row.status == Status::Running).count(), rows.len())
     });
-    let (any, running) =
-        (Memo::new(move |_| counts.get().1 > 0), Memo::new(move |_| counts.get().0 > 0));
-    Effect::new(move || {
+    let (any, running) = (memo(move |_| counts.get().1 > 0), memo(move |_| counts.get().0 > 0));
+    effect(move || {
         let rows = rows.read();
         expanded.update(|keys| keys.retain(|key| rows.iter().any(|row| row.key == *key)));
         if rows.is_empty() {
@@ -80,7 +80,7 @@ pub fn Roster(
         let expansion = Expansion { keys: expanded.into(), toggle, in_place: true };
         view! { <div class="roster-popover" part="popover"><RosterList rows expansion /></div> }
     };
-    move || {
+    maybe(move || {
         any.get().then(|| {
             view! {
                 <div class="roster" node_ref=root on:keydown=on_key>
@@ -88,17 +88,17 @@ pub fn Roster(
                         class="roster-trigger"
                         part="trigger"
                         node_ref=trigger
-                        aria-expanded=move || open.get().to_string()
+                        aria-expanded=text(move || open.get().to_string())
                         on:click=move |_| open.update(|open| *open = !*open)
                     >
-                        {move || running.get().then(|| view! { <StatusDot status=Status::Running /> })}
-                        {move || count_in_words(counts.get().0, counts.get().1, lang.get())}
+                        {maybe(move || running.get().then(|| view! { <StatusDot status=Status::Running /> }))}
+                        {text(move || count_in_words(counts.get().0, counts.get().1, lang.get()))}
                         {icon(Icon::DOWN)}
                     </button>
-                    {move || open.get().then(popover)}
+                    {maybe(move || open.get().then(popover))}
                 </div>
             }
             .into_any()
         })
-    }
+    })
 }

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use porthole_core::{SessionState, Status};
 
+use crate::boxed::text;
 use crate::lang::Lang;
 
 /// The status in a word.
@@ -34,5 +35,5 @@ pub fn StatusDot(
     #[prop(into)]
     status: Signal<Status>,
 ) -> impl IntoView {
-    view! { <span class="status-dot" data-status=move || status.get().as_str() aria-hidden="true"></span> }
+    view! { <span class="status-dot" data-status=text(move || status.get().as_str()) aria-hidden="true"></span> }
 }

@@ -30,6 +30,7 @@ pub use log::{Log, Reach};
 pub use toolbar::Bell;
 use viewport::Handle;
 
+use crate::boxed::{effect, maybe, memo, text};
 use crate::lang::words;
 
 /// The height of a block that is given none, in lines.
@@ -142,16 +143,16 @@ pub fn TerminalBlock(
         root.on_load(move |root| on_screen::watch(&root, on_screen));
     }
 
-    Effect::new(move || {
+    effect(move || {
         let line = line.get();
         viewport.update(|viewport| viewport.go_to_line(line));
     });
-    Effect::new(move || {
+    effect(move || {
         let (lines, wrap) = (max_lines.get().unwrap_or(DEFAULT_MAX_LINES), panel.wrap.get());
         viewport.update(|viewport| viewport.set_shape(lines, wrap));
     });
     // A popover is in the top layer, so no ancestor of the block can clip or cover it.
-    Effect::new(move || {
+    effect(move || {
         let (Some(root), maximised) = (root.get(), panel.maximised.get()) else { return };
         if maximised {
             dom::set(&root, "popover", "manual");
@@ -170,7 +171,7 @@ pub fn TerminalBlock(
             panel.maximised.set(false);
         }
     };
-    let error = Memo::new(move |_| facts.with(|facts| facts.error.clone()));
+    let error = memo(move |_| facts.with(|facts| facts.error.clone()));
     let unnamed = words("Activity", "活动");
     let name = move || {
         facts.with(
@@ -183,8 +184,8 @@ pub fn TerminalBlock(
             class="term"
             part="terminal"
             role="group"
-            aria-label=name
-            data-status=move || facts.with(|facts| facts.status.as_str())
+            aria-label=text(name)
+            data-status=text(move || facts.with(|facts| facts.status.as_str()))
             node_ref=root
             on:keydown=move |event| panel.on_key(event)
             on:focusout=on_focus_out
@@ -192,10 +193,10 @@ pub fn TerminalBlock(
             <div class="term-head" part="header">
                 {header::header(panel)} {toolbar::toolbar(panel, on_download, on_close)}
             </div>
-            {move || panel.searching.get().then(|| search_bar::search_bar(panel))}
-            {move || error.get().map(|error| view! { <p class="term-error" role="alert">{error}</p> })}
+            {maybe(move || panel.searching.get().then(|| search_bar::search_bar(panel)))}
+            {maybe(move || error.get().map(|error| view! { <p class="term-error" role="alert">{error}</p> }))}
             {output::output(panel, on_line)}
-            <span class="term-unseen" aria-live="polite">{move || panel.announcement.get()}</span>
+            <span class="term-unseen" aria-live="polite">{text(move || panel.announcement.get())}</span>
         </section>
     }
     .into_any()

@@ -8,6 +8,7 @@ use porthole_core::events::{Filter, LiveRow, TaskState};
 use super::paging::{Pages, ask};
 use super::row::{self, Opened};
 use super::{phrase, pulse, use_journal};
+use crate::boxed::{boxed, maybe, memo, text};
 use crate::clock::{duration, now};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang, words};
@@ -28,15 +29,15 @@ pub fn MessageCard(
     on_reveal: Option<Callback<String>>,
 ) -> impl IntoView {
     let task = task_of_message(use_journal(), event);
-    let id = Memo::new(move |_| task.read().as_ref().map(|it| it.task.id.clone()));
-    move || {
+    let id = memo(move |_| task.read().as_ref().map(|it| it.task.id.clone()));
+    maybe(move || {
         id.get().and(task.get_untracked()).map(|task| TaskCard(TaskCardProps { task, on_reveal }))
-    }
+    })
 }
 
 fn task_of_message(live: Live, event: Signal<String>) -> Memo<Option<TaskState>> {
-    let task = Memo::new(move |_| live.events(|it| it.task_of_event(&event.read()).cloned()));
-    let is_known = Memo::new(move |_| task.read().is_some());
+    let task = memo(move |_| live.events(|it| it.task_of_event(&event.read()).cloned()));
+    let is_known = memo(move |_| task.read().is_some());
     ask(live, move |client| {
         let (event, is_known) = (event.get(), is_known.get());
         async move { if is_known { Ok(()) } else { client.load_message(&event).await } }
@@ -55,18 +56,18 @@ pub fn TaskCard(
 ) -> impl IntoView {
     let (live, lang) = (use_journal(), use_lang());
     let id = StoredValue::new(task.task.id.clone());
-    let state = Memo::new(move |last: Option<&TaskState>| {
+    let state = memo(move |last: Option<&TaskState>| {
         live.events(|it| it.task(&id.read_value()).or(last).unwrap_or(&task).clone())
     });
-    let done = Memo::new(move |_| state.read().done);
+    let done = memo(move |_| state.read().done);
     // The reader's choice; without one, a card stays open while it is live or its output is read.
     let (chosen, opened) = (RwSignal::new(None::<bool>), Opened::default());
     let whole = RwSignal::new(false);
-    let expanded = Memo::new(move |was: Option<&bool>| {
+    let expanded = memo(move |was: Option<&bool>| {
         let is_read = was == Some(&true) && (whole.get() || !opened.read().is_empty());
         chosen.get().unwrap_or(!done.get() || is_read)
     });
-    let filter = Memo::new(move |_| {
+    let filter = memo(move |_| {
         (expanded.get() && (done.get() || whole.get())).then(|| Filter {
             task: Some(id.get_value()),
             since: Some(state.read().started.floor()),
@@ -74,8 +75,8 @@ pub fn TaskCard(
         })
     });
     let pages = Pages::new(live, filter);
-    let live_rows = Memo::new(move |_| live.events(|it| it.live_of_task(&id.read_value())));
-    let rows = Memo::new(move |last: Option<&Vec<LiveRow>>| {
+    let live_rows = memo(move |_| live.events(|it| it.live_of_task(&id.read_value())));
+    let rows = memo(move |last: Option<&Vec<LiveRow>>| {
         let history = pages.history.read();
         match history.as_ref().and_then(|history| history.rows()) {
             Some(rows) => {
@@ -89,21 +90,21 @@ pub fn TaskCard(
         }
     });
     // No need to search on through the archives once every row is here.
-    let missing = Memo::new(move |_| state.read().rows.saturating_sub(rows.read().len() as u64));
+    let missing = memo(move |_| state.read().rows.saturating_sub(rows.read().len() as u64));
     let earlier = move || match (missing.get(), filter.read().is_some()) {
         (0, _) => ().into_any(),
         (_, true) if pages.is_whole() => {
-            let text = words("Earlier steps are no longer kept.", "更早的步骤已不再保留。");
-            view! { <p class="events-note">{text}</p> }.into_any()
+            let note = words("Earlier steps are no longer kept.", "更早的步骤已不再保留。");
+            view! { <p class="events-note">{note}</p> }.into_any()
         }
         (_, true) => pages.more(),
         (_, false) => {
-            let text = words("Show earlier", "显示更早的记录");
-            view! { <button class="events-more" on:click=move |_| whole.set(true)>{text}</button> }
+            let label = words("Show earlier", "显示更早的记录");
+            view! { <button class="events-more" on:click=move |_| whole.set(true)>{label}</button> }
                 .into_any()
         }
     };
-    let lull = Memo::new(move |_| {
+    let lull = memo(move |_| {
         pulse::lull(live, state.read().room.as_deref(), live_rows.read().last()?.row.ts)
     });
     let headline = move || match (&state.read().outcome, &live_rows.read()[..]) {
@@ -112,30 +113,29 @@ pub fn TaskCard(
         (_, [only]) if only.row.line == "queued" => lang.get().pick("Queued", "排队中").to_owned(),
         _ => lang.get().pick("In progress", "进行中").to_owned(),
     };
-    let mishap = Memo::new(move |_| state.read().outcome.as_ref()?.status);
-    let into = Memo::new(move |_| state.read().task.into.clone());
-    let body =
-        move || view! { <div class="card-rows">{earlier} {row::list(rows.into(), opened)}</div> };
+    let mishap = memo(move |_| state.read().outcome.as_ref()?.status);
+    let into = memo(move |_| state.read().task.into.clone());
+    let body = move || view! { <div class="card-rows">{boxed(earlier)} {row::list(rows.into(), opened)}</div> };
     view! {
-        <div class="card" class:done=done data-status=move || mishap.get().map(Status::as_str) part="card" role="group" aria-label=words("Task", "任务")>
+        <div class="card" class:done=boxed(move || done.get()) data-status=boxed(move || mishap.get().map(Status::as_str)) part="card" role="group" aria-label=words("Task", "任务")>
             <button
                 class="card-head"
-                aria-expanded=move || expanded.get().to_string()
+                aria-expanded=text(move || expanded.get().to_string())
                 on:click=move |_| chosen.set(Some(!expanded.get_untracked()))
             >
-                {move || match (done.get(), mishap.get()) {
+                {boxed(move || match (done.get(), mishap.get()) {
                     (false, _) => pulse::dots(lull).into_any(),
                     (_, None) => icon(Icon::CHECK).into_any(),
                     (_, Some(Status::Failed)) => icon(Icon::CLOSE).into_any(),
                     (_, Some(_)) => icon(STOP).into_any(),
-                }}
-                <span class="card-headline" dir="auto">{headline}</span>
+                })}
+                <span class="card-headline" dir="auto">{text(headline)}</span>
                 {pulse::note(lull)}
-                <span class="card-totals">{move || totals(&state.read(), lang.get())}</span>
+                <span class="card-totals">{text(move || totals(&state.read(), lang.get()))}</span>
                 {icon(Icon::DOWN)}
             </button>
-            {move || into.get().map(|event| pointer(live, event, on_reveal))}
-            {move || expanded.get().then(body)}
+            {maybe(move || into.get().map(|event| pointer(live, event, on_reveal)))}
+            {maybe(move || expanded.get().then(body))}
         </div>
     }
     .into_any()
@@ -162,17 +162,17 @@ fn totals(state: &TaskState, lang: Lang) -> String {
 fn pointer(live: Live, event: String, on_reveal: Option<Callback<String>>) -> AnyView {
     let (lang, event) = (use_lang(), Signal::stored(event));
     let other = task_of_message(live, event);
-    let text = move || match other.get().and_then(|other| other.task.text) {
+    let label = text(move || match other.get().and_then(|other| other.task.text) {
         Some(text) => {
             lang.get().pick(format!("Answered under “{text}”"), format!("答复见“{text}”"))
         }
         None => lang.get().pick("Answered under another message", "答复见另一条消息").to_owned(),
-    };
+    });
     match on_reveal {
         Some(reveal) => {
-            view! { <button class="card-pointer" on:click=move |_| reveal.run(event.get())>{text}</button> }
+            view! { <button class="card-pointer" on:click=move |_| reveal.run(event.get())>{label}</button> }
                 .into_any()
         }
-        None => view! { <p class="card-pointer">{text}</p> }.into_any(),
+        None => view! { <p class="card-pointer">{label}</p> }.into_any(),
     }
 }

@@ -11,6 +11,7 @@ use porthole_core::events::{Filter, History, Kind, Row};
 use super::paging::{Pages, failure};
 use super::row::{self, Opened, date_of, kind_word};
 use super::use_journal;
+use crate::boxed::{effect, maybe, memo, text};
 use crate::lang::{use_lang, words};
 
 /// The pause in typing after which the archives are searched.
@@ -39,7 +40,7 @@ pub fn EventsPanel(
 ) -> impl IntoView {
     let (live, lang) = (use_journal(), use_lang());
     let (search, kind) = (RwSignal::new(String::new()), RwSignal::new(None::<Kind>));
-    let filter = Memo::new(move |_| {
+    let filter = memo(move |_| {
         Some(Filter {
             room: room.get(),
             kind: kind.get(),
@@ -58,11 +59,12 @@ pub fn EventsPanel(
             let day = move || {
                 String::from(date_of(row.ts).to_locale_date_string(lang.get().tag(), &day_format()))
             };
-            view! { <li class="events-day">{day}</li> }.into_any()
+            view! { <li class="events-day">{text(day)}</li> }.into_any()
         }
         Item::Row(row) => {
-            let text = |id| live.client().events(|it| it.task(id)?.task.text.clone());
-            let about = row.task.as_ref().and_then(|it| it.text.clone().or_else(|| text(&it.id)));
+            let text_of = |id| live.client().events(|it| it.task(id)?.task.text.clone());
+            let about =
+                row.task.as_ref().and_then(|it| it.text.clone().or_else(|| text_of(&it.id)));
             row::item(row, Signal::stored(false), about, opened)
         }
     };
@@ -74,7 +76,7 @@ pub fn EventsPanel(
         (pages.is_whole() && items.read().is_empty())
             .then(|| view! { <p class="events-note" role="status">{text}</p> })
     };
-    let stopped = Memo::new(move |_| live.events(|it| it.error().map(ToString::to_string)));
+    let stopped = memo(move |_| live.events(|it| it.error().map(ToString::to_string)));
     let on_scroll = move |event| {
         let list = event_target::<web_sys::Element>(&event);
         if list.scroll_height() - list.scroll_top() - list.client_height() < NEAR_END {
@@ -84,12 +86,12 @@ pub fn EventsPanel(
     view! {
         <section class="events" part="events" aria-label=words("Events", "事件")>
             {controls(search, kind)}
-            {move || stopped.get().map(failure)}
+            {maybe(move || stopped.get().map(failure))}
             <div class="events-scroll" tabindex="0" on:scroll=on_scroll>
                 <ol class="events-list" part="list" role="list">
                     <For each=move || items.get() key=key children=item />
                 </ol>
-                {nothing}
+                {maybe(nothing)}
                 {pages.more()}
             </div>
         </section>
@@ -109,7 +111,7 @@ fn paced_items(pages: Pages) -> ReadSignal<Vec<Item>> {
             (listed.filter(|new| new != items).map(|new| *items = new).is_some(), ())
         });
     };
-    Effect::new(move || {
+    effect(move || {
         let count = pages.history.read().as_ref().and_then(History::rows).map_or(0, VecDeque::len);
         if count < LONG_LIST || items.read_untracked().is_empty() {
             update();
@@ -122,14 +124,14 @@ fn paced_items(pages: Pages) -> ReadSignal<Vec<Item>> {
 
 fn controls(search: RwSignal<String>, kind: RwSignal<Option<Kind>>) -> impl IntoView {
     let (lang, typed) = (use_lang(), RwSignal::new(String::new()));
-    Effect::new(move |_| {
+    effect(move || {
         let text = typed.read().trim().to_owned();
-        let timer = set_timeout_with_handle(move || search.set(text), TYPING_PAUSE).ok()?;
-        on_cleanup(move || timer.clear());
-        Some(())
+        if let Ok(timer) = set_timeout_with_handle(move || search.set(text), TYPING_PAUSE) {
+            on_cleanup(move || timer.clear());
+        }
     });
     let option = move |kind: Kind| {
-        view! { <option value=kind.name()>{move || kind_word(kind, lang.get())}</option> }
+        view! { <option value=kind.name()>{text(move || kind_word(kind, lang.get()))}</option> }
     };
     let label = words("Search events", "搜索事件");
     view! {

@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use super::phrases::line_of;
 use super::row::{self, Opened};
 use super::{pulse, use_journal};
+use crate::boxed::{effect, maybe, memo, text};
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
 
@@ -23,29 +24,28 @@ pub fn Drawer(
 ) -> impl IntoView {
     let (live, lang, expiry) = (use_journal(), use_lang(), Trigger::new());
     let seconds = || js_sys::Date::now() / 1000.0;
-    let rows = Memo::new(move |_| {
+    let rows = memo(move |_| {
         expiry.track();
         live.events(|events| events.live_in_room(&room.read(), seconds()))
     });
-    Effect::new(move |_| {
+    effect(move || {
         expiry.track();
-        let wait = (live.events(|events| events.next_expiry(seconds()))? - seconds()).max(0.0);
-        let wait = Duration::from_secs_f64(wait.min(LONGEST_WAIT));
-        let timer = set_timeout_with_handle(move || expiry.notify(), wait).ok()?;
-        on_cleanup(move || timer.clear());
-        Some(())
+        let Some(due) = live.events(|events| events.next_expiry(seconds())) else { return };
+        let wait = Duration::from_secs_f64((due - seconds()).clamp(0.0, LONGEST_WAIT));
+        if let Ok(timer) = set_timeout_with_handle(move || expiry.notify(), wait) {
+            on_cleanup(move || timer.clear());
+        }
     });
-    let newest = Memo::new(move |_| rows.read().last().map(|it| it.row.clone()));
-    let any = Memo::new(move |_| newest.read().is_some());
-    let lull =
-        Memo::new(move |_| pulse::lull(live, Some(&room.read()), newest.read().as_ref()?.ts));
+    let newest = memo(move |_| rows.read().last().map(|it| it.row.clone()));
+    let any = memo(move |_| newest.read().is_some());
+    let lull = memo(move |_| pulse::lull(live, Some(&room.read()), newest.read().as_ref()?.ts));
     let (expanded, opened) = (RwSignal::new(false), Opened::default());
     // A new element for each row, so that its animation plays.
     let line = move || {
         let key = |row: &std::sync::Arc<porthole_core::events::Row>| row.row_id.clone();
         view! {
             <For each=move || newest.get() key=key let:row>
-                <span class="drawer-line" dir="auto">{move || line_of(&row, lang.get())}</span>
+                <span class="drawer-line" dir="auto">{text(move || line_of(&row, lang.get()))}</span>
             </For>
         }
     };
@@ -57,7 +57,7 @@ pub fn Drawer(
             <section class="drawer" part="drawer" aria-label=words("Live events", "实时事件")>
                 <button
                     class="drawer-head"
-                    aria-expanded=move || expanded.get().to_string()
+                    aria-expanded=text(move || expanded.get().to_string())
                     on:click=move |_| expanded.update(|it| *it = !*it)
                 >
                     <span class="drawer-avatar" part="avatar">{icon(AGENT)}</span>
@@ -66,10 +66,10 @@ pub fn Drawer(
                     {pulse::note(lull)}
                     {icon(Icon::UP)}
                 </button>
-                {move || expanded.get().then(list)}
+                {maybe(move || expanded.get().then(list))}
             </section>
         }
         .into_any()
     };
-    move || any.get().then(drawer)
+    maybe(move || any.get().then(drawer))
 }

@@ -5,6 +5,7 @@ use leptos::task::spawn_local;
 use porthole_client::{Client, Connection};
 use porthole_core::events::{Filter, History};
 
+use crate::boxed::{effect, maybe, memo, text};
 use crate::lang::{use_lang, words};
 use crate::live::Live;
 
@@ -15,8 +16,8 @@ where
     F: Future<Output = Result<(), String>> + 'static,
 {
     let (failure, set_failure) = signal(None);
-    let baselines = Memo::new(move |_| live.events(|events| events.baselines()));
-    Effect::new(move || {
+    let baselines = memo(move |_| live.events(|events| events.baselines()));
+    effect(move || {
         if baselines.get() > 0 && live.connection() == Connection::Open {
             let answer = request(live.client());
             spawn_local(async move { drop(set_failure.try_set(answer.await.err())) });
@@ -48,19 +49,20 @@ impl Pages {
         let progress = RwSignal::new(Progress::Resting);
         let pages =
             Self { live, history: RwSignal::new(None), progress, round: StoredValue::new(0) };
-        Effect::new(move |last: Option<Option<Filter>>| {
+        let mut last = None;
+        effect(move || {
             let filter = filter.get();
-            if filter.is_none() || last.as_ref() != Some(&filter) || !pages.catch_up() {
+            if filter.is_none() || last != filter || !pages.catch_up() {
                 pages.start(filter.clone());
             }
-            filter
+            last = filter;
         });
-        let on_connection = move |now: &Connection, _: Option<&Connection>, _| {
-            if *now == Connection::Open && matches!(progress.get_untracked(), Progress::Failed(_)) {
+        effect(move || {
+            let is_open = live.connection() == Connection::Open;
+            if is_open && matches!(progress.get_untracked(), Progress::Failed(_)) {
                 pages.load_earlier();
             }
-        };
-        Effect::watch(move || live.connection(), on_connection, false);
+        });
         pages
     }
 
@@ -115,7 +117,7 @@ impl Pages {
     /// What stands at the list's old end. The button stays while it loads, and so keeps the focus.
     pub fn more(self) -> AnyView {
         let lang = use_lang();
-        let has_more = Memo::new(move |_| self.history.read().is_some() && !self.is_whole());
+        let has_more = memo(move |_| self.history.read().is_some() && !self.is_whole());
         let label = move || match *self.progress.read() {
             Progress::Loading => lang.get().pick("Loading…", "正在加载…"),
             Progress::Resting => lang.get().pick("Show earlier", "显示更早的记录"),
@@ -126,14 +128,14 @@ impl Pages {
             _ => None,
         };
         let button = move || {
-            view! { <button class="events-more" on:click=move |_| self.load_earlier()>{label}</button> }
+            view! { <button class="events-more" on:click=move |_| self.load_earlier()>{text(label)}</button> }
         };
-        view! { {failure} {move || has_more.get().then(button)} }.into_any()
+        view! { {maybe(failure)} {maybe(move || has_more.get().then(button))} }.into_any()
     }
 }
 
 /// Says that a request has failed, and why.
 pub fn failure(cause: String) -> AnyView {
-    let text = words("The events could not be loaded: ", "无法加载事件：");
-    view! { <p class="events-note failed" role="alert">{text} {cause}</p> }.into_any()
+    let lead = words("The events could not be loaded: ", "无法加载事件：");
+    view! { <p class="events-note failed" role="alert">{lead} {cause}</p> }.into_any()
 }

@@ -5,6 +5,7 @@ use porthole_core::SessionState;
 use porthole_core::board::{last_sign, millis};
 use porthole_core::events::SILENT_AFTER;
 
+use crate::boxed::{boxed, maybe};
 use crate::clock::{duration, now};
 use crate::lang::use_lang;
 use crate::live::Live;
@@ -30,7 +31,7 @@ pub fn lull(live: Live, room: Option<&str>, newest_row: f64) -> Option<Lull> {
 
 pub fn dots(lull: Memo<Option<Lull>>) -> impl IntoView {
     view! {
-        <span class="events-dots" class:still=move || lull.get().is_some() aria-hidden="true">
+        <span class="events-dots" class:still=boxed(move || lull.get().is_some()) aria-hidden="true">
             <i></i><i></i><i></i>
         </span>
     }
@@ -38,7 +39,7 @@ pub fn dots(lull: Memo<Option<Lull>>) -> impl IntoView {
 
 pub fn note(lull: Memo<Option<Lull>>) -> impl IntoView {
     let lang = use_lang();
-    move || {
+    maybe(move || {
         let text = match lull.get()? {
             Lull::Waiting => lang.get().pick("needs you", "等你处理").to_owned(),
             Lull::Silent(ms) => {
@@ -47,5 +48,5 @@ pub fn note(lull: Memo<Option<Lull>>) -> impl IntoView {
             }
         };
         Some(view! { <span class="events-silence">{text}</span> })
-    }
+    })
 }

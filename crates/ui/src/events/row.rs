@@ -10,6 +10,7 @@ use porthole_core::events::{Kind, LiveRow, Row};
 
 use super::phrases::line_of;
 use super::step::step;
+use crate::boxed::{boxed, memo, text};
 use crate::lang::{Lang, use_lang};
 
 /// The ids of the rows in one list whose output is showing.
@@ -38,7 +39,7 @@ pub fn clock_time(ts: f64) -> String {
 /// A flat list, oldest first.
 pub fn list(rows: Signal<Vec<LiveRow>>, opened: Opened) -> AnyView {
     let key = |it: &LiveRow| it.row.row_id.clone();
-    let first_ids = Memo::new(move |_| -> HashSet<_> {
+    let first_ids = memo(move |_| -> HashSet<_> {
         rows.read().iter().filter(|it| it.first).map(key).collect()
     });
     let item = move |LiveRow { row, .. }| {
@@ -61,14 +62,14 @@ pub fn item(row: Arc<Row>, first: Signal<bool>, about: Option<String>, opened: O
         false => kind_word(kind, lang.get()),
     };
     let (time, status) = (clock_time(row.ts), row.mishap().map(Status::as_str));
-    let (text, output) = match row.call.is_some() {
+    let (words, output) = match row.call.is_some() {
         true => step(row, opened),
         false => (line(row).into_any(), ().into_any()),
     };
     view! {
         <li class="event" part="row" data-kind=kind.name() data-status=status>
-            <span class="event-mark" class:first=first role="img" aria-label=mark title=mark></span>
-            {text}
+            <span class="event-mark" class:first=boxed(move || first.get()) role="img" aria-label=text(mark) title=text(mark)></span>
+            {words}
             <time>{time}</time>
             {about.map(|about| view! { <span class="event-about" dir="auto">{about}</span> })}
             {output}
@@ -79,5 +80,5 @@ pub fn item(row: Arc<Row>, first: Signal<bool>, about: Option<String>, opened: O
 
 pub fn line(row: Arc<Row>) -> impl IntoView {
     let lang = use_lang();
-    view! { <span class="event-line" dir="auto">{move || line_of(&row, lang.get())}</span> }
+    view! { <span class="event-line" dir="auto">{text(move || line_of(&row, lang.get()))}</span> }
 }

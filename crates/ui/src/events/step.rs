@@ -10,6 +10,7 @@ use porthole_core::events::Row;
 use porthole_core::{Correlation, SessionState, Status};
 
 use super::row::{Opened, line};
+use crate::boxed::{boxed, effect, maybe, memo, text};
 use crate::clock::now;
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
@@ -27,7 +28,7 @@ const SHELL_TOOL: &str = "Bash";
 pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
     let (live, lang, row) = (expect_context::<Live>(), use_lang(), StoredValue::new(row));
     // What has been seen stays when the server forgets it.
-    let seen = Memo::new(move |last: Option<&Option<porthole_core::Row>>| {
+    let seen = memo(move |last: Option<&Option<porthole_core::Row>>| {
         let row = row.read_value();
         let listed =
             live.roster(|it| it.of_call(row.call.as_deref()?, row.session.as_deref()).cloned());
@@ -35,9 +36,9 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
         listed.or_else(|| last.cloned().flatten().map(lost))
     });
     let stored = look_up(live, row, Signal::derive(move || seen.read().is_some()));
-    let activity = Memo::new(move |_| seen.get().or_else(|| stored.get().flatten()));
-    let key = Memo::new(move |_| activity.read().as_ref().map(|it| it.key.clone()));
-    let is_open = Memo::new(move |_| opened.read().contains(&row.read_value().row_id));
+    let activity = memo(move |_| seen.get().or_else(|| stored.get().flatten()));
+    let key = memo(move |_| activity.read().as_ref().map(|it| it.key.clone()));
+    let is_open = memo(move |_| opened.read().contains(&row.read_value().row_id));
     let toggle = move |_| {
         let (mut opened, id) = (opened.write(), row.read_value().row_id.clone());
         if !opened.remove(&id) {
@@ -54,9 +55,8 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
         })
     };
     let is_shell = row.read_value().tool.as_deref() == Some(SHELL_TOOL);
-    let is_missing =
-        Memo::new(move |_| is_shell && key.read().is_none() && stored.read().is_some());
-    let text = move || match (key.read().is_some(), is_missing.get()) {
+    let is_missing = memo(move |_| is_shell && key.read().is_none() && stored.read().is_some());
+    let label = move || match (key.read().is_some(), is_missing.get()) {
         (false, false) => line(row.get_value()).into_any(),
         (false, true) => view! {
             <span class="event-step">
@@ -69,12 +69,12 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
             <button
                 class="event-step"
                 title=words("Show or hide its output", "显示或隐藏输出")
-                aria-expanded=move || is_open.get().to_string()
+                aria-expanded=text(move || is_open.get().to_string())
                 on:click=toggle
             >
                 {line(row.get_value())}
-                <span class="event-state" data-status=status>
-                    <span>{state}</span>
+                <span class="event-state" data-status=boxed(status)>
+                    <span>{maybe(state)}</span>
                     {icon(Icon::DOWN)}
                 </span>
             </button>
@@ -86,7 +86,7 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
         let row = is_open.get().then(|| activity.get_untracked())??;
         Some(view! { <ActivityPanel row max_lines=PANEL_LINES /> })
     };
-    (text.into_any(), output.into_any())
+    (boxed(label).into_any(), maybe(output).into_any())
 }
 
 /// What the server has of a shell command that the roster does not list: its activity from
@@ -101,7 +101,7 @@ fn look_up(
     if row.read_value().tool.as_deref().is_some_and(|tool| tool != SHELL_TOOL) {
         return answer;
     }
-    let is_due = Memo::new(move |_| {
+    let is_due = memo(move |_| {
         let row = row.read_value();
         let is_waiting = || {
             live.events(|it| {
@@ -115,7 +115,7 @@ fn look_up(
             && is_waiting() != Some(true)
             && now() >= millis(row.ts) + START_MS
     });
-    Effect::new(move || {
+    effect(move || {
         if is_due.get() {
             let (client, row) = (live.client(), row.get_value());
             spawn_local(async move {

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use porthole_core::Row;
 
 use super::row::roster_row;
+use crate::boxed::{maybe, memo};
 use crate::lang::words;
 use crate::panel::ActivityPanel;
 
@@ -36,20 +37,19 @@ pub fn RosterList(
     page: usize,
 ) -> impl IntoView {
     let limit = RwSignal::new(page);
-    let shown =
-        Memo::new(move |_| rows.read().iter().take(limit.get()).cloned().collect::<Vec<_>>());
-    let more = Memo::new(move |_| rows.read().len() > limit.get());
+    let shown = memo(move |_| rows.read().iter().take(limit.get()).cloned().collect::<Vec<_>>());
+    let more = memo(move |_| rows.read().len() > limit.get());
     let item = move |first: Row| {
-        let row = Memo::new(move |last: Option<&Row>| {
+        let row = memo(move |last: Option<&Row>| {
             shown.read().iter().find(|row| row.key == first.key).or(last).unwrap_or(&first).clone()
         });
-        let expanded = Memo::new(move |_| expansion.keys.read().contains(&row.read().key));
+        let expanded = memo(move |_| expansion.keys.read().contains(&row.read().key));
         let panel =
             move || view! { <ActivityPanel row=row.get_untracked() max_lines=PANEL_LINES /> };
         view! {
             <li>
                 {roster_row(row, expanded, expansion.toggle)}
-                {move || (expansion.in_place && expanded.get()).then(panel)}
+                {maybe(move || (expansion.in_place && expanded.get()).then(panel))}
             </li>
         }
     };
@@ -64,7 +64,7 @@ pub fn RosterList(
         <ul class="roster-list" part="list" role="list" aria-label=words("Activities", "活动")>
             <For each=move || shown.get() key=|row| row.key.clone() children=item />
         </ul>
-        {move || more.get().then(show_more)}
+        {maybe(move || more.get().then(show_more))}
     }
     .into_any()
 }

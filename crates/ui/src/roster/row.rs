@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 use porthole_core::{Row, Status};
 
+use crate::boxed::{maybe, memo, text};
 use crate::clock::{elapsed, moment, silence};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
@@ -11,7 +12,7 @@ use crate::status::{StatusDot, status_word};
 /// The button that stands for an activity. `toggle` gets its key.
 pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
     let lang = use_lang();
-    let status = Memo::new(move |_| row.read().status);
+    let status = memo(move |_| row.read().status);
     let silent_since = move || {
         let row = row.read();
         (row.status == Status::Running).then(|| row.last_output_at.unwrap_or(row.started_at))
@@ -20,24 +21,24 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
         <button
             class="roster-row"
             part="row"
-            data-status=move || status.get().as_str()
-            aria-expanded=move || expanded.get().to_string()
-            aria-label=move || name(&row.read(), expanded.get(), lang.get())
+            data-status=text(move || status.get().as_str())
+            aria-expanded=text(move || expanded.get().to_string())
+            aria-label=text(move || name(&row.read(), expanded.get(), lang.get()))
             on:click=move |_| toggle.run(row.with_untracked(|row| row.key.clone()))
         >
             <StatusDot status />
-            <span class="roster-kind">{move || row.read().kind.clone()}</span>
-            <span class="roster-label" title=move || row.read().label.clone()>
-                {move || row.read().label.clone()}
+            <span class="roster-kind">{text(move || row.read().kind.clone())}</span>
+            <span class="roster-label" title=text(move || row.read().label.clone())>
+                {text(move || row.read().label.clone())}
             </span>
             <span class="roster-facts">
-                <span class="roster-state">{move || state(&row.read(), lang.get())}</span>
+                <span class="roster-state">{text(move || state(&row.read(), lang.get()))}</span>
                 {silence("roster-quiet", silent_since)}
                 <span class="roster-when" aria-hidden="true">
-                    {move || row.read().finished_at.map(|at| moment(at, lang.get()))}
+                    {maybe(move || row.read().finished_at.map(|at| moment(at, lang.get())))}
                 </span>
                 <span class="roster-time">
-                    {move || row.with(|row| elapsed(row.started_at, row.finished_at, lang.get()))}
+                    {text(move || row.with(|row| elapsed(row.started_at, row.finished_at, lang.get())))}
                 </span>
             </span>
             {icon(Icon::DOWN)}

@@ -4,13 +4,14 @@ use leptos::prelude::*;
 use porthole_core::Status;
 
 use super::Panel;
+use crate::boxed::{memo, text};
 use crate::clock;
 use crate::lang::{use_lang, words};
 use crate::status::{StatusDot, status_word};
 
 pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
     let lang = use_lang();
-    let status = Memo::new(move |_| facts.with(|facts| facts.status));
+    let status = memo(move |_| facts.with(|facts| facts.status));
     let label = move || facts.with(|facts| facts.label.clone());
     let detail = move || facts.with(|facts| facts.detail.clone().unwrap_or_default());
     let elapsed = move || {
@@ -37,14 +38,14 @@ pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
     view! {
         <div class="term-prompt">
             <StatusDot status />
-            <span class="term-label" title=label>{label}</span>
+            <span class="term-label" title=text(label)>{text(label)}</span>
         </div>
         <div class="term-facts">
             // Only the status is announced: never the output, the times, or a detail that ticks.
-            <span class="term-state" role="status">{move || status_word(status.get(), lang.get())}</span>
-            <span class="term-pill term-detail" title=detail>{detail}</span>
-            <span class="term-pill term-warning">{out_of_touch}</span>
-            <span class="term-time" title=words("Elapsed time", "已用时间")>{elapsed}</span>
+            <span class="term-state" role="status">{text(move || status_word(status.get(), lang.get()))}</span>
+            <span class="term-pill term-detail" title=text(detail)>{text(detail)}</span>
+            <span class="term-pill term-warning">{text(out_of_touch)}</span>
+            <span class="term-time" title=words("Elapsed time", "已用时间")>{text(elapsed)}</span>
             {clock::silence("term-time", silent_since)}
         </div>
     }

@@ -9,6 +9,7 @@ use web_sys::{ClipboardEvent, Element};
 
 use super::viewport::{Handle, Viewport};
 use super::{Panel, wording};
+use crate::boxed::{memo, text};
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
 
@@ -25,7 +26,7 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
             _ => lang.get().pick("No output", "没有输出"),
         }
     };
-    let new_lines = Memo::new(move |_| viewport.report.with(|report| report.new_lines));
+    let new_lines = memo(move |_| viewport.report.with(|report| report.new_lines));
     let follow = move |_| {
         viewport.update(Viewport::follow);
         viewport.focus();
@@ -60,10 +61,10 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
                 on:click=move |event| on_click(viewport, on_line, &event)
                 on:keydown=move |event| on_key(panel, &event)
             ></div>
-            <p class="term-empty">{placeholder}</p>
+            <p class="term-empty">{text(placeholder)}</p>
             <button type="button" class="term-follow" hidden=move || new_lines.get().is_none() on:click=follow>
                 {icon(Icon::DOWN)}
-                {move || wording::new_lines(new_lines.get().unwrap_or(0), lang.get())}
+                {text(move || wording::new_lines(new_lines.get().unwrap_or(0), lang.get()))}
             </button>
         </div>
     }

@@ -6,25 +6,26 @@ use leptos::prelude::*;
 use super::matcher::Query;
 use super::toolbar::{button, switch};
 use super::{Panel, wording};
+use crate::boxed::{effect, memo, text};
 use crate::icons::Icon;
 use crate::lang::{use_lang, words};
 
 pub fn search_bar(panel: Panel) -> impl IntoView {
     let (viewport, lang) = (panel.viewport, use_lang());
-    let text = RwSignal::new(String::new());
+    let typed = RwSignal::new(String::new());
     let (match_case, regex, valid) =
         (RwSignal::new(false), RwSignal::new(false), RwSignal::new(true));
-    Effect::new(move || {
-        let query = Query { text: text.get(), match_case: match_case.get(), regex: regex.get() };
+    effect(move || {
+        let query = Query { text: typed.get(), match_case: match_case.get(), regex: regex.get() };
         valid.set(viewport.update(|viewport| viewport.search(&query)).unwrap_or(true));
     });
-    Effect::new(move || _ = panel.search_input.get().map(|input| input.focus()));
+    effect(move || _ = panel.search_input.get().map(|input| input.focus()));
     on_cleanup(move || _ = viewport.update(|viewport| viewport.search(&Query::default())));
 
-    let progress = Memo::new(move |_| viewport.report.with(|report| report.search));
+    let progress = memo(move |_| viewport.report.with(|report| report.search));
     let count = move || {
         let (progress, lang) = (progress.get(), lang.get());
-        if text.with(String::is_empty) {
+        if typed.with(String::is_empty) {
             String::new()
         } else if !valid.get() {
             lang.pick("Invalid pattern", "表达式无效").to_owned()
@@ -36,10 +37,10 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
         }
     };
     // Spoken when the reader moves or asks anew, and not each time that output adds a match.
-    let moment = Memo::new(move |_| {
+    let moment = memo(move |_| {
         let progress = progress.get();
         (
-            text.get(),
+            typed.get(),
             valid.get(),
             progress.current.filter(|_| !progress.scanning),
             progress.total > 0,
@@ -72,13 +73,13 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
                 autocapitalize="off"
                 aria-label=name
                 placeholder=name
-                aria-invalid=move || if valid.get() { "false" } else { "true" }
+                aria-invalid=text(move || if valid.get() { "false" } else { "true" })
                 node_ref=panel.search_input
-                on:input=move |event| text.set(event_target_value(&event))
+                on:input=move |event| typed.set(event_target_value(&event))
                 on:keydown=on_key
             />
-            <span class="term-count" aria-hidden="true">{count}</span>
-            <span class="term-unseen" role="status">{spoken}</span>
+            <span class="term-count" aria-hidden="true">{text(count)}</span>
+            <span class="term-unseen" role="status">{text(spoken)}</span>
             <div class="term-tools">{tools}</div>
         </div>
     }

@@ -9,6 +9,7 @@ use wasm_bindgen_futures::JsFuture;
 
 use super::viewport::Viewport;
 use super::{Panel, export};
+use crate::boxed::{boxed, effect, maybe, memo, text};
 use crate::icons::{Icon, icon};
 use crate::lang::use_lang;
 
@@ -40,9 +41,9 @@ pub fn tool(
         <button
             type="button"
             class="term-tool"
-            aria-label=name
-            title=name
-            aria-pressed=move || pressed.map(|pressed| if pressed.get() { "true" } else { "false" })
+            aria-label=text(name)
+            title=text(name)
+            aria-pressed=boxed(move || pressed.map(|pressed| if pressed.get() { "true" } else { "false" }))
             on:click=move |_| action()
         >
             {icon(Signal::derive(move || look.get().0))}
@@ -69,9 +70,9 @@ pub fn toolbar(
     on_close: Option<Callback<()>>,
 ) -> impl IntoView {
     let Panel { viewport, maximised, searching, .. } = panel;
-    let has_groups = Memo::new(move |_| viewport.report.with(|report| report.has_groups));
+    let has_groups = memo(move |_| viewport.report.with(|report| report.has_groups));
     let folded = RwSignal::new(false);
-    Effect::new(move || {
+    effect(move || {
         let folded = folded.get();
         viewport.update(|viewport| viewport.fold_all(folded));
     });
@@ -108,11 +109,11 @@ pub fn toolbar(
         on_close.map(|close| button(Icon::CLOSE, ("Close", "关闭"), move || close.run(()))),
     );
     let bell = use_context::<Bell>();
-    let running = Memo::new(move |_| panel.facts.with(|facts| facts.status == Status::Running));
+    let running = memo(move |_| panel.facts.with(|facts| facts.status == Status::Running));
     view! {
         <div class="term-tools" part="toolbar">
-            {move || bell.filter(|_| running.get()).map(bell_switch)}
-            {move || has_groups.get().then(|| switch(Icon::FOLD, ("Fold groups", "折叠分组"), folded))}
+            {maybe(move || bell.filter(|_| running.get()).map(bell_switch))}
+            {maybe(move || has_groups.get().then(|| switch(Icon::FOLD, ("Fold groups", "折叠分组"), folded)))}
             {tools}
         </div>
     }

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use porthole_client::{Client, Connection, HistoryQuery};
 use porthole_core::feed;
 use porthole_core::{Correlation, Row, Status};
+use porthole_ui::boxed::{boxed, effect, maybe, memo};
 use porthole_ui::lang::use_lang;
 use porthole_ui::live::Live;
 use porthole_ui::panel::ActivityPanel;
@@ -14,19 +15,20 @@ use crate::host::Host;
 
 pub fn roster(host: Host, live: Live) -> AnyView {
     let session = host.attribute("session");
-    let rows = Memo::new(move |_| match session.read().as_deref() {
+    let rows = memo(move |_| match session.read().as_deref() {
         None => live.roster(feed::Roster::everything),
         session => live.roster(|roster| roster.listing(session)),
     });
     // What had settled before the roster was first shown is no news.
-    Effect::new(move |last: Option<Option<(Option<String>, Vec<String>)>>| {
+    let mut last: Option<(Option<String>, Vec<String>)> = None;
+    effect(move || {
         let (rows, session) = (rows.read(), session.get());
         let settled = || rows.iter().filter(|row| row.status != Status::Running);
-        if let Some((_, known)) = last.flatten().filter(|(of, _)| *of == session) {
+        if let Some((_, known)) = last.take().filter(|(of, _)| *of == session) {
             settled().filter(|row| !known.contains(&row.key)).for_each(|row| settle(host, row));
         }
         let keys = settled().map(|row| row.key.clone()).collect();
-        live.roster(feed::Roster::is_ready).then_some((session, keys))
+        last = live.roster(feed::Roster::is_ready).then_some((session, keys));
     });
     let on_toggle = Callback::new(move |(key, expanded)| expand(host, key, expanded));
     view! { <Roster rows on_toggle /> }.into_any()
@@ -67,11 +69,11 @@ impl Wanted {
 /// What history says, once it has answered. It is asked only for what the roster does not list.
 fn stored(live: Live, wanted: Memo<Wanted>) -> impl Fn() -> Option<Option<Row>> + Copy {
     let answer = RwSignal::new(None::<(Wanted, Option<Row>)>);
-    let is_unlisted = Memo::new(move |_| {
+    let is_unlisted = memo(move |_| {
         live.connection() == Connection::Open
             && live.roster(|roster| roster.is_ready() && wanted.read().find(roster).is_none())
     });
-    Effect::new(move || {
+    effect(move || {
         let (asked, client) = (wanted.get(), live.client());
         if is_unlisted.get() {
             spawn_local(async move {
@@ -88,14 +90,14 @@ fn stored(live: Live, wanted: Memo<Wanted>) -> impl Fn() -> Option<Option<Row>> 
 pub fn terminal(host: Host, live: Live) -> AnyView {
     let [activity, call_id, job_id, session] =
         ["activity", "call-id", "job-id", "session"].map(|name| host.attribute(name));
-    let wanted = Memo::new(move |_| Wanted {
+    let wanted = memo(move |_| Wanted {
         activity: activity.get(),
         correlation: Correlation { call_id: call_id.get(), job_id: job_id.get() },
         session: session.get(),
     });
     let stored = stored(live, wanted);
     // What has been shown stays when the server forgets it, or gives its id to another.
-    let found = Memo::new(move |last: Option<&(Wanted, Option<Row>)>| {
+    let found = memo(move |last: Option<&(Wanted, Option<Row>)>| {
         let wanted = wanted.get();
         let last = last.filter(|last| last.0 == wanted).and_then(|last| last.1.as_ref());
         let row = live.roster(|roster| match last {
@@ -105,8 +107,8 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
         let lost = || last.map(|last| Row { disconnected: true, ..last.clone() });
         (wanted, row.or_else(lost).or_else(|| stored()?))
     });
-    let key = Memo::new(move |_| found.read().1.as_ref().map(|row| row.key.clone()));
-    Effect::new(move || host.set_found(key.read().is_some()));
+    let key = memo(move |_| found.read().1.as_ref().map(|row| row.key.clone()));
+    effect(move || host.set_found(key.read().is_some()));
 
     let lang = use_lang();
     let unknown = move || {
@@ -118,37 +120,37 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
         Some(view! { <p class="message" part="message" role="status">{message}</p> })
     };
     let shown = move || match key.read().as_ref().and(found.read_untracked().1.clone()) {
-        None => unknown.into_any(),
+        None => maybe(unknown).into_any(),
         Some(first) => {
-            let row = Memo::new(move |last: Option<&Row>| {
+            let row = memo(move |last: Option<&Row>| {
                 let row = found.read().1.clone().filter(|row| row.key == first.key);
                 row.unwrap_or_else(|| last.unwrap_or(&first).clone())
             });
             panel(host, row)
         }
     };
-    shown.into_any()
+    boxed(shown).into_any()
 }
 
 /// Once it has been `collapsed`, a panel stands under a row that opens and closes it.
 fn panel(host: Host, row: Memo<Row>) -> AnyView {
     let (collapsed, lines) = (host.flag("collapsed"), host.attribute("max-lines"));
     let max_lines = Signal::derive(move || lines.read().as_ref()?.trim().parse::<u32>().ok());
-    let has_row = Memo::new(move |had: Option<&bool>| collapsed.get() || had == Some(&true));
+    let has_row = memo(move |had: Option<&bool>| collapsed.get() || had == Some(&true));
     let open = RwSignal::new(!collapsed.get_untracked());
-    Effect::new(move || open.set(!collapsed.get()));
-    let expanded = Memo::new(move |_| open.get());
+    effect(move || open.set(!collapsed.get()));
+    let expanded = memo(move |_| open.get());
     let toggle = Callback::new(move |key| {
         open.update(|open| *open = !*open);
         expand(host, key, open.get_untracked());
     });
-    let settled = Memo::new(move |_| row.read().status != Status::Running);
-    Effect::new(move |_| settled.get().then(|| settle(host, &row.read_untracked())));
+    let settled = memo(move |_| row.read().status != Status::Running);
+    effect(move || _ = settled.get().then(|| settle(host, &row.read_untracked())));
     let block = move || view! { <ActivityPanel row=row.get_untracked() max_lines /> };
     view! {
-        <div class:folding=has_row>
-            {move || has_row.get().then(|| roster_row(row, expanded, toggle))}
-            {move || expanded.get().then(block)}
+        <div class:folding=boxed(move || has_row.get())>
+            {maybe(move || has_row.get().then(|| roster_row(row, expanded, toggle)))}
+            {maybe(move || expanded.get().then(block))}
         </div>
     }
     .into_any()

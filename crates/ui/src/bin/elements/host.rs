@@ -4,6 +4,8 @@ use js_sys::{Function, Object, Reflect};
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
+use porthole_ui::boxed::memo;
+
 struct Bridge {
     changed: ArcTrigger,
     attribute: Function,
@@ -27,12 +29,12 @@ impl Host {
 
     /// An attribute with something in it.
     pub fn attribute(self, name: &'static str) -> Memo<Option<String>> {
-        Memo::new(move |_| self.read(name).filter(|value| !value.trim().is_empty()))
+        memo(move |_| self.read(name).filter(|value| !value.trim().is_empty()))
     }
 
     /// A boolean attribute. Templates that can only write strings switch it off with `false`.
     pub fn flag(self, name: &'static str) -> Memo<bool> {
-        Memo::new(move |_| self.read(name).is_some_and(|value| value != "false"))
+        memo(move |_| self.read(name).is_some_and(|value| value != "false"))
     }
 
     /// Has the element dispatch `porthole-NAME`, with these fields as its detail.

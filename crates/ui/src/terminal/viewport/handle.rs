@@ -8,6 +8,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{HtmlElement, IntersectionObserver, ResizeObserver};
 
 use super::{Report, Viewport};
+use crate::boxed::effect;
 use crate::lang::use_lang;
 use crate::terminal::{Log, dom};
 
@@ -51,7 +52,7 @@ impl Handle {
             report: RwSignal::new(Report { has_output, ..Report::default() }),
         };
         let lang = use_lang();
-        Effect::new(move || {
+        effect(move || {
             let lang = lang.get();
             handle.update(|viewport| viewport.lang = lang);
         });
