@@ -1,7 +1,11 @@
 //! The `porthole` command: arguments and wiring.
 
+// They panic on a closed pipe or a full disk: see `console`.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod agent;
 mod commands;
+mod console;
 mod input;
 mod job;
 mod mirroring;
@@ -45,7 +49,7 @@ fn main() -> ExitCode {
         {
             return ExitCode::SUCCESS;
         }
-        eprintln!("porthole: {error:#}");
+        console::warn(format!("porthole: {error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -147,3 +147,19 @@ fn serve_runs_a_first_activity_and_goes_on_serving() {
     let row = server.wait_for_row(|row| row["status"] != "running");
     assert_eq!((&row["status"], &row["detail"]), (&json!("failed"), &json!("exit code: 3")));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_reader_that_has_left_changes_no_status_and_a_full_disk_is_named() {
+    let workspace = TempDir::new().unwrap();
+    for (name, status) in [("token", 0), ("status", 1)] {
+        let (reader, unread) = std::io::pipe().unwrap();
+        drop(reader);
+        let (code, _, said) = outcome(porthole(workspace.path()).arg(name).stdout(unread));
+        assert_eq!((code, said.as_str()), (status, ""), "{name}");
+    }
+    let full = || std::fs::File::options().write(true).open("/dev/full").unwrap();
+    let (code, _, said) = outcome(porthole(workspace.path()).arg("token").stdout(full()));
+    assert!(code == 1 && said.contains("cannot write to stdout: No space left"), "{said}");
+    assert_eq!(outcome(porthole(workspace.path()).arg("ls").stderr(full())).0, 1);
+}

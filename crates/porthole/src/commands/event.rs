@@ -8,6 +8,7 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueP
 use porthole_core::events::{Kind, Row, Task, first_chars};
 use porthole_journal::{Journal, Patience, TaskFile, now};
 
+use crate::console::warn;
 use crate::workspace::Workspace;
 
 /// Write a row to the event journal, and print it
@@ -131,7 +132,7 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     match journal.append(vec![row], Patience::LONG)?.first() {
         // The row is written. To fail over a closed pipe would invite a retry that doubles it.
         Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),
-        None => eprintln!("porthole: nothing written: that task id is for bookkeeping"),
+        None => warn("porthole: nothing written: that task id is for bookkeeping"),
     }
     crate::agent::forwarder::wake(&journal, workspace);
     Ok(ExitCode::SUCCESS)

@@ -15,6 +15,7 @@ use anyhow::Context;
 pub use self::check::check;
 use self::prefix::Chain;
 use self::settings::{Handler, Mode, Settings};
+use crate::console::{say, warn};
 use crate::workspace::Workspace;
 
 /// The file name of sutando's Python hook, which writes the same rows.
@@ -111,16 +112,16 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             };
             let state =
                 if changed { "Installed the hook" } else { "The hook is already installed" };
-            println!("{state} in {}", path.display());
+            say(format!("{state} in {}", path.display()))?;
             if task_files {
-                println!("It narrates the work on {}", root.join("tasks").display());
+                say(format!("It narrates the work on {}", root.join("tasks").display()))?;
                 warn_of_python_hook(path, &root);
             } else {
                 let output = if no_live_output { "" } else { ", and each command's live output" };
-                println!(
+                say(format!(
                     "Claude Code sessions that start from now on show each prompt and step{output}."
-                );
-                println!("\n  Watch them:  porthole serve --detach --open");
+                ))?;
+                say("\n  Watch them:  porthole serve --detach --open")?;
             }
         }
         Verb::Uninstall { target, .. } => {
@@ -128,8 +129,8 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             let mut settings = Settings::read(&path)?;
             settings.set_hook(&program, None)?;
             match remove_prefix(settings)? {
-                true => println!("Removed the hook from {}", path.display()),
-                false => println!("Porthole has no hook in {}", path.display()),
+                true => say(format!("Removed the hook from {}", path.display()))?,
+                false => say(format!("Porthole has no hook in {}", path.display()))?,
             }
         }
     }
@@ -155,7 +156,7 @@ fn add_prefix(mut settings: Settings, target: &Target, tap: [&str; 2]) -> anyhow
     let rewritten = prefix::write(&script, Some(tap), &chain)?;
     anyhow::ensure!(prefix::is_runnable(&script), "{script} may not be run; pass --no-live-output");
     if let Some(theirs) = &chain.prefix {
-        println!("Commands still go through your own prefix, {theirs}");
+        say(format!("Commands still go through your own prefix, {theirs}"))?;
     }
     Ok(settings.save()? | rewritten)
 }
@@ -182,7 +183,9 @@ fn remove_prefix(mut settings: Settings) -> anyhow::Result<bool> {
     if Path::new(&script).exists() {
         // Sessions that are running still call it.
         prefix::write(&script, None, &chain)?;
-        println!("{script} now only passes commands on; delete it once Claude Code has restarted");
+        say(format!(
+            "{script} now only passes commands on; delete it once Claude Code has restarted"
+        ))?;
     }
     Ok(true)
 }
@@ -203,13 +206,13 @@ fn warn_of_python_hook(target: PathBuf, workspace: &Path) {
     for path in settings_files(workspace, Some(target)) {
         let events = Settings::read(&path).map(|settings| settings.events_running(PYTHON_HOOK));
         if let Some(events) = events.ok().filter(|events| !events.is_empty()) {
-            eprintln!(
+            warn(format!(
                 "\nwarning: sutando's Python hook is registered too, so rows would be doubled.\n\
                  Remove the entries that run {PYTHON_HOOK} under {} in\n  {}\n\
                  and from \"hooks\" in sutando's skills/agent-activity/manifest.json.",
                 events.join(", "),
                 path.display()
-            );
+            ));
         }
     }
 }

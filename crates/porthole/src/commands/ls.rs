@@ -7,6 +7,7 @@ use std::time::Duration;
 use porthole_core::{Caller, Host, Row};
 use porthole_producer::SystemHost;
 
+use crate::console::warn;
 use crate::watcher;
 use crate::workspace::Workspace;
 
@@ -34,7 +35,7 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&rows)?)?;
     } else if rows.is_empty() {
-        eprintln!("Nothing is running. Try: porthole run -- cargo build");
+        warn("Nothing is running. Try: porthole run -- cargo build");
     } else {
         rows.sort_by_key(Row::roster_order);
         print_table(&mut out, &rows, SystemHost.now())?;

@@ -8,6 +8,7 @@ use porthole_server::Claims;
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
+use crate::console::{say, warn};
 use crate::server_lock::{Holder, ServerLock};
 use crate::watcher;
 use crate::workspace::Workspace;
@@ -31,7 +32,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
         show_code(own.context("--qr needs the workspace that the server runs in")?, workspace)?;
     } else {
         let link = link(&own.map_or(address.url, |holder| holder.page), &address.token);
-        println!("{link}");
+        say(&link)?;
         open_browser(&link);
     }
     Ok(ExitCode::SUCCESS)
@@ -44,12 +45,12 @@ fn show_code(server: Holder, workspace: &Workspace) -> Result<()> {
     let code = QrCode::with_error_correction_level(&link, EcLevel::L)?;
     for line in code.render::<Dense1x2>().build().lines() {
         // Black on white whatever the terminal's own colours, or cameras may not read it.
-        println!("\x1b[30;107m{line}\x1b[0m");
+        say(format!("\x1b[30;107m{line}\x1b[0m"))?;
     }
-    println!("{link}");
+    say(&link)?;
     if server.remote_page.is_none() {
-        eprintln!(
-            "A phone cannot reach this address. Start the server with --listen 0.0.0.0:7420, or with --public-url behind a tunnel."
+        warn(
+            "A phone cannot reach this address. Start the server with --listen 0.0.0.0:7420, or with --public-url behind a tunnel.",
         );
     }
     Ok(())
@@ -68,10 +69,10 @@ pub fn open_browser(link: &str) {
     {
         Ok(mut browser) => drop(std::thread::spawn(move || browser.wait())),
         Err(error) => {
-            eprintln!(
+            warn(format!(
                 "porthole: cannot start {}: {error}; open the link yourself",
                 program.display()
-            );
+            ));
         }
     }
 }

@@ -40,7 +40,8 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     // Libraries' own lines would repeat what the server says, and could hold what it must not.
     let own_lines = Targets::new().with_target("porthole", Level::INFO);
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    log.finish().with(own_lines).init();
+    // Its report of a line that it cannot write would panic, just when the disk is full.
+    log.log_internal_errors(false).finish().with(own_lines).init();
     let served = tokio::runtime::Runtime::new()?.block_on(serve(&args, workspace, &lock));
     // Before the lock goes, so that it cannot take the next server's file.
     let _ = std::fs::remove_file(Address::file(workspace.root()));

@@ -6,6 +6,7 @@ use porthole_core::Status;
 use porthole_journal::Outbox;
 use porthole_producer::ConnectError;
 
+use crate::console::say;
 use crate::server_lock::ServerLock;
 use crate::watcher;
 use crate::workspace::Workspace;
@@ -17,16 +18,16 @@ pub struct Args {}
 
 pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let note = if workspace.root().is_dir() { "" } else { " (made on first use)" };
-    println!("workspace  {}{note}", workspace.root().display());
+    say(format!("workspace  {}{note}", workspace.root().display()))?;
     let server = describe_server(workspace);
-    println!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string()));
+    say(format!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string())))?;
     for line in super::hooks::check(workspace.root()) {
-        println!("hooks      {line}");
+        say(format!("hooks      {line}"))?;
     }
     if let Some(outbox) = Outbox::of(&workspace.journal()) {
         let state = if outbox.is_empty() { "no rows are waiting" } else { "rows are waiting" };
         let fault = outbox.fault().map(|fault| format!("; {fault}")).unwrap_or_default();
-        println!("forwarding {state}{fault}");
+        say(format!("forwarding {state}{fault}"))?;
     }
     Ok(if server.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::console::say;
 use crate::server_lock::ServerLock;
 use crate::workspace::Workspace;
 
@@ -32,6 +33,6 @@ pub fn run(_: Args, workspace: &Workspace) -> Result<ExitCode> {
         );
         std::thread::sleep(Duration::from_millis(10));
     }
-    println!("Porthole has stopped.");
+    say("Porthole has stopped.")?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,6 +10,7 @@ use porthole_core::frames::{Frame, Output, to_json};
 use porthole_core::{Piece, Window, check_offset};
 use porthole_producer::ConnectError;
 
+use crate::console::warn;
 use crate::watcher::{self, Watcher};
 use crate::workspace::Workspace;
 
@@ -95,7 +96,7 @@ fn print(out: &mut impl Write, window: &Window, from: u64) -> io::Result<()> {
     for piece in pieces {
         match piece {
             Piece::Text { text, .. } => out.write_all(text.as_bytes())?,
-            Piece::Gap(size) => eprintln!("{}", porthole_term::gap_notice(size)),
+            Piece::Gap(size) => warn(porthole_term::gap_notice(size)),
         }
         out.flush()?;
     }

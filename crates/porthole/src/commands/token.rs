@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::builder::NonEmptyStringValueParser;
 use porthole_server::Claims;
 
+use crate::console::say;
 use crate::units;
 use crate::workspace::Workspace;
 
@@ -33,6 +34,6 @@ pub struct Args {
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let Args { sessions, rooms, all, produce, ttl } = args;
     let claims = Claims { sessions, rooms, all, produce, ..Claims::default() }.lasting(ttl);
-    println!("{}", workspace.tokens()?.mint(&claims));
+    say(workspace.tokens()?.mint(&claims))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -154,7 +154,10 @@ fn a_damaged_or_missing_database_is_rebuilt() {
 #[test]
 fn on_a_full_disk_viewing_goes_on_and_what_the_ring_holds_is_written_later() {
     use rustix::process::{Resource, Rlimit, prlimit};
-    let (mut server, text) = (TestServer::start(&[]), lines(10_000));
+    // The server's own log is on that disk too.
+    let log = fs::File::options().write(true).open("/dev/full").unwrap();
+    let mut server = TestServer::logging_to(log.into(), tempfile::tempdir().unwrap(), &[]);
+    let text = lines(10_000);
     let leave_room = |server: &TestServer, current| {
         prlimit(Some(server.pid()), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
     };

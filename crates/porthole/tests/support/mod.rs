@@ -59,10 +59,15 @@ impl TestServer {
     }
 
     pub fn start_in(workspace: TempDir, flags: &[&str]) -> Self {
+        Self::logging_to(Stdio::inherit(), workspace, flags)
+    }
+
+    /// The server's stderr is `log`, until it is restarted.
+    pub fn logging_to(log: Stdio, workspace: TempDir, flags: &[&str]) -> Self {
         let nats = Nats::if_wanted(flags);
         let store = nats.iter().flat_map(|nats| ["--nats", &nats.url]);
         let flags: Vec<_> = store.chain(flags.iter().copied()).map(str::to_owned).collect();
-        let (process, Address { url, token }) = serve(workspace.path(), "127.0.0.1:0", &flags);
+        let (process, Address { url, token }) = serve(workspace.path(), "127.0.0.1:0", &flags, log);
         Self { workspace, url, token, flags, process, nats }
     }
 
@@ -93,7 +98,8 @@ impl TestServer {
     /// Kills it if it lives, and starts it again on the same port.
     pub fn restart(&mut self) {
         self.kill();
-        (self.process, _) = serve(self.workspace.path(), self.host(), &self.flags);
+        (self.process, _) =
+            serve(self.workspace.path(), self.host(), &self.flags, Stdio::inherit());
     }
 
     /// `127.0.0.1:PORT`.
@@ -216,13 +222,14 @@ impl Drop for TestServer {
     }
 }
 
-fn serve(workspace: &Path, listen: &str, flags: &[String]) -> (Child, Address) {
+fn serve(workspace: &Path, listen: &str, flags: &[String], log: Stdio) -> (Child, Address) {
     let mut command = porthole(workspace);
     command
         .args(["serve", "--listen", listen])
         .args(flags)
         .stdin(Stdio::null())
-        .stdout(Stdio::piped());
+        .stdout(Stdio::piped())
+        .stderr(log);
     let mut process = command.spawn().unwrap();
     let mut greeting = String::new();
     BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut greeting).unwrap();

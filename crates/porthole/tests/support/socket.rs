@@ -1,6 +1,7 @@
 //! A WebSocket client that knows nothing of Porthole's own types, as one in another language would.
 
 use std::net::TcpStream;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use tungstenite::client::IntoClientRequest;
@@ -51,7 +52,9 @@ impl Socket {
     /// The next message that is not a ping.
     #[track_caller]
     pub fn message(&mut self) -> Message {
+        let deadline = Instant::now() + PATIENCE;
         loop {
+            assert!(Instant::now() < deadline, "only pings came");
             match self.0.read().unwrap() {
                 Message::Ping(_) | Message::Pong(_) => {}
                 message => return message,

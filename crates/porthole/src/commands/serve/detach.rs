@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 
+use crate::console::warn;
 use crate::workspace::Workspace;
 
 pub fn start(workspace: &Workspace) -> Result<ExitCode> {
@@ -30,7 +31,7 @@ pub fn start(workspace: &Workspace) -> Result<ExitCode> {
     }
     server.wait()?;
     let log = fs::read(&path)?;
-    eprint!("{}", String::from_utf8_lossy(log.get(logged_before..).unwrap_or_default()));
+    warn(String::from_utf8_lossy(log.get(logged_before..).unwrap_or_default()).trim_end());
     Ok(ExitCode::FAILURE)
 }
 
