@@ -26,7 +26,8 @@ const LIMITS: Limits = Limits {
 const MAX_STREAMS: usize = 4096;
 /// A stopping server has all that a producer sent once nothing has come for this long.
 const QUIET: Duration = Duration::from_millis(10);
-/// Frames that are waiting are stored together, up to about this much.
+/// Frames that are waiting are stored together, up to about this much. A cluster's entry holds as
+/// much, so a batch that ran over would cost a second trip to NATS.
 const BATCH_BYTES: usize = 512 * 1024;
 
 pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
@@ -86,8 +87,9 @@ impl Producer {
 
     /// Joins to `first` the frames of its stream that have already arrived, so that a flood goes to
     /// the store in fewer trips.
-    fn batch(&mut self, mut first: ProducerMessage, mut bytes: usize) -> ProducerMessage {
-        while bytes < BATCH_BYTES
+    fn batch(&mut self, mut first: ProducerMessage, frame_bytes: usize) -> ProducerMessage {
+        let mut bytes = frame_bytes;
+        while bytes + frame_bytes <= BATCH_BYTES
             && let ProducerMessage::Output { stream_id, chunks, next } = &mut first
             && let Some(incoming) = self.socket.next().now_or_never()
         {

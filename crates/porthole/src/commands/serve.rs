@@ -42,6 +42,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
     // Its report of a line that it cannot write would panic, just when the disk is full.
     log.log_internal_errors(false).finish().with(own_lines).init();
+    keep_freed_frames();
     let served = tokio::runtime::Runtime::new()?.block_on(serve(&args, workspace, &lock));
     // Before the lock goes, so that it cannot take the next server's file.
     let _ = std::fs::remove_file(Address::file(workspace.root()));
@@ -87,6 +88,13 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     tokio::join!(server.serve(listener, connections), stop);
     tracing::info!("stopped");
     Ok(())
+}
+
+/// glibc hands large blocks back to the kernel when they are freed, and a flood then pays a page
+/// fault for every page of every frame. Once it has freed a larger block, it keeps the smaller ones
+/// for reuse: see `M_MMAP_THRESHOLD` in mallopt(3).
+fn keep_freed_frames() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }
 
 /// Notices this machine's agents that have been interrupted or killed, of which no hook tells.
