@@ -8,6 +8,10 @@ use super::preferences::{recall, remember};
 
 /// The folder that the page came from, so that a proxy's path prefix is kept.
 pub fn server_url() -> String {
+    // Trunk's proxy drops the socket's subprotocol, and a browser then refuses the socket.
+    if cfg!(feature = "trunk") {
+        return "http://127.0.0.1:7420/".to_owned();
+    }
     let here = location().href().unwrap_or_default();
     Url::new_with_base(".", &here).map(|url| url.href()).unwrap_or_default()
 }
