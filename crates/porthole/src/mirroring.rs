@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 
 use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
 
-use crate::job;
+use crate::console::warn;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -68,9 +68,9 @@ pub fn report(fault: impl Display) {
     }
 }
 
-/// One line on stderr, in one write, whatever state stderr is in.
+/// One line on stderr, marked as Porthole's, since the job writes there too.
 pub fn say(message: impl Display) {
-    let _ = job::write_all(io::stderr(), format!("porthole: {message}\n").as_bytes());
+    warn(format_args!("porthole: {message}"));
 }
 
 /// Gives the server its brief chance to take the rest.
