@@ -94,8 +94,6 @@ impl Cursor {
             true => row.seq.is_none_or(|seq| seq <= self.seq),
             false => is_anchored && row.row_id == self.last_of_day,
         };
-        let newest = snapshot.log().iter().rev().find_map(|row| row.seq).unwrap_or(u64::MAX);
-        let is_later = |row: &Row| snapshot.was_in_log(row) || row.seq > Some(newest);
         let mut archive = snapshot.archive_back(day, u64::MAX)?;
         let mut rows = Vec::new();
         loop {
@@ -103,7 +101,7 @@ impl Cursor {
                 None if is_anchored => return Ok(None),
                 None => break,
                 Some(row) if is_old(&row) => break,
-                Some(row) if is_later(&row) => rows.clear(),
+                Some(row) if snapshot.is_later(&row) => rows.clear(),
                 Some(_) if rows.len() == room => return Ok(None),
                 Some(row) => rows.push(row),
             }

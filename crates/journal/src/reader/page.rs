@@ -35,7 +35,9 @@ impl Reader {
 
         let (mut scanned, mut earlier) = (0, None);
         'days: for day in days.iter().rev() {
-            let end = place.filter(|(last, _)| last == day).map_or(u64::MAX, |(_, end)| end);
+            // The next page has another snapshot, so `earlier` must lie before this one's log.
+            let resumed = place.filter(|(last, _)| last == day);
+            let end = resumed.map_or_else(|| snapshot.archive_end(day), |(_, end)| Ok(end))?;
             let mut archive = snapshot.archive_back(day, end)?;
             while archive.offset() > 0 {
                 if rows.len() >= PAGE_ROWS || scanned >= SCANNED_ROWS {

@@ -75,6 +75,24 @@ impl<'a> Snapshot<'a> {
         self.parsed().ids.contains(&row.row_id)
     }
 
+    /// Whether a row was archived after this moment.
+    pub fn is_later(&self, row: &Row) -> bool {
+        let newest = self.log().iter().rev().find_map(|row| row.seq).unwrap_or(u64::MAX);
+        self.was_in_log(row) || row.seq > Some(newest)
+    }
+
+    /// The offset in an archive at which the log's rows begin, or else its length.
+    pub fn archive_end(&self, day: &str) -> Result<u64> {
+        let mut archive = self.archive_back(day, u64::MAX)?;
+        let mut end = archive.offset();
+        while let Some(row) = archive.previous()?.filter(|row| self.is_later(row)) {
+            if self.was_in_log(&row) {
+                end = archive.offset();
+            }
+        }
+        Ok(end)
+    }
+
     /// The days that have an archive, oldest first.
     pub fn days(&self) -> Result<Vec<String>> {
         self.journal.archive_days()

@@ -213,3 +213,23 @@ fn a_task_file_is_queued_once_and_only_when_it_is_whole() {
     assert_eq!(rows.iter().map(|row| &row.line).collect::<Vec<_>>(), ["processing", "queued"]);
     assert_eq!(rows[1].task.as_ref().unwrap().text.as_deref(), Some("Hello"));
 }
+
+#[test]
+fn a_page_taken_in_mid_rotation_shares_no_row_with_the_next() {
+    for archived in [0, 30] {
+        let fixture = Fixture::new();
+        let reader = Reader::new(fixture.journal.clone());
+        let rows = |range: std::ops::Range<_>| range.map(|n| foreign(NOON, n)).collect::<String>();
+        // Thirteen rows have reached the archive, and have yet to leave the log.
+        fixture.add("archive.2026-03-02.jsonl", rows(0..archived + 13));
+        fixture.add("jsonl", rows(archived..archived + 413));
+        let mut page = reader.page(&Filter::default(), &Fence::Workspace, None).unwrap();
+        fs::write(fixture.path("jsonl"), rows(archived + 13..archived + 413)).unwrap();
+        if let Some(before) = page.earlier {
+            let next = reader.page(&Filter::default(), &Fence::Workspace, Some(&before)).unwrap();
+            page.rows.splice(..0, next.rows);
+        }
+        let lines: Vec<_> = page.rows.into_iter().map(|row| row.line).collect();
+        assert_eq!(lines, numbers(archived + 413));
+    }
+}
