@@ -87,6 +87,7 @@ test_e2e() {
 
 # The tests of a single server again, with NATS as its store. Only those of history's files cannot be.
 test_cluster() {
+  need_program pwsh powershell
   need_nats
   need_chromium
   need_node_modules
