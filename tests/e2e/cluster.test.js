@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import { servers } from "../support/cluster.js";
 import { Nats } from "../support/nats.js";
 import { BINARY, Porthole, until } from "../support/porthole.js";
@@ -26,6 +27,12 @@ async function pair(t, flags) {
 
 const textOf = async (server, key) => (await server.api("GET", `activities/${key}/output`)).chunks.map((it) => it.text).join("");
 const range = (count) => Array.from({ length: count }, (_, n) => n);
+
+/** A list comes from each server's own copy, which may be a moment behind. */
+async function agree(path, ...both) {
+  const lists = () => Promise.all(both.map((server) => server.api("GET", path)));
+  await until(`the same ${path}`, async () => isDeepStrictEqual(...(await lists()))).catch(async () => assert.deepEqual(...(await lists())));
+}
 
 async function socketTo(t, server) {
   const socket = connect(server, "watch");
@@ -60,7 +67,7 @@ test("servers that open, write and end at once agree on ids, text and the ending
   const [one, other] = await Promise.all(ends);
   assert.deepEqual(one, other);
   assert.equal(one.outputTotal, text.length);
-  assert.deepEqual(await a.api("GET", "activities"), await b.api("GET", "activities"));
+  await agree("activities", a, b);
 });
 
 test("names that look like subjects are only names, and the fence and disposal cross servers", async (t) => {
@@ -80,7 +87,7 @@ test("names that look like subjects are only names, and the fence and disposal c
   await b.api("DELETE", "sessions/%3E");
   await until("the ending", () => watching.frames.at(-1).status === "killed");
   await until("the rest to stay", async () => (await a.api("GET", "sessions")).length === names.length - 1);
-  assert.deepEqual(await a.api("GET", "sessions"), await b.api("GET", "sessions"));
+  await agree("sessions", a, b);
   await until("its output to go", async () => (await nats.stream("OUTPUT")).state.messages === names.length - 1);
 });
 
@@ -121,6 +128,7 @@ test("a producer whose server has died is marked, and then settled as lost", asy
 
 test("rows reach every server once, an alert is sent once, and a server's disk holds nothing that matters", async (t) => {
   const inbox = join(natsFor(t).folder, "alerts");
+  writeFileSync(inbox, "");
   const { a, b } = await pair(t, ["--notify", `cat >> ${inbox}`]);
   const [socket, lines] = [await socketTo(t, b), []];
   socket.on("message", (data) => lines.push(...(JSON.parse(data).value?.rows ?? []).map(({ line }) => line)));
@@ -134,7 +142,8 @@ test("rows reach every server once, an alert is sent once, and a server's disk h
   const input = JSON.stringify({ hook_event_name: "UserPromptSubmit", session_id: "local", cwd: a.workspace, prompt: "hello" });
   execFileSync(BINARY, ["hook", "--prompts"], { env: a.env, input });
   await until("the local row", () => lines.length >= 2);
-  const alerts = () => (existsSync(inbox) ? readFileSync(inbox, "utf8").trim().split("\n").map((it) => JSON.parse(it).session) : []);
+  // Whole lines only: the file may be read while a target is writing it.
+  const alerts = () => readFileSync(inbox, "utf8").split("\n").slice(0, -1).map((it) => JSON.parse(it).session);
   await until("an alert", () => alerts().length);
 
   await a.kill();
@@ -143,8 +152,8 @@ test("rows reach every server once, an alert is sent once, and a server's disk h
   await b.api("POST", "events", waits("second"));
   await until("the next alert", () => alerts().includes("second") && lines.includes("second"));
   assert.deepEqual([alerts(), lines.length], [["first", "second"], 3]);
-  assert.deepEqual(await a.api("GET", "events"), await b.api("GET", "events"));
-  assert.deepEqual(await a.api("GET", "sessions"), await b.api("GET", "sessions"));
+  await agree("events", a, b);
+  await agree("sessions", a, b);
 });
 
 /** The line with which a server refuses to start. */
