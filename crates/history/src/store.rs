@@ -136,12 +136,17 @@ impl Store for History {
     }
 
     async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
-        let (key, top) = match self.archive.registry.reader(name, caller, waker) {
-            Err(UnknownActivity(_)) => {
-                let row = self.unlisted(name, caller).await?;
-                (row.key.clone(), Top::Unlisted(Box::new(row)))
-            }
-            listed => listed.map(|ring| (ring.row().key, Top::Listed(ring)))?,
+        let listed = || {
+            let ring = self.archive.registry.reader(name, caller, waker.clone());
+            ring.map(|ring| (ring.row().key, Top::Listed(ring)))
+        };
+        let (key, top) = match listed() {
+            Err(UnknownActivity(_)) => match self.unlisted(name, caller).await? {
+                // It has opened since the first look, and only its ring will tell of new output.
+                row if row.finished_at.is_none() => listed()?,
+                row => (row.key.clone(), Top::Unlisted(Box::new(row))),
+            },
+            listed => listed?,
         };
         Ok(Box::new(Kept { top, disk: Arc::new(Mutex::new(self.archive.reader(&key))) }))
     }

@@ -1,5 +1,6 @@
 //! History, through the real binary.
 
+mod attaching;
 mod caps;
 mod disk;
 mod keeping;
