@@ -103,7 +103,7 @@ pub fn frames(app: Arc<App>, caller: Caller, request: ObserveRequest, tap: Arc<T
                 Step::WaitUntil(due) => {
                     let _ = timeout_at(began + Duration::from_millis(due), tap.bell.notified()).await;
                 }
-                Step::Idle if draining => Err(Fault::new(DRAINED, ""))?,
+                Step::Idle if draining && sent >= acknowledged(&app, &*source) => Err(Fault::new(DRAINED, ""))?,
                 Step::Idle => tap.bell.notified().await,
                 Step::Done(ending) => break ending,
             }
@@ -111,6 +111,12 @@ pub fn frames(app: Arc<App>, caller: Caller, request: ObserveRequest, tap: Arc<T
         drop(source);
         yield Frame::Status(ending);
     })
+}
+
+/// How much output this server has taken. In a cluster, a source hears of it a moment later.
+fn acknowledged(app: &App, source: &dyn Source) -> u64 {
+    let row = app.store.registry().get(&source.row().key, &Caller::Everyone);
+    row.map_or(0, |row| row.output_total)
 }
 
 /// Waits for a key to be opened. A foreign one is waited for just as an unknown one is.
