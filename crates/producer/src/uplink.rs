@@ -61,6 +61,8 @@ struct State {
     last_progress: Option<Instant>,
     /// Someone has waited in vain since then.
     stalled: bool,
+    /// A writer has waited for the server to catch up, so it can afford to at the end too.
+    paced: bool,
     /// Why the last connection failed, or an activity was refused.
     fault: Option<ConnectError>,
     /// Someone is waiting: connect now, whatever the back-off says.
@@ -143,6 +145,7 @@ impl Uplink {
         let is_behind =
             |account: &Account| account.delivered.saturating_add(PACED_BACKLOG_BYTES) < total;
         while state.ledger.get(key).is_some_and(is_behind) && !state.stalled {
+            state.paced = true;
             state.stalled |= self.shared.changed.wait_for(&mut state, PACED_STALL).timed_out();
         }
     }
@@ -154,16 +157,18 @@ impl Uplink {
 
     /// Waits for the server to have everything, but only while it keeps taking more: a frozen
     /// or absent server costs under a quarter of a second, and a slow one three seconds.
+    /// A pump that has been keeping the server's pace allows it a second's pause here as well.
     /// Call it after the activities have ended and before the process exits.
     pub fn finish(&self) -> Result<(), ConnectError> {
         let Shared { state, changed, bell } = &*self.shared;
         let began = Instant::now();
         let mut state = state.lock();
         (state.hurry, state.hopeless) = (true, false);
+        let stall = if state.paced && !state.stalled { PACED_STALL } else { STALL };
         bell.ring();
         while !state.ledger.is_empty() && !state.hopeless && !state.closed {
             let progress = state.last_progress.map_or(began, |at| at.max(began));
-            let deadline = (progress + STALL).min(began + LONGEST_WAIT);
+            let deadline = (progress + stall).min(began + LONGEST_WAIT);
             if Instant::now() >= deadline {
                 state.skip_backlog = true;
                 bell.ring();
