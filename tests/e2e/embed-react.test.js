@@ -120,6 +120,10 @@ test("hostile host CSS changes nothing inside, and Porthole's changes nothing ou
   const { page } = await chat(t, "list the files");
   await page.locator("porthole-card").getByText("Finished").waitFor();
   await page.getByRole("log").getByText("main.tsx").waitFor();
+  // The ending reaches each element on a stream of its own.
+  await page.locator("porthole-terminal").getByText("exit code: 0").waitFor();
+  await page.getByRole("button", { name: "1 activity" }).waitFor();
+  await page.getByText("That worked.").waitFor();
   const inside = () =>
     page.locator("porthole-terminal, porthole-card, porthole-roster").evaluateAll((hosts) =>
       hosts.flatMap((host) =>

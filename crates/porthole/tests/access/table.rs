@@ -100,8 +100,13 @@ fn the_table_has_every_route_of_the_server() {
 #[test]
 fn every_route_against_every_token() {
     let Cast { server, worthless, bob, viewer } = cast();
-    let everything =
-        || ["activities", "sessions", "events"].map(|it| server.get(&format!("/api/{it}")));
+    let everything = || {
+        let mut lists =
+            ["activities", "sessions", "events"].map(|it| server.get(&format!("/api/{it}")));
+        // A cluster restates this time, by a millisecond or so. The total shows any new output.
+        lists[0].as_array_mut().unwrap().iter_mut().for_each(|row| row["lastOutputAt"] = 0.into());
+        lists
+    };
     let before = everything();
     let ask = |(method, path, body): (&str, &str, &str), token: &str, extra: &[(&str, &str)]| {
         let bearer = format!("Bearer {token}");

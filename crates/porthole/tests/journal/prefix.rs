@@ -1,8 +1,7 @@
 //! The shell prefix: how it is installed, and that it changes nothing.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use serde_json::json;
@@ -68,7 +67,8 @@ fn commands_still_run_when_the_binary_and_the_workspace_have_gone() {
     claude.install();
     let script = claude.home.read(PREFIX);
     assert!(script.contains(env!("CARGO_BIN_EXE_porthole")));
-    claude.home.write(PREFIX, script.replace(env!("CARGO_BIN_EXE_porthole"), "/gone/porthole"));
+    let orphaned = script.replace(env!("CARGO_BIN_EXE_porthole"), "/gone/porthole");
+    claude.home.write_program(PREFIX, &orphaned);
     assert_eq!(claude.start("c1", "echo ok; exit 2").result(), (Some(2), "ok\n".into()));
 }
 
@@ -77,8 +77,7 @@ fn the_users_own_prefix_is_chained_and_given_back() {
     let server = TestServer::start(&[]);
     let claude = Claude::beside(&server, "s1");
     let theirs = claude.home.path("it's mine.sh");
-    claude.home.write("it's mine.sh", "#!/bin/sh\necho mine\nexec bash -c \"$1\"\n");
-    fs::set_permissions(&theirs, Permissions::from_mode(0o755)).unwrap();
+    claude.home.write_program("it's mine.sh", "#!/bin/sh\necho mine\nexec bash -c \"$1\"\n");
     let settings = json!({"env": {VARIABLE: theirs}});
     claude.home.write(SETTINGS, settings.to_string());
 

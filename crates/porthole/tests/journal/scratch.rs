@@ -35,6 +35,14 @@ impl Scratch {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// A child writes it. A file that this process held open could pass to another test's fork,
+    /// and could not be executed until that had closed it.
+    pub fn write_program(&self, name: &str, script: &str) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(self.path(name));
+        assert!(shell.arg(script).status().unwrap().success());
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_default()
     }

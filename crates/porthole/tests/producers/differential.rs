@@ -4,7 +4,7 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::{fs, thread};
 
@@ -50,9 +50,10 @@ const CASES: &[(&str, &str)] = &[
     ("echo last; kill -USR1 $$", "exec @"),
     ("exec yes", "(@; echo status $? >&2) | head -1"),
     ("(until [ -e $SCRATCH.done ]; do sleep 0.02; done; echo late) & echo early", DAEMON),
-    ("yes 'a line of some ordinary length, é' | head -c 100000000", "exec @"),
+    (FLOOD, "exec @"),
     ("seq 200000", "@ | (sleep 0.2; cat)"),
 ];
+const FLOOD: &str = "yes 'a line of some ordinary length, é' | head -c 100000000";
 /// The child writes only once the job, and so Porthole, has gone.
 const DAEMON: &str = "@; echo returned; touch $SCRATCH.done";
 const INPUT: &[u8] = b"first\nsecond \xff\x00\nthird";
@@ -131,7 +132,17 @@ fn wait_for_every_job(server: &TestServer) {
 fn with_a_healthy_server() {
     let server = TestServer::start(&[]);
     assert_unchanged(server.workspace.path(), || wait_for_every_job(&server));
+}
+
+#[test]
+fn a_healthy_server_is_told_of_every_byte_of_a_flood() {
+    let server = TestServer::start(&[]);
+    let mut job = server.porthole();
+    // The job lives on, since one that has ended does not wait for a server that pauses.
+    job.args(["run", "-c", &format!("{FLOOD}; cat")]).stdin(Stdio::piped()).stdout(Stdio::null());
+    let mut job = job.spawn().unwrap();
     server.wait_for_row(|row| row["outputTotal"] == 100_000_000);
+    assert!(job.wait().unwrap().success());
 }
 
 #[test]

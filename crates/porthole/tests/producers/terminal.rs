@@ -27,11 +27,14 @@ fn the_job_has_a_terminal_of_the_same_size_and_follows_a_resize() {
     keyboard.resize(61, 17);
     keyboard.expect("17 61\r\n");
     ending(&server, "bash-1");
-    let chunks = json!([
-        { "at": 0, "text": "40 100\r\n", "size": { "cols": 100, "rows": 40 } },
-        { "at": 8, "text": "17 61\r\n", "size": { "cols": 61, "rows": 17 } },
-    ]);
-    assert_eq!(server.get("/api/activities/bash-1/output")["chunks"], chunks);
+    assert_eq!(server.text("bash-1"), "40 100\r\n17 61\r\n");
+    // A terminal may deliver a line in parts, so the chunks' bounds are not fixed.
+    for chunk in server.get("/api/activities/bash-1/output")["chunks"].as_array().unwrap() {
+        let at = chunk["at"].as_u64().unwrap() as usize;
+        let (cols, rows) = if at < 8 { (100, 40) } else { (61, 17) };
+        assert_eq!(chunk["size"], json!({ "cols": cols, "rows": rows }));
+        assert!(at >= 8 || at + chunk["text"].as_str().unwrap().len() <= 8, "{chunk}");
+    }
 }
 
 #[test]
