@@ -6,13 +6,12 @@ import { launchBrowser } from "../support/browser.js";
 import { Porthole } from "../support/porthole.js";
 
 const LINES = 1_500_000;
-const written = `${Array.from({ length: LINES + 1 }, (_, n) => n).join("\n")}\n`;
 
 test("an unpaced flood ends with the right tail, and each gap has its exact size", async (t) => {
   const porthole = await new Porthole(["--retain-bytes", "256KiB", "--no-history"]).start();
   const browser = await launchBrowser();
   t.after(() => Promise.all([browser.close(), porthole.stop()]));
-  const job = porthole.run("--no-pty", "--label", "flood", "-c", `echo 0; read go; seq ${LINES}; cat`);
+  const job = porthole.run("--no-pty", "--label", "flood", "-c", `echo 0; read go; seq ${LINES}`);
   const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
   await page.goto(porthole.link(`?open=${(await porthole.row("flood")).key}`));
   await page.getByRole("log").getByText("0", { exact: true }).waitFor();
@@ -24,9 +23,6 @@ test("an unpaced flood ends with the right tail, and each gap has its exact size
   const resumed = page.evaluate("debugger");
   await paused;
   job.stdin.write("\n");
-  // A job that has ended does not wait for a server that pauses, so this one ends afterwards.
-  await porthole.row("flood", (row) => row.outputTotal === written.length);
-  job.stdin.end();
   await porthole.row("flood", (row) => row.status === "completed");
   await session.send("Debugger.disable");
   await resumed;
@@ -36,6 +32,7 @@ test("an unpaced flood ends with the right tail, and each gap has its exact size
   await page.getByRole("button", { name: "Copied" }).waitFor();
   const parts = (await page.evaluate(() => navigator.clipboard.readText())).split(/\n\[porthole: (\d+) bytes? lost\]\n/);
   assert.ok(parts.length > 1, "there is no gap");
+  const written = `${Array.from({ length: LINES + 1 }, (_, n) => n).join("\n")}\n`;
   // A notice starts a line, whether or not the newline before it had arrived.
   let offsets = [0];
   for (let at = 0; at < parts.length; at += 2) {

@@ -103,8 +103,14 @@ fn every_route_against_every_token() {
     let everything = || {
         let mut lists =
             ["activities", "sessions", "events"].map(|it| server.get(&format!("/api/{it}")));
-        // A cluster restates this time, by a millisecond or so. The total shows any new output.
-        lists[0].as_array_mut().unwrap().iter_mut().for_each(|row| row["lastOutputAt"] = 0.into());
+        if server.is_on_nats() {
+            // A cluster restates this time, by a millisecond or so. The total shows any new output.
+            lists[0]
+                .as_array_mut()
+                .unwrap()
+                .iter_mut()
+                .for_each(|row| row["lastOutputAt"] = 0.into());
+        }
         lists
     };
     let before = everything();

@@ -3,6 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
+use porthole_core::Chunk;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tempfile::TempDir;
@@ -27,14 +28,22 @@ fn the_job_has_a_terminal_of_the_same_size_and_follows_a_resize() {
     keyboard.resize(61, 17);
     keyboard.expect("17 61\r\n");
     ending(&server, "bash-1");
-    assert_eq!(server.text("bash-1"), "40 100\r\n17 61\r\n");
-    // A terminal may deliver a line in parts, so the chunks' bounds are not fixed.
-    for chunk in server.get("/api/activities/bash-1/output")["chunks"].as_array().unwrap() {
-        let at = chunk["at"].as_u64().unwrap() as usize;
-        let (cols, rows) = if at < 8 { (100, 40) } else { (61, 17) };
-        assert_eq!(chunk["size"], json!({ "cols": cols, "rows": rows }));
-        assert!(at >= 8 || at + chunk["text"].as_str().unwrap().len() <= 8, "{chunk}");
-    }
+    let chunks = json!([
+        { "at": 0, "text": "40 100\r\n", "size": { "cols": 100, "rows": 40 } },
+        { "at": 8, "text": "17 61\r\n", "size": { "cols": 61, "rows": 17 } },
+    ]);
+    let stored = server.get("/api/activities/bash-1/output")["chunks"].take();
+    let mut stored: Vec<Chunk> = serde_json::from_value(stored).unwrap();
+    // A terminal may deliver a line in parts.
+    stored.dedup_by(|part, line| {
+        let rest = Chunk { at: line.end(), text: part.text.clone(), ..line.clone() };
+        let continues = *part == rest && !line.text.ends_with('\n');
+        if continues {
+            line.text.push_str(&part.text);
+        }
+        continues
+    });
+    assert_eq!(json!(stored), chunks);
 }
 
 #[test]

@@ -71,9 +71,13 @@ impl TestServer {
         Self { workspace, url, token, flags, process, nats }
     }
 
+    pub fn is_on_nats(&self) -> bool {
+        self.nats.is_some()
+    }
+
     /// The workspace whose journal is served: on NATS, the server's copy.
     pub fn served(&self) -> PathBuf {
-        self.workspace.path().join(if self.nats.is_some() { "state/cluster/replica" } else { "" })
+        self.workspace.path().join(if self.is_on_nats() { "state/cluster/replica" } else { "" })
     }
 
     pub fn pid(&self) -> Pid {
