@@ -5,10 +5,9 @@ import { once } from "node:events";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { isDeepStrictEqual } from "node:util";
 import { servers } from "../support/cluster.js";
 import { Nats } from "../support/nats.js";
-import { BINARY, Porthole, until } from "../support/porthole.js";
+import { BINARY, Porthole, until, untilEqual } from "../support/porthole.js";
 import { connect, observe, openStream, Writer } from "../support/wire.js";
 
 function natsFor(t, flags) {
@@ -29,10 +28,7 @@ const textOf = async (server, key) => (await server.api("GET", `activities/${key
 const range = (count) => Array.from({ length: count }, (_, n) => n);
 
 /** A list comes from each server's own copy, which may be a moment behind. */
-async function agree(path, ...both) {
-  const lists = () => Promise.all(both.map((server) => server.api("GET", path)));
-  await until(`the same ${path}`, async () => isDeepStrictEqual(...(await lists()))).catch(async () => assert.deepEqual(...(await lists())));
-}
+const agree = (path, ...both) => untilEqual(`the same ${path}`, () => Promise.all(both.map((server) => server.api("GET", path))));
 
 async function socketTo(t, server) {
   const socket = connect(server, "watch");

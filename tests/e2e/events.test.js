@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { promisify } from "node:util";
 import { serve, useBrowser } from "../support/app.js";
 import { matchesGolden } from "../support/golden.js";
-import { BINARY, until } from "../support/porthole.js";
+import { BINARY, until, untilEqual } from "../support/porthole.js";
 
 const open = useBrowser();
 const RECORDED_AT = 1_772_530_090_000;
@@ -20,10 +20,7 @@ const message = (page, text) => page.locator(".message", { has: page.getByText(t
 const lines = (scope) => scope.locator(".event-line").allTextContents();
 const inRoom = (room) => `?session=${encodeURIComponent(room)}`;
 
-async function shows(scope, expected) {
-  const same = async () => JSON.stringify(await lines(scope)) === JSON.stringify(expected);
-  await until("the rows", same).catch(async () => assert.deepEqual(await lines(scope), expected));
-}
+const shows = (scope, expected) => untilEqual("the rows", async () => [await lines(scope), expected]);
 
 /** Every line of the workspace's archives and log, oldest first. */
 function written(porthole) {

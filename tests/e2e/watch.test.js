@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { serve, useBrowser } from "../support/app.js";
 import { matchesGolden } from "../support/golden.js";
 import { serveBehindNginx } from "../support/nginx.js";
-import { until } from "../support/porthole.js";
+import { until, untilEqual } from "../support/porthole.js";
 
 const open = useBrowser();
 
@@ -14,11 +14,8 @@ const panel = (scope, label) => scope.getByRole("group", { name: label, exact: t
 const observed = (sent) => sent.filter((message) => message.endpoint === "activity/observe");
 const cancelled = (sent) => sent.filter((message) => message.type === "cancel");
 
-async function shows(block, lines) {
-  const held = () => block.locator(".term-row, .term-notice").allTextContents();
-  const same = async () => JSON.stringify(await held()) === JSON.stringify(lines);
-  await until("the lines", same).catch(async () => assert.deepEqual(await held(), lines));
-}
+const shows = (block, lines) =>
+  untilEqual("the lines", async () => [await block.locator(".term-row, .term-notice").allTextContents(), lines]);
 
 async function watchOneCommand(t, porthole) {
   const { page } = await open(t, porthole.link());

@@ -1,8 +1,7 @@
 // Compares what a screen reader would meet with a file in tests/goldens/.
-import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "./porthole.js";
+import { untilEqual } from "./porthole.js";
 
 /** Elapsed times, in either language, and keys: all that differs from run to run. */
 const DURATION = /\b\d+(\.\d)?(ms|s|m \d\ds)\b|\d+(\.\d)?(毫秒|秒|分\d\d秒)/g;
@@ -22,7 +21,5 @@ export async function matchesGolden(locator, name) {
     `${await locator.ariaSnapshot()}\n`.replace(KEY, "<key>").replace(DURATION, "<time>").replace(SILENCE, "");
   if (process.env.UPDATE_GOLDENS) writeFileSync(file, await snapshot());
   const golden = readFileSync(file, "utf8");
-  await until(name, async () => (await snapshot()) === golden).catch(async () =>
-    assert.equal(await snapshot(), golden),
-  );
+  await untilEqual(name, async () => [await snapshot(), golden]);
 }

@@ -1,10 +1,12 @@
 // Runs the real binary, in a workspace of its own, for end-to-end tests and benchmarks.
+import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { Nats } from "./nats.js";
 
 /** @typedef {import("node:child_process").ChildProcess} ChildProcess */
@@ -29,6 +31,16 @@ export async function until(what, probe, patienceMs = PATIENCE_MS) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
     await pause(10);
   }
+}
+
+/**
+ * Polls until the two values that `probe` gives are equal. If they never are, it shows how they differ.
+ * @param {string} what
+ * @param {() => Promise<[unknown, unknown]>} probe
+ * @returns {Promise<void>}
+ */
+export async function untilEqual(what, probe) {
+  await until(what, async () => isDeepStrictEqual(...(await probe()))).catch(async () => assert.deepEqual(...(await probe())));
 }
 
 /**
