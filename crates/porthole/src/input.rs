@@ -5,7 +5,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use porthole_producer::{Mirror, PAUSE, Producer};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 use crate::job::{self, Signals};
@@ -35,9 +34,9 @@ pub struct Stdin<'a>(pub &'a Mirror);
 impl io::Read for Stdin<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let stdin = io::stdin();
-        let mut patience = Timespec::try_from(PAUSE).ok();
+        let mut patience = Some(PAUSE);
         loop {
-            if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], patience.as_ref()) == Ok(0) {
+            if !job::is_readable(&stdin, patience) {
                 self.0.pause();
                 patience = None;
                 continue;

@@ -1,12 +1,16 @@
 //! Runs a command as if Porthole were not there, and shows its output to a mirror.
 //!
 //! The job writes to pipes or pseudo-terminals ([`wiring`]), and one loop ([`supervise`]) copies
-//! from them, passes signals on and follows the job when it stops or ends.
+//! from them, passes signals on and follows the job when it stops or ends. A file that is the
+//! job's alone it gets as it is ([`own_file`]).
 
+mod headroom;
 mod inherited;
 mod leader;
 mod outlet;
+mod own_file;
 mod process;
+mod ready;
 mod signals;
 mod stream;
 mod supervise;
@@ -18,8 +22,12 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode, ExitStatus};
 
+pub use headroom::check_headroom;
 pub use inherited::{release_standard_pipes, restore_sigpipe};
 pub use outlet::write_all;
+pub use own_file::reopen;
+pub use process::this_program;
+pub use ready::is_readable;
 pub use signals::{Signals, die_of};
 pub use supervise::Job;
 
@@ -38,6 +46,18 @@ pub enum StartError {
     Program(io::Error),
     /// Porthole lacks something it needs to watch, such as a descriptor. The command is unspoilt.
     Watching(io::Error),
+}
+
+impl StartError {
+    /// A shortage may be Porthole's doing, and the program may start without it.
+    fn of_spawning(error: io::Error) -> Self {
+        match error.raw_os_error() {
+            Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE) => {
+                Self::Watching(error)
+            }
+            _ => Self::Program(error),
+        }
+    }
 }
 
 /// Replaces this process with `command`, unwatched. Returns only if that fails.

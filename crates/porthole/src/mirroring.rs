@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal};
 use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
 
 use crate::console::warn;
+use crate::job;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -57,6 +58,18 @@ impl MirrorArgs {
         let producer = self.producer(workspace);
         let mirror = producer.open_with(self.spec(kind, label));
         (producer, mirror)
+    }
+
+    /// The same for a command that reads a job's pipe, which would break if the command ran short
+    /// and died. With no room to watch, the mirror does nothing.
+    pub fn open_if_room(
+        &self,
+        kind: &str,
+        label: &str,
+        workspace: &Workspace,
+    ) -> (Producer, Mirror) {
+        let room = job::check_headroom().map_err(report);
+        room.map(|()| self.open(kind, label, workspace)).unwrap_or_default()
     }
 }
 

@@ -54,6 +54,23 @@ impl FollowedFile {
         Self { channel: Some(channel), ..self }
     }
 
+    /// How far the present file has been read.
+    pub fn position(&self) -> u64 {
+        self.open.as_ref().map_or(0, |open| open.position)
+    }
+
+    /// Reads the present file no further than `end`, until this is called again.
+    pub fn stop_at(&mut self, end: u64) {
+        self.open.iter_mut().for_each(|open| open.end = Some(end));
+    }
+
+    /// Goes on from `position` in the present file. Marking what is passed over is left to the caller.
+    pub fn skip_to(&mut self, position: u64) {
+        if let Some(open) = &mut self.open {
+            (open.position, open.fingerprint) = (position, Vec::new());
+        }
+    }
+
     fn next_bytes(&mut self) -> io::Result<(Vec<u8>, bool)> {
         // Looked for first, so that the old file is read once more after the new one has begun.
         let successor = self.successor();

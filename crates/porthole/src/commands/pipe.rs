@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
-    let (producer, mirror) = args.mirror.open("pipe", "stdin", workspace);
+    let (producer, mirror) = args.mirror.open_if_room("pipe", "stdin", workspace);
     let interrupted = mirror.clone();
     input::settle_on_signal(&producer, move |status| interrupted.exited(status));
     let copied = copy(&mirror);

@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
-    let (producer, mirror) = args.mirror.open("workflow", "workflow", workspace);
+    let (producer, mirror) = args.mirror.open_if_room("workflow", "workflow", workspace);
     let interrupted = mirror.clone();
     input::settle_on_signal(&producer, move |_| interrupted.end(Status::Killed, Some("cancelled")));
     let read = mirror_lines(&mirror).context("cannot read stdin");

@@ -89,11 +89,9 @@ pub struct ExtraDescriptors(Vec<RawFd>);
 impl ExtraDescriptors {
     /// Must run before any thread starts.
     pub fn find() -> Self {
-        let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-        let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         // SAFETY: this only asks about a descriptor, which may be closed.
         let is_inherited = |fd: RawFd| unsafe { libc::fcntl(fd, libc::F_GETFD) } == 0;
-        Self(numbers.filter(|&fd| fd > 2 && is_inherited(fd)).collect())
+        Self(open_descriptors().into_iter().filter(|&fd| fd > 2 && is_inherited(fd)).collect())
     }
 
     /// Lets go of them once the job has its copies, so that whoever is at a pipe's other end sees
@@ -109,6 +107,12 @@ impl ExtraDescriptors {
             }
         }
     }
+}
+
+/// This process's descriptors, and the one that listed them, which is closed again.
+pub fn open_descriptors() -> Vec<RawFd> {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 pub fn is_pipe_or_socket(fd: BorrowedFd) -> bool {

@@ -1,21 +1,25 @@
 //! The session leader of the job's pseudo-terminal, which stands where a shell would.
 //!
 //! Were the job the leader, the system would not let Ctrl-Z stop it, and its exit would hang up on
-//! the children it leaves in the background.
+//! the children it leaves in the background. macOS takes the terminal from those children when the
+//! leader exits, so it stays for as long as they do.
 #![allow(unsafe_code, reason = "the job takes its terminal between `fork` and `exec`")]
 
-use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::thread;
+use std::time::Duration;
+use std::{io, mem, thread};
 
-use rustix::process::{getpid, ioctl_tiocsctty, setsid};
+use rustix::process::{Pid, getpid, ioctl_tiocsctty, setsid, test_kill_process_group};
 use rustix::termios::tcsetpgrp;
 
-use super::StartError;
-use super::process::{self, Helper, Process};
+use super::process::{self, Helper, Process, receive_number, send_number};
+use super::{StartError, inherited, signals};
+
+/// How often a leader that stays looks whether the job's children are still there.
+const STAYING: Duration = Duration::from_millis(500);
 
 /// The leader sends numbers: the job's process id or a negated `errno`, then each wait status.
 pub struct Leader {
@@ -36,23 +40,26 @@ impl Leader {
             let job = start_job(command, &pty);
             started();
             let job = job.unwrap_or_else(|error| -error.raw_os_error().unwrap_or(libc::EINVAL));
-            send(&socket, job);
+            let _ = send_number(&socket, job);
             thread::scope(|scope| {
                 if job > 0 {
                     let _ = thread::Builder::new().spawn_scoped(scope, || {
-                        let _ = receive(&socket);
-                        abandoned();
-                        super::signals::send(job, libc::SIGKILL);
+                        if receive_number(&socket).is_ok() {
+                            outlast(job);
+                        } else {
+                            abandoned();
+                            signals::send(job, libc::SIGKILL);
+                        }
                         Helper::exit()
                     });
-                    report_changes(job, &pty, &socket);
+                    report_changes(job, pty, &socket);
                 }
             });
         };
         let helper = Helper::fork(c"leader", lead).map_err(StartError::Watching)?;
-        let job = receive(&helper.socket).map_err(StartError::Program)?;
+        let job = receive_number(&helper.socket).map_err(StartError::Program)?;
         if job < 0 {
-            return Err(StartError::Program(io::Error::from_raw_os_error(-job)));
+            return Err(StartError::of_spawning(io::Error::from_raw_os_error(-job)));
         }
         let _ = helper.socket.set_nonblocking(true);
         Ok(Self { helper, job })
@@ -60,11 +67,18 @@ impl Leader {
 
     /// The job's next stop or end, if there has been one.
     pub fn report(&self) -> Option<ExitStatus> {
-        match receive(&self.helper.socket) {
+        match receive_number(&self.helper.socket) {
             Ok(status) => Some(ExitStatus::from_raw(status)),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
             // The leader was killed, and took the job with it.
             Err(_) => Some(ExitStatus::from_raw(libc::SIGKILL)),
+        }
+    }
+
+    /// Leaves the leader with the children of a job that has ended.
+    pub fn stay(self) {
+        if send_number(&self.helper.socket, 0).is_ok() {
+            mem::forget(self);
         }
     }
 }
@@ -82,21 +96,24 @@ fn start_job(mut command: Command, pty: &OwnedFd) -> io::Result<i32> {
     Process::spawn(command)
 }
 
-fn report_changes(job: i32, pty: &OwnedFd, socket: &UnixStream) {
-    while let Some(status) = process::wait(job, libc::WUNTRACED) {
-        if status.stopped_signal().is_none() {
+fn report_changes(job: i32, pty: OwnedFd, socket: &UnixStream) {
+    let mut pty = Some(pty);
+    while let Some((_, status)) = process::wait(job, libc::WUNTRACED) {
+        // Closed here, a terminal that is still open has a writer in the background.
+        if let Some(pty) = pty.take_if(|_| status.stopped_signal().is_none()) {
             // The leader's exit hangs up on the foreground, so it must be the foreground itself.
-            let _ = tcsetpgrp(pty, getpid());
+            let _ = tcsetpgrp(&pty, getpid());
         }
-        send(socket, status.into_raw());
+        let _ = send_number(socket, status.into_raw());
     }
 }
 
-fn send(mut socket: &UnixStream, number: i32) {
-    let _ = socket.write_all(&number.to_ne_bytes());
-}
-
-fn receive(mut socket: &UnixStream) -> io::Result<i32> {
-    let mut number = [0; 4];
-    socket.read_exact(&mut number).map(|()| i32::from_ne_bytes(number))
+/// Waits, holding nothing, until the job's process group is empty or its terminal has closed.
+fn outlast(job: i32) {
+    inherited::open_descriptors().into_iter().for_each(inherited::close);
+    let _ = std::env::set_current_dir("/");
+    let has_members = || Pid::from_raw(job).is_some_and(|it| test_kill_process_group(it).is_ok());
+    while has_members() && !signals::take_pending(libc::SIGHUP) {
+        thread::sleep(STAYING);
+    }
 }

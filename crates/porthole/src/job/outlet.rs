@@ -7,10 +7,10 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use mio::Waker;
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use super::inherited;
+use super::ready::is_writable;
 use super::signals::SignalSet;
 
 /// Writes all of `bytes`, unbuffered, also to a descriptor that someone has made non-blocking.
@@ -18,7 +18,7 @@ pub fn write_all(fd: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match rustix::io::write(&fd, bytes) {
             Ok(written) => bytes = &bytes[written..],
-            Err(Errno::AGAIN) => drop(poll(&mut [PollFd::new(&fd, PollFlags::OUT)], None)),
+            Err(Errno::AGAIN) => _ = is_writable(&fd, None),
             Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }

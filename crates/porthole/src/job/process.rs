@@ -2,16 +2,21 @@
 #![allow(unsafe_code, reason = "`fork` and `waitpid` with stops are not in the standard library")]
 
 use std::ffi::CStr;
-use std::io;
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, ExitStatus};
+use std::{env, iter};
+
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::inherited::{self, Inheritance};
 use super::leader::Leader;
 use super::signals;
+
+const ANY_CHILD: i32 = -1;
 
 pub enum Process {
     /// Porthole's own child, in its process group.
@@ -23,7 +28,8 @@ pub enum Process {
 impl Process {
     /// Starts `command` as a child that inherits what Porthole did.
     pub fn spawn(mut command: Command) -> io::Result<i32> {
-        // SIGKILL cannot be forwarded, and whoever sends it to Porthole means it for the job.
+        // SIGKILL cannot be forwarded, and whoever sends it to Porthole means it for the job. The
+        // witness sees to that everywhere, but Linux does so even if the witness is killed too.
         #[cfg(target_os = "linux")]
         // SAFETY: one system call, which is safe between `fork` and `exec`.
         unsafe {
@@ -37,11 +43,16 @@ impl Process {
         Ok(command.spawn()?.id() as i32)
     }
 
-    /// The job's next stop or end, if there has been one.
+    /// The job's next stop or end, if there has been one. Other children that have ended are
+    /// reaped on the way: a container's first process is given every orphan.
     pub fn change(&self) -> Option<ExitStatus> {
+        let mut changes = iter::from_fn(|| wait(ANY_CHILD, libc::WNOHANG | libc::WUNTRACED));
         match self {
-            Self::Child(pid) => wait(*pid, libc::WNOHANG | libc::WUNTRACED),
-            Self::Led(leader) => leader.report(),
+            Self::Child(job) => changes.find(|(pid, _)| pid == job).map(|(_, status)| status),
+            Self::Led(leader) => {
+                changes.for_each(drop);
+                leader.report()
+            }
         }
     }
 
@@ -56,15 +67,36 @@ impl Process {
     }
 }
 
-pub fn wait(pid: i32, options: i32) -> Option<ExitStatus> {
+/// This program again. On Linux that works even once an upgrade has deleted its file.
+pub fn this_program() -> io::Result<Command> {
+    let path = env::current_exe()?;
+    let mut command =
+        Command::new(if path.exists() { path.as_os_str() } else { "/proc/self/exe".as_ref() });
+    command.arg0(path);
+    Ok(command)
+}
+
+/// Which child has changed, and how.
+pub fn wait(pid: i32, options: i32) -> Option<(i32, ExitStatus)> {
     let mut status = 0;
     // SAFETY: `status` is a valid place for the answer.
-    (unsafe { libc::waitpid(pid, &mut status, options) } > 0).then(|| ExitStatus::from_raw(status))
+    let child = unsafe { libc::waitpid(pid, &mut status, options) };
+    (child > 0).then(|| (child, ExitStatus::from_raw(status)))
+}
+
+/// Helpers and Porthole tell each other numbers.
+pub fn send_number(mut socket: &UnixStream, number: i32) -> io::Result<()> {
+    socket.write_all(&number.to_ne_bytes())
+}
+
+pub fn receive_number(mut socket: &UnixStream) -> io::Result<i32> {
+    let mut number = [0; 4];
+    socket.read_exact(&mut number).map(|()| i32::from_ne_bytes(number))
 }
 
 /// A fork of this process, and a socket to it. Dropping this kills and reaps it.
 pub struct Helper {
-    pub pid: i32,
+    pid: i32,
     pub socket: UnixStream,
 }
 
@@ -85,6 +117,17 @@ impl Helper {
         }
     }
 
+    /// Sends `signal`, and says so, unless the helper has been reaped and its id may be another's.
+    pub fn signal(&self, signal: i32) -> bool {
+        let ask = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let is_child =
+            Pid::from_raw(self.pid).is_some_and(|it| waitid(WaitId::Pid(it), ask).is_ok());
+        if is_child {
+            signals::send(self.pid, signal);
+        }
+        is_child
+    }
+
     /// Ends a helper without running any of its parent's clean-up.
     pub fn exit() -> ! {
         // SAFETY: it never returns.
@@ -100,7 +143,8 @@ impl AsFd for Helper {
 
 impl Drop for Helper {
     fn drop(&mut self) {
-        signals::send(self.pid, libc::SIGKILL);
-        wait(self.pid, 0);
+        if self.signal(libc::SIGKILL) {
+            wait(self.pid, 0);
+        }
     }
 }

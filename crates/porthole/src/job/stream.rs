@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use super::inherited;
 use super::outlet::Outlet;
+use super::process::this_program;
 
 /// What a pipe holds. Porthole queues little more, so a slow reader still paces the job.
 const QUEUE_BYTES: usize = 64 * 1024;
@@ -129,7 +130,7 @@ impl Stream {
     pub fn leave_relay(&mut self) -> io::Result<()> {
         let Some(source) = self.source.take() else { return Ok(()) };
         rustix::io::ioctl_fionbio(&source, false)?;
-        let mut relay = Command::new(std::env::current_exe()?);
+        let mut relay = this_program()?;
         relay.arg("relay").current_dir("/").stderr(Stdio::null());
         relay.stdin(source.try_clone()?).stdout(self.outlet.fd.as_fd().try_clone_to_owned()?);
         // Out of the group, and with Porthole's signals blocked, it lives as long as the child.

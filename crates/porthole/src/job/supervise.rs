@@ -14,13 +14,14 @@ use porthole_producer::{Mirror, PAUSE};
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, Winsize};
 
+use super::headroom::check_headroom;
 use super::inherited::{self, ExtraDescriptors, Inheritance};
 use super::leader::Leader;
 use super::process::Process;
 use super::signals::{self, FORWARDED, SignalSet, Signals};
 use super::stream::{Copier, FLOOD_QUEUE_BYTES, Stream};
 use super::terminal::{self, Terminal};
-use super::wiring::{self, Wiring};
+use super::wiring::{self, Plan, Wiring};
 use super::witness::Witness;
 use super::{Outcome, Pty, StartError};
 
@@ -57,6 +58,7 @@ impl Job {
     /// Starts `command`. The process must not have started a thread.
     pub fn start(mut command: Command, pty: Pty) -> Result<Self, StartError> {
         Inheritance::get();
+        check_headroom().map_err(StartError::Watching)?;
         SignalSet::all().block_only();
         signals::set_ignored(libc::SIGCHLD, false);
         let extra = ExtraDescriptors::find();
@@ -77,7 +79,11 @@ impl Job {
                     .map_err(StartError::Program)?;
                 Process::Led(leader)
             }
-            _ => Process::Child(Process::spawn(command).map_err(StartError::Program)?),
+            _ => {
+                let job = Process::spawn(command).map_err(StartError::of_spawning)?;
+                setup.witness.guard(job);
+                Process::Child(job)
+            }
         };
         inherited::release(stdin());
         extra.release();
@@ -99,10 +105,16 @@ impl Job {
 
         let Self { process, mut setup } = self;
         setup.witness.dismiss();
+        setup.wiring.files.iter_mut().for_each(|file| file.look(mirror));
         setup.drain(&mut copier);
-        // With the leader gone, a pseudo-terminal that is still open has a writer in the background.
-        drop(process);
-        setup.drain(&mut copier);
+        match process {
+            Process::Led(leader) if setup.wiring.streams[0].source.is_some() => leader.stay(),
+            ended => drop(ended),
+        }
+        for mut file in setup.wiring.files.drain(..) {
+            while file.read(mirror) {}
+            file.close(mirror);
+        }
         ended(status);
         setup.finish(status)
     }
@@ -111,19 +123,24 @@ impl Job {
         let mut events = Events::with_capacity(8);
         // Streams in the order that they became ready, which is the order that the job wrote in.
         let mut turns: Vec<usize> = Vec::new();
-        let mut mirror_may_hold = false;
+        let (mut mirror_may_hold, mut files_grow) = (false, false);
         // The job may have ended before its signal could be caught.
         let mut control = true;
         loop {
-            let Setup { wiring: Wiring { streams, .. }, terminal, poll, .. } = &mut self.setup;
-            let in_background = terminal.as_mut().is_some_and(Terminal::update);
-            let timeout = if control || streams.iter().any(|stream| stream.appetite() > 0) {
+            let Setup { wiring: Wiring { streams, files, .. }, terminal, poll, .. } =
+                &mut self.setup;
+            let terminal_waits = terminal.as_mut().is_some_and(Terminal::update);
+            let timeout = if control || files_grow || streams.iter().any(|it| it.appetite() > 0) {
                 Some(Duration::ZERO)
+            } else if mirror_may_hold || !files.is_empty() {
+                // Nothing announces that a file has grown.
+                Some(PAUSE)
             } else {
-                mirror_may_hold.then_some(PAUSE).or(in_background.then_some(terminal::RECHECK))
+                terminal_waits.then_some(terminal::RECHECK)
             };
             let interrupted = poll.poll(&mut events, timeout).is_err();
-            if events.is_empty() && !interrupted && timeout != Some(Duration::ZERO) {
+            files_grow = files.iter_mut().map(|file| file.copy(copier.mirror)).max() == Some(true);
+            if events.is_empty() && !files_grow && !interrupted && timeout != Some(Duration::ZERO) {
                 copier.mirror.pause();
                 mirror_may_hold = false;
             }
@@ -224,8 +241,10 @@ impl Job {
 
 impl Setup {
     fn new(pty: Pty, extra: &ExtraDescriptors) -> io::Result<Self> {
+        // Before the witness, which for a moment holds the job's files too.
+        let plan = Plan::new(pty);
         let witness = Witness::start(extra)?;
-        let (wiring, signals, poll) = (Wiring::new(pty)?, Signals::new()?, Poll::new()?);
+        let (wiring, signals, poll) = (Wiring::new(plan)?, Signals::new()?, Poll::new()?);
         let waker = Arc::new(Waker::new(poll.registry(), WAKER)?);
         watch(&poll, &signals, CONTROL, Interest::READABLE)?;
         let mut terminal = None;

@@ -11,10 +11,10 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios};
 
+use super::ready::{is_readable, is_writable};
 use super::signals::SignalSet;
 
 /// How often to look for what no event announces: a return to the foreground, room for keys.
@@ -85,8 +85,8 @@ impl Terminal {
         typed
     }
 
-    /// Takes or gives back the terminal, as the job needs it now. Says whether it needs a terminal
-    /// that Porthole, being in the background, cannot take yet.
+    /// Takes or gives back the terminal, as the job needs it now. Says whether to try again:
+    /// Porthole may be in the background, or short of a thread to read the keys.
     pub fn update(&mut self) -> bool {
         let asks_for_keys = |pty: Arc<OwnedFd>| {
             termios::tcgetattr(pty)
@@ -103,7 +103,7 @@ impl Terminal {
             let (keys, fd) = (self.keys.clone(), self.fd);
             self.reader_started = thread::Builder::new().spawn(move || keys.relay(fd)).is_ok();
         }
-        self.saved.is_none()
+        self.saved.is_none() || !self.reader_started
     }
 
     fn take(&mut self) {
@@ -178,7 +178,7 @@ impl Keys {
             self.note_signals(&pty, keys);
             match rustix::io::write(&pty, keys) {
                 Ok(written) => keys = &keys[written..],
-                Err(Errno::AGAIN) => drop(is_ready(&pty, PollFlags::OUT, Some(RECHECK))),
+                Err(Errno::AGAIN) => _ = is_writable(&pty, Some(RECHECK)),
                 Err(_) => return,
             }
         }
@@ -205,13 +205,4 @@ pub fn is_foreground(terminal: BorrowedFd) -> bool {
 
 fn set_modes(terminal: impl std::os::fd::AsFd, modes: &Termios) -> io::Result<()> {
     Ok(termios::tcsetattr(terminal, OptionalActions::Now, modes)?)
-}
-
-fn is_readable(fd: impl std::os::fd::AsFd, patience: Option<Duration>) -> bool {
-    is_ready(fd, PollFlags::IN, patience)
-}
-
-fn is_ready(fd: impl std::os::fd::AsFd, wanted: PollFlags, patience: Option<Duration>) -> bool {
-    let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
-    poll(&mut [PollFd::new(&fd, wanted)], patience.as_ref()) == Ok(1)
 }

@@ -12,6 +12,7 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{self, OptionalActions, OutputModes, Winsize};
 
+use super::own_file::OwnFile;
 use super::stream::Stream;
 use super::{Pty, inherited};
 
@@ -20,6 +21,8 @@ const DEFAULT_SIZE: Winsize = Winsize { ws_col: 120, ws_row: 30, ws_xpixel: 0, w
 
 pub struct Wiring {
     pub streams: Vec<Stream>,
+    /// Output that needs no stream, since the job writes to its file itself.
+    pub files: Vec<OwnFile>,
     /// The job's end of each stream.
     ends: Vec<(OwnedFd, Option<Channel>)>,
     /// Whether the first stream's pseudo-terminal is also the job's stdin and controlling terminal.
@@ -27,8 +30,16 @@ pub struct Wiring {
     pub interactive: bool,
 }
 
-impl Wiring {
-    pub fn new(pty: Pty) -> io::Result<Self> {
+/// Where the job's output will go. Deciding that opens nothing that a fork must not hold.
+pub struct Plan {
+    /// For each stream: the descriptors that it serves, its channel, and whether it is a terminal.
+    streams: Vec<(Vec<BorrowedFd<'static>>, Option<Channel>, bool)>,
+    files: Vec<OwnFile>,
+    interactive: bool,
+}
+
+impl Plan {
+    pub fn new(pty: Pty) -> Self {
         let (out, err) = (takes_output(stdout()), takes_output(stderr()));
         let routes = if out && err && is_same_destination(stdout(), stderr()) {
             // One stream keeps their order.
@@ -39,14 +50,26 @@ impl Wiring {
         };
         let interactive =
             pty != Pty::Never && out && stdout().is_terminal() && is_same_file(stdin(), stdout());
-        let mut wiring = Self { streams: Vec::new(), ends: Vec::new(), interactive };
+        let mut plan = Self { streams: Vec::new(), files: Vec::new(), interactive };
         for (descriptors, channel) in routes {
-            let (source, end) =
-                if pty == Pty::Always || pty == Pty::Auto && descriptors[0].is_terminal() {
-                    open_pty(size_for(descriptors[0]))?
-                } else {
-                    io::pipe().map(|(source, end)| (source.into(), end.into()))?
-                };
+            let is_pty = pty == Pty::Always || pty == Pty::Auto && descriptors[0].is_terminal();
+            match (!is_pty).then(|| OwnFile::claim(&descriptors, channel)).flatten() {
+                Some(file) => plan.files.push(file),
+                None => plan.streams.push((descriptors, channel, is_pty)),
+            }
+        }
+        plan
+    }
+}
+
+impl Wiring {
+    pub fn new(Plan { streams, files, interactive }: Plan) -> io::Result<Self> {
+        let mut wiring = Self { streams: Vec::new(), files, ends: Vec::new(), interactive };
+        for (descriptors, channel, is_pty) in streams {
+            let (source, end) = match is_pty {
+                true => open_pty(size_for(descriptors[0]))?,
+                false => io::pipe().map(|(source, end)| (source.into(), end.into()))?,
+            };
             wiring.streams.push(Stream::new(source, descriptors, channel)?);
             wiring.ends.push((end, channel));
         }

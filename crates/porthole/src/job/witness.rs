@@ -3,13 +3,15 @@
 //! The job has already had the second kind, and many programs take a repeated interrupt as "quit
 //! now". No system call says which kind arrived, so an idle child in the group blocks all signals:
 //! whatever it has pending was sent to the group.
+//!
+//! SIGKILL leaves Porthole no time to pass it on, so the witness does that when it finds Porthole gone.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use super::inherited::{self, ExtraDescriptors};
-use super::process::Helper;
+use super::process::{Helper, receive_number, send_number};
 use super::signals;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
@@ -24,39 +26,44 @@ impl Witness {
         let helper = Helper::fork(c"witness", |socket| {
             (0..3).for_each(inherited::close);
             extra.release();
-            let _ = answer(socket);
+            answer(&socket);
         })?;
         helper.socket.set_read_timeout(Some(ANSWER_TIMEOUT))?;
         Ok(Self { helper, answers: true })
+    }
+
+    /// Names the job, which is to die with Porthole. Signals are positive, so its id goes negated.
+    pub fn guard(&self, job: i32) {
+        let _ = send_number(&self.helper.socket, -job);
     }
 
     /// Whether the whole group got `signal`. Each sending is reported once.
     pub fn saw(&mut self, signal: i32) -> bool {
         // The group may have been stopped, and Porthole alone continued.
         if signal == libc::SIGCONT {
-            signals::send(self.helper.pid, signal);
+            self.helper.signal(signal);
             return false;
         }
-        let mut socket = &self.helper.socket;
-        let mut seen = [0];
-        self.answers = self.answers
-            && socket
-                .write_all(&[signal as u8])
-                .and_then(|()| socket.read_exact(&mut seen))
-                .is_ok();
-        seen == [1]
+        let socket = &self.helper.socket;
+        let ask = || send_number(socket, signal).and_then(|()| receive_number(socket)).ok();
+        let seen = self.answers.then(ask).flatten();
+        self.answers = seen.is_some();
+        seen == Some(1)
     }
 
     /// Ends the child now, so that dropping this later need not wait for it.
     pub fn dismiss(&self) {
-        signals::send(self.helper.pid, libc::SIGKILL);
+        self.helper.signal(libc::SIGKILL);
     }
 }
 
-fn answer(mut socket: UnixStream) -> io::Result<()> {
-    loop {
-        let mut signal = [0];
-        socket.read_exact(&mut signal)?;
-        socket.write_all(&[signals::take_pending(signal[0].into()).into()])?;
+fn answer(socket: &UnixStream) {
+    let mut job = None;
+    while let Ok(number) = receive_number(socket) {
+        match number {
+            ..0 => job = Some(-number),
+            signal => _ = send_number(socket, signals::take_pending(signal).into()),
+        }
     }
+    job.into_iter().for_each(|job| signals::send(job, libc::SIGKILL));
 }

@@ -4,11 +4,14 @@
 mod support;
 
 mod commands;
+#[cfg(target_os = "linux")]
+mod confined;
 mod differential;
 mod follow;
 mod keyboard;
 mod library;
 mod manual;
+mod own_file;
 mod run;
 mod terminal;
 mod uplink;

@@ -130,3 +130,25 @@ fn a_fault_in_watching_is_one_line() {
     let lines: Vec<_> = shown.lines().collect();
     assert!(matches!(lines[..], ["done", line] if line.contains("porthole serve")), "{shown}");
 }
+
+#[test]
+fn a_child_in_the_background_keeps_its_terminal_and_then_nothing_is_left() {
+    let server = TestServer::start(&[]);
+    let gate = server.workspace.path().join("gate");
+    let job = "(until [ -e $GATE ]; do sleep 0.02; done; echo late >/dev/tty) & echo leader $PPID.";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "$P run -c \"$JOB\"; echo returned; read line"]).env("JOB", job);
+    shell.env("P", env!("CARGO_BIN_EXE_porthole")).env("GATE", &gate);
+    shell.env("PORTHOLE_WORKSPACE", server.workspace.path());
+    let mut keyboard = Keyboard::start(shell);
+    keyboard.expect("returned");
+    std::fs::write(gate, "").unwrap();
+    keyboard.expect("late");
+    keyboard.press("\r");
+    let shown = keyboard.finish().1;
+    let leader = shown.split(['.', ' ']).nth(1).unwrap();
+    wait_for("the leader to go", || {
+        let state = Command::new("ps").args(["-o", "stat=", "-p", leader]).output().unwrap().stdout;
+        (state.is_empty() || state.starts_with(b"Z")).then_some(())
+    });
+}
