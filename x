@@ -6,6 +6,7 @@ source scripts/tools.sh
 source scripts/package.sh
 
 WASM=wasm32-unknown-unknown
+MACOS=aarch64-apple-darwin
 WASM_CRATES=(-p porthole-core -p porthole-term -p porthole-client -p porthole-ui -p porthole-node)
 NATIVE_CRATES=(--workspace --exclude porthole-ui --exclude porthole-client)
 export CARGO_TARGET_DIR=$PWD/target
@@ -46,12 +47,20 @@ build_debug() {
   export PORTHOLE_BIN=$PWD/target/debug/porthole
 }
 
+# Types only: nothing is linked or run, so the C parts need no real compiler.
+check_macos() {
+  need_target $MACOS
+  CC_aarch64_apple_darwin=$PWD/scripts/no-compiler.sh AR_aarch64_apple_darwin=$PWD/scripts/no-compiler.sh \
+    cargo check --locked "${NATIVE_CRATES[@]}" --target $MACOS
+}
+
 test_lint() {
   need_lints
   need_node_modules
   cargo fmt --all --check
   cargo clippy --locked --workspace --all-targets -- -D warnings
   cargo clippy --locked "${WASM_CRATES[@]}" --all-targets --target $WASM -- -D warnings
+  check_macos
   npx eslint --max-warnings 0 .
   npx tsc
 }
@@ -168,8 +177,10 @@ serve_for_development() {
   build_debug
   need_trunk
   need_wasm_bindgen
-  trap '"$PORTHOLE_BIN" stop' EXIT
+  # A workspace of its own, so that the server which it stops is never yours.
+  export PORTHOLE_WORKSPACE=$PWD/target/development
   "$PORTHOLE_BIN" serve --detach --allow-origin http://127.0.0.1:8080 | sed 's/:7420/:8080/'
+  trap '"$PORTHOLE_BIN" stop' EXIT
   trunk serve --offline
 }
 

@@ -1,10 +1,11 @@
 # Finds the tools that ./x needs, and installs the missing ones into .cache/.
 
 CACHE=$PWD/.cache
-# conda-forge's Rust, for a machine whose own has no wasm32 standard library.
-CONDA_RUST=(rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 binaryen=121)
+# conda-forge's Rust, for a machine whose own lacks a standard library that is needed.
+CONDA_RUST=(rust=1.96.0 rust-std-{wasm32-unknown-unknown,aarch64-apple-darwin}=1.96.0 binaryen=121)
 TRUNK_VERSION=0.21.14
-CLAUDE_CODE_VERSION=2.1.358
+# The newest that is tested, one that does not know all of its events, and one that is a script.
+CLAUDE_CODE_PACKAGES=(claude-code-linux-ARCH@2.1.358 claude-code-linux-ARCH@2.1.288 claude-code@2.1.100)
 export PATH=$CACHE/rust/bin:$CACHE/tools/bin:$PATH
 
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -33,12 +34,17 @@ system_install() {
 
 need_rust() {
   have cc || system_install "a C compiler" build-essential
-  if have rustc && [ -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
+  need_target wasm32-unknown-unknown
+}
+
+# need_target TRIPLE: a Rust with that standard library.
+need_target() {
+  if have rustc && [ -d "$(rustc --print target-libdir --target "$1")" ]; then
     return
   elif have micromamba; then
     conda_install rust "${CONDA_RUST[@]}"
   elif have rustup; then
-    rustup target add wasm32-unknown-unknown
+    rustup target add "$1"
   else
     fail "please install Rust from https://rustup.rs"
   fi
@@ -79,12 +85,15 @@ need_wasm_bindgen() {
 need_claude_code() {
   [ "$(uname)" = Linux ] || return 0
   export PATH=$PATH:/usr/sbin
-  have zsh && have ip || system_install "zsh and ip" zsh iproute2
-  local folder=$CACHE/claude-code package
-  package=@anthropic-ai/claude-code-linux-$(node --print process.arch)
-  grep -qs "\"$CLAUDE_CODE_VERSION\"" "$folder/node_modules/$package/package.json" && return
-  say "Installing Claude Code $CLAUDE_CODE_VERSION"
-  npm install --prefix "$folder" --no-save --no-audit --no-fund --ignore-scripts "$package@$CLAUDE_CODE_VERSION" >&2
+  have zsh && have ip && have bwrap && have socat ||
+    system_install "zsh, ip, bwrap and socat" zsh iproute2 bubblewrap socat
+  local package folder
+  for package in "${CLAUDE_CODE_PACKAGES[@]/ARCH/$(node --print process.arch)}"; do
+    folder=$CACHE/claude-code/${package#*@}
+    [ -f "$folder/node_modules/.package-lock.json" ] && continue
+    say "Installing Claude Code ${package#*@}"
+    npm install --prefix "$folder" --no-save --no-audit --no-fund --ignore-scripts "@anthropic-ai/$package" >&2
+  done
 }
 
 need_chromium() {
