@@ -23,7 +23,7 @@ link=$(BROWSER=true porthole open)
 
 name_session() {
   curl --silent --output /dev/null --request PATCH "${link%%/#*}/api/sessions/$1" \
-    --header "Authorization: Bearer ${link##*token=}" --data "{\"title\": \"$2\"}" || true
+    --header @- --data "{\"title\": \"$2\"}" <<<"Authorization: Bearer ${link##*token=}" || true
 }
 
 watch() {

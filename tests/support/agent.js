@@ -1,16 +1,16 @@
 // The real Claude Code program, with a scratch home, an emptied environment and a scripted model.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { networkInterfaces, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { BINARY, end } from "./porthole.js";
 
-const PROGRAM = join(
-  import.meta.dirname,
-  `../../.cache/claude-code/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`,
-);
+/** The version that most tests use. `scripts/tools.sh` installs it, and the older ones. */
+export const NEWEST = "2.1.358";
+/** Where a version's npm package has the program: in the older ones, as a script. */
+const PROGRAMS = [`claude-code-linux-${process.arch}/claude`, "claude-code/cli.js"];
 const PATH = `/usr/bin:/bin:${dirname(process.execPath)}`;
 
 /** Runs the rest of its arguments in a network namespace that has only loopback. */
@@ -30,11 +30,15 @@ export class Agent {
   /** @type {import("node:child_process").ChildProcess | undefined} */
   process;
 
-  /** @param {Record<string, string>} [env] Beside the few variables that the host needs. */
-  constructor(env = {}) {
+  /**
+   * @param {Record<string, string>} [env] Beside the few variables that the host needs.
+   * @param {string} [version]
+   */
+  constructor(env = {}, version = NEWEST) {
+    this.version = version;
     const home = join(this.root, "home");
     this.env = {
-      PATH,
+      PATH: `${this.root}/bin:${PATH}`,
       HOME: home,
       CLAUDE_CONFIG_DIR: join(home, ".claude"),
       TMPDIR: join(this.root, "tmp"),
@@ -51,6 +55,20 @@ export class Agent {
     rmSync(this.root, { recursive: true, force: true });
     for (const folder of [this.env.CLAUDE_CONFIG_DIR, this.env.TMPDIR, this.project]) mkdirSync(folder, { recursive: true });
     execFileSync("git", ["init", "--quiet", "--initial-branch", "main"], { cwd: this.project, env: this.env });
+    mkdirSync(join(this.root, "bin"));
+    this.use(this.version);
+  }
+
+  /**
+   * Makes this version the `claude` on the PATH.
+   * @param {string} version
+   */
+  use(version) {
+    const packages = join(import.meta.dirname, `../../.cache/claude-code/${version}/node_modules/@anthropic-ai`);
+    const program = PROGRAMS.map((name) => join(packages, name)).find((path) => existsSync(path));
+    if (!program) throw new Error(`Claude Code ${version} is missing: \`./x test e2e\` installs it`);
+    rmSync(join(this.root, "bin/claude"), { force: true });
+    symlinkSync(program, join(this.root, "bin/claude"));
   }
 
   /**
@@ -83,8 +101,7 @@ export class Agent {
    */
   async ask(model, prompt, flags = ["--allowedTools", "Bash"]) {
     if (Object.keys(networkInterfaces()).join() !== "lo") throw new Error("the host may run only where there is no network");
-    if (!existsSync(PROGRAM)) throw new Error("Claude Code is missing: `./x test e2e` installs it");
-    const host = spawn(PROGRAM, ["-p", prompt, "--session-id", this.session, ...flags], {
+    const host = spawn("claude", ["-p", prompt, "--session-id", this.session, ...flags], {
       cwd: this.project,
       env: { ...this.env, ANTHROPIC_BASE_URL: model.url },
       stdio: ["ignore", "pipe", "pipe"],

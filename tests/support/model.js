@@ -39,8 +39,9 @@ export const call = (id, name, input) => ({ type: "tool_use", id, name, input })
 
 /**
  * Starts the model. A conversation that opens with one of the prompts gets that prompt's turns in
- * order, and then the words "All done."; a turn is a list of blocks, or a function that gives one.
- * @param {Record<string, (any[] | (() => Promise<any[]>))[]>} scripts
+ * order, and then the words "All done."; a turn is a list of blocks, a function that gives one,
+ * or the message of an API error.
+ * @param {Record<string, (any[] | string | (() => Promise<any[]>))[]>} scripts
  */
 export async function startModel(scripts) {
   /** What the host has answered to each call. @type {Map<string, {content: any, is_error?: boolean}>} */
@@ -56,6 +57,7 @@ export async function startModel(scripts) {
     const opening = JSON.stringify(messages[0].content);
     const prompt = tools?.length ? Object.keys(scripts).find((it) => opening.includes(it)) : undefined;
     const turn = scripts[prompt ?? ""]?.[messages.filter((message) => message.role === "assistant").length];
+    if (typeof turn === "string") return void response.writeHead(400).end(JSON.stringify({ type: "error", error: { message: turn } }));
     stream(response, (typeof turn === "function" ? await turn() : turn) ?? [{ type: "text", text: "All done." }]);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

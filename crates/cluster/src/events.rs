@@ -3,10 +3,12 @@
 //! Rows that are posted to a server, or written in its workspace, go to the events stream. Each
 //! server replays that stream into a journal of its own, the replica, and serves viewers from it.
 
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
 
 use porthole_core::events::{Fence, Row};
 use porthole_core::frames::to_json;
@@ -51,7 +53,9 @@ impl Events {
     pub fn new(log: Log, workspace: &Path) -> io::Result<Self> {
         let folder = workspace.join("state/cluster");
         let replica = folder.join("replica");
-        fs::create_dir_all(&replica)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&replica)?;
+        // An earlier release made it readable by all.
+        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
         fs::remove_dir_all(&replica)?;
         let place = folder.join("shipped");
         let saved = fs::read_to_string(&place).ok().and_then(|it| Cursor::parse(it.trim()));
@@ -131,7 +135,9 @@ impl Events {
             let rows: Vec<_> = frame.rows.into_iter().map(for_shipping).collect();
             let _ = patiently(|| self.post(rows.clone())).await;
             if let Some(place) = frame.cursor {
-                let _ = fs::write(&self.place, place);
+                let mut options = File::options();
+                let file = options.write(true).create(true).truncate(true).mode(0o600);
+                let _ = file.open(&self.place).and_then(|mut it| it.write_all(place.as_bytes()));
             }
         }
         *shipped = Shipped { cursor, stamp };

@@ -6,20 +6,26 @@
 
 mod calls;
 mod place;
+mod process;
 mod record;
+mod report;
 mod session;
 mod shell;
 mod store;
 mod sweep;
+mod transcript;
 mod turns;
 mod wording;
 
 use porthole_core::limits::MAX_NAME_BYTES;
 use porthole_core::mask::Secrets;
 
+pub use self::process::host_name;
 pub use self::record::{Exit, Process};
+pub use self::report::Report;
 pub use self::shell::{ShellCall, split_trailer};
 pub use self::sweep::Sweeper;
+use self::transcript::News;
 use crate::payload::Payload;
 use crate::{Journal, Result};
 
@@ -43,9 +49,15 @@ impl Journal {
 /// Writes the rows that one hook call gives, with `input` as the host sent it. Input that is not
 /// understood gives none, and neither does the same call from a second install.
 pub fn narrate(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> Result<()> {
-    let Some(payload) = Payload::parse(input) else { return Ok(()) };
+    hear(journal, input, surroundings).map(drop)
+}
+
+/// The same, and says whether `input` reports the output of a command that no follower has: see
+/// [`ShellCall::claim_reported`].
+pub fn hear(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> Result<bool> {
+    let Some(payload) = Payload::parse(input) else { return Ok(false) };
     let handle = match payload.hook_event_name.as_str() {
-        _ if payload.session_id.len() > MAX_NAME_BYTES => return Ok(()),
+        _ if payload.session_id.len() > MAX_NAME_BYTES => return Ok(false),
         "UserPromptSubmit" => turns::prompt,
         "PreToolUse" => calls::before,
         "PermissionRequest" => calls::ask,
@@ -59,7 +71,7 @@ pub fn narrate(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> 
         "StopFailure" => turns::stop_failure,
         "Interrupt" => turns::interrupt,
         "SessionEnd" => turns::end,
-        _ => return Ok(()),
+        _ => return Ok(false),
     };
     store::update(journal, &payload.session_id, &surroundings.secrets, |session| {
         let record = &mut session.record;
@@ -69,8 +81,11 @@ pub fn narrate(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> 
         }
         record.title = place::title(&record.folder, &surroundings.host);
         record.process.clone_from(&surroundings.process);
+        record.hook_place = Some(process::here());
         record.transcript = payload.transcript_path.clone().or(record.transcript.take());
         record.destination.clone_from(&journal.destination);
+        News::of(&session.record, payload.tool_use_id.as_deref()).tell(session);
         handle(session, &payload);
+        shell::unfollowed(&mut session.record, &payload).is_some() && Report::of(&payload).is_some()
     })
 }

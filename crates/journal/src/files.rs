@@ -1,8 +1,8 @@
 //! Files of lines: reading them from either end, adding to them, and replacing them whole.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -110,9 +110,21 @@ pub(crate) fn json_line(value: &impl Serialize) -> String {
         + "\n"
 }
 
+/// Makes a folder, and any that are missing above it, for its owner alone.
+pub(crate) fn create_folder(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).during("create", path)
+}
+
+/// Opens a file to read and write it. A new one is for its owner alone.
+pub(crate) fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.read(true).write(true).create(true).mode(0o600);
+    options
+}
+
 /// Opens a file to read it and add to its end.
 pub(crate) fn open_to_append(path: &Path) -> io::Result<File> {
-    File::options().read(true).append(true).create(true).open(path)
+    private().append(true).open(path)
 }
 
 /// Adds whole lines in one write. A torn last line is ended first, so that it spoils no other.
@@ -133,7 +145,7 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let temporary = path.with_file_name(format!(".{name}.tmp"));
     let write = || {
-        let mut file = File::create(&temporary)?;
+        let mut file = private().truncate(true).open(&temporary)?;
         if let Some(old) = if_present(fs::metadata(path))? {
             file.set_permissions(old.permissions())?;
         }

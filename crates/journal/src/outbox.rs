@@ -70,7 +70,10 @@ impl Outbox {
     /// Notes why forwarding last failed, or with `None` that it works.
     pub fn set_fault(&self, fault: Option<&str>) {
         let path = self.file("fault");
-        let _ = fault.map_or_else(|| fs::remove_file(&path), |fault| fs::write(&path, fault));
+        match fault {
+            Some(fault) => drop(files::replace(&path, fault.as_bytes())),
+            None => drop(fs::remove_file(&path)),
+        }
     }
 
     /// What [`set_fault`](Self::set_fault) noted.

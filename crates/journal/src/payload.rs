@@ -1,6 +1,7 @@
 //! What Claude Code tells a hook.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -51,12 +52,17 @@ pub struct Payload {
     pub notification_type: String,
 }
 
-/// What a shell command's response says of its end.
+/// What a shell command's response says of its end and its output.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Response {
     pub interrupted: bool,
+    pub stdout: String,
+    pub stderr: String,
+    /// Present when `stdout` is only the start.
+    pub persisted_output_path: Option<PathBuf>,
     pub background_task_id: Option<String>,
+    pub background_output_path: Option<PathBuf>,
     /// Present when the host takes exit code 1 for an answer, as with `grep` and `diff`.
     pub return_code_interpretation: Option<String>,
 }

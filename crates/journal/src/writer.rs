@@ -7,7 +7,7 @@ mod bindings;
 mod index;
 mod rotation;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::FileExt;
 
@@ -44,8 +44,7 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn lock(journal: &'a Journal, patience: Patience) -> Result<Self> {
-        let state = journal.state();
-        fs::create_dir_all(&state).during("create", &state)?;
+        files::create_folder(&journal.state())?;
         let first = lock::acquire(journal, LOCKS[0], patience)?;
         let locks = [first, lock::acquire(journal, LOCKS[1], patience)?];
 
@@ -54,8 +53,7 @@ impl<'a> Writer<'a> {
             log.push(b'\n');
         }
         let path = journal.file(COUNTER);
-        let options = File::options().read(true).write(true).create(true).truncate(false).clone();
-        let counter = options.open(&path).during("write", &path)?;
+        let counter = files::private().open(&path).during("write", &path)?;
         let mut writer = Self { journal, log, counter, seq: 0, _locks: locks };
         writer.recover()?;
         Ok(writer)

@@ -6,14 +6,15 @@ mod progress;
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Stdio};
 use std::{env, fs, path};
 
 use porthole_core::mask::Secrets;
-use porthole_journal::agent::{Process, Surroundings};
+use porthole_journal::agent::{Process, Surroundings, host_name};
 use rustix::io::Errno;
 use rustix::process::{Pid, setsid, test_kill_process};
 
+use crate::job;
 use crate::workspace::Workspace;
 
 /// What a hook call can see of the agent that made it.
@@ -21,7 +22,7 @@ pub fn surroundings() -> Surroundings {
     let pid = env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
     Surroundings {
         host: host_name().split('.').next().unwrap_or_default().to_owned(),
-        process: pid.map(|pid| Process { pid, namespace: namespace() }),
+        process: pid.map(Process::with_id),
         secrets: secrets(),
     }
 }
@@ -31,17 +32,9 @@ fn secrets() -> Secrets {
     Secrets::from_environment(env::vars_os().map(|(name, value)| (text(name), text(value))), &[])
 }
 
-fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
-
-fn namespace() -> String {
-    format!("{} {}", host_name(), fs::read_link("/proc/self/ns/pid").unwrap_or_default().display())
-}
-
 /// Whether an agent's process is known to have ended.
 pub fn has_gone(process: &Process) -> bool {
-    process.namespace == namespace() && has_ended(process.pid)
+    process.is_in_sight() && has_ended(process.pid)
 }
 
 /// Whether no live process has this id.
@@ -55,11 +48,11 @@ pub fn has_ended(pid: i32) -> bool {
 
 /// Starts `porthole hook ARGS` with none of the agent's pipes, folders or signals.
 #[allow(unsafe_code)]
-fn detach(workspace: &Workspace, args: &[&str], input: Stdio) -> io::Result<()> {
-    let mut command = Command::new(env::current_exe()?);
+fn detach(workspace: &Workspace, args: &[&str], input: Stdio) -> io::Result<Child> {
+    let mut command = job::this_program()?;
     command.arg("hook").args(args).arg("--workspace").arg(path::absolute(workspace.root())?);
     command.current_dir("/").stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
     // SAFETY: `setsid` is one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
-    command.spawn().map(drop)
+    command.spawn()
 }

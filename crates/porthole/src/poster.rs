@@ -38,7 +38,7 @@ impl fmt::Display for Failure {
 
 impl Poster {
     pub fn new(url: &str, token: Option<&str>) -> Result<Self, String> {
-        let expected = || format!("{url:?} is not a URL such as https://example.com/hook");
+        let expected = || "that is not a URL such as https://example.com/hook".to_owned();
         let url: Uri = url.trim().parse().map_err(|_| expected())?;
         let config =
             Agent::config_builder().timeout_global(Some(PATIENCE)).http_status_as_error(false);

@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -28,7 +29,7 @@ pub struct ServerLock(File);
 impl ServerLock {
     pub fn acquire(workspace: &Workspace) -> Result<Self> {
         let path = workspace.create_state()?.join(FILE);
-        let file = File::options().create(true).append(true).open(&path);
+        let file = File::options().create(true).append(true).mode(0o600).open(&path);
         let file = file.with_context(|| format!("cannot open {}", path.display()))?;
         let deadline = Instant::now() + CONTENTION;
         while let Err(refusal) = file.try_lock() {

@@ -1,8 +1,8 @@
 //! The folder where Porthole keeps its state.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -10,6 +10,23 @@ use porthole_journal::Journal;
 use porthole_producer::{Address, ConnectError, default_workspace};
 use porthole_server::Tokens;
 use tempfile::NamedTempFile;
+
+/// How the names of Porthole's entries in `state` begin.
+const OWN_NAMES: [&str; 11] = [
+    ".",
+    "agent-activity.",
+    "agents",
+    "alerts.json",
+    "cluster",
+    "history",
+    "open.html",
+    "outbox-",
+    "porthole.json",
+    "secret",
+    "server.l",
+];
+/// The permissions of the group and of everyone else.
+const OTHERS: u32 = 0o077;
 
 #[derive(clap::Args)]
 pub struct WorkspaceArgs {
@@ -45,7 +62,29 @@ impl Workspace {
         let folder = self.root.join("state");
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
         created.with_context(|| format!("cannot create {}", folder.display()))?;
+        self.tighten();
         Ok(folder)
+    }
+
+    /// Takes others' access to a `state` folder that is Porthole's own, as an earlier release may
+    /// have made it. One that another program uses keeps its modes.
+    fn tighten(&self) {
+        let folder = self.root.join("state");
+        if access_of_others(&folder).is_none() {
+            return;
+        }
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let names: Vec<_> =
+            entries.map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+        let is_own = |name: &String| OWN_NAMES.iter().any(|own| name.starts_with(own));
+        if names.iter().all(is_own) && !self.root.join("tasks").exists() {
+            let files = names.iter().map(|name| folder.join(name)).filter(|it| !it.is_symlink());
+            for path in files.chain([folder.clone()]) {
+                if let Some(mode) = access_of_others(&path) {
+                    let _ = fs::set_permissions(path, Permissions::from_mode(mode & !OTHERS));
+                }
+            }
+        }
     }
 
     /// A file in `state` that only the owner can read, ready to be moved into place whole.
@@ -66,6 +105,7 @@ impl Workspace {
 
     /// The journal, whose rows are also left for a remote server if there is one.
     pub fn journal(&self) -> Journal {
+        self.tighten();
         Journal::new(&self.root).forwarding_to(self.remote())
     }
 
@@ -99,4 +139,11 @@ impl Workspace {
         ensure!(!secret.is_empty(), "{} is empty; delete it to get a new secret", path.display());
         Ok(Tokens::new(secret))
     }
+}
+
+/// The mode of what is at `path`, if it is this user's and others have access to it.
+fn access_of_others(path: &Path) -> Option<u32> {
+    let found = fs::metadata(path).ok()?;
+    (found.mode() & OTHERS != 0 && found.uid() == rustix::process::geteuid().as_raw())
+        .then_some(found.mode())
 }

@@ -1,10 +1,10 @@
 // Started by agent-host.test.js, where there is no network.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Agent } from "../../support/agent.js";
+import { Agent, NEWEST } from "../../support/agent.js";
 import { serve, useBrowser } from "../../support/app.js";
 import { call, startModel } from "../../support/model.js";
 import { BINARY, until } from "../../support/porthole.js";
@@ -23,9 +23,9 @@ function furnish(agent, settings = {}) {
   agent.write("keep.txt", "kept\n");
 }
 
-async function setUp(t, env) {
+async function setUp(t, env, version) {
   const porthole = await serve(t);
-  const agent = new Agent({ PORTHOLE_WORKSPACE: porthole.workspace, ...env });
+  const agent = new Agent({ PORTHOLE_WORKSPACE: porthole.workspace, ...env }, version);
   t.after(() => agent.stop());
   const script = async (scripts) => {
     const model = await startModel(scripts);
@@ -163,3 +163,57 @@ for (const [name, env] of [
     assert.equal(await output(await activity("c6", "completed")), "$HOME && eval 'x' && pwd -P >| y\n");
   });
 }
+
+const SANDBOX = { enabled: true, failIfUnavailable: true };
+
+for (const { name, version = NEWEST, installedUnder = version, env = {}, settings = {}, live = false } of [
+  { name: "version 2.1.100", version: "2.1.100" },
+  { name: "version 2.1.100, when 2.1.358 was there at the install", version: "2.1.100", installedUnder: NEWEST },
+  { name: "version 2.1.288", version: "2.1.288", live: true },
+  { name: "the sandbox", settings: { sandbox: SANDBOX } },
+  { name: "a sandbox that hides the home folder", settings: { sandbox: { ...SANDBOX, filesystem: { denyRead: ["~/"] } } } },
+  { name: "a scrubbed environment", env: { CLAUDE_CODE_SUBPROCESS_ENV_SCRUB: "1" } },
+]) {
+  test(`the model is told the same, and a deny rule holds, with ${name}`, async (t) => {
+    const { porthole, agent, script, activity, output } = await setUp(t, env, version);
+    const commands = ["echo hello", "echo broken >&2; exit 3", "seq 20000", "rm keep.txt"];
+    const results = async (install) => {
+      agent.reset();
+      agent.write("keep.txt", "kept\n");
+      // In the file that the install edits, since that is the one that an older version would ignore.
+      agent.write("../home/.claude/settings.json", { permissions: { deny: ["Bash(rm:*)"] }, ...settings });
+      agent.use(installedUnder);
+      install();
+      agent.use(version);
+      // A real model takes long enough for the host to write its transcript.
+      const written = () => spawnSync("grep", ["-rq", "has been denied", join(agent.env.CLAUDE_CONFIG_DIR, "projects")]).status === 0;
+      const lastWords = () => until("the transcript", written).then(() => undefined);
+      const model = await script({ Look: [...commands.map((command, n) => [bash(`c${n}`, command)]), lastWords] });
+      const said = (await agent.ask(model, "Look")).replaceAll(new URL(model.url).host, "the model");
+      // The host names at random the file in which it keeps long output.
+      const told = JSON.stringify(Object.fromEntries(model.results)).replaceAll(/tool-results\/\w+/g, "tool-results/");
+      return { said, kept: existsSync(join(agent.project, "keep.txt")), ...JSON.parse(told) };
+    };
+    const alone = await results(() => {});
+    let installed = "";
+    assert.deepEqual(await results(() => (installed = agent.porthole("hooks", "install"))), alone);
+    assert.deepEqual([alone.c0.content, alone.kept], ["hello", true]);
+    assert.match(alone.c3.content, /has been denied/);
+    if (installedUnder !== version) return assert.match(agent.porthole("status"), /needs renewing/);
+
+    assert.match(installed, live || env.CLAUDE_CODE_SUBPROCESS_ENV_SCRUB ? /live output\./ : /output at its end/);
+    assert.equal(await output(await activity("c0", "completed")), "hello\n");
+    const failed = await activity("c1", "failed");
+    assert.deepEqual([failed.detail, await output(failed)], ["exit code: 3", "broken\n"]);
+    assert.equal(await output(await activity("c2", "completed")), execFileSync("seq", ["20000"], { encoding: "utf8" }));
+    await until("the denial", async () => (await porthole.api("GET", "events")).rows.some((row) => row.line === "Denied: Run rm keep.txt"));
+  });
+}
+
+test("an API error fails the session", async (t) => {
+  const { porthole, agent, script } = await setUp(t);
+  agent.porthole("hooks", "install");
+  await agent.ask(await script({ Look: ["no such model"] }), "Look");
+  const failed = await until("the failure", async () => (await porthole.api("GET", "sessions")).find((it) => it.state === "failed"));
+  assert.equal(failed.reason, "Stopped by an error: API Error: 400 no such model");
+});

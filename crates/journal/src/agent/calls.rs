@@ -1,6 +1,6 @@
 //! The events of one tool call: begun, waiting, denied, failed or done.
 
-use porthole_core::events::Kind;
+use porthole_core::events::{Kind, first_chars};
 use porthole_core::limits::MAX_NAME_BYTES;
 
 use super::record::{Call, Exit};
@@ -179,21 +179,27 @@ pub fn denied(session: &mut Session, payload: &Payload) {
     }
 }
 
-/// A call that a rule, a hook or a person has refused gets no event of its own but this one.
+/// A batch's results include those of the calls that a rule, a hook or a person has refused.
 pub fn batch_over(session: &mut Session, payload: &Payload) {
     for call in &payload.tool_calls {
-        let mut ran = false;
-        let Some(line) = answer(session, &call.tool_use_id, |call| ran = call.followed) else {
-            continue;
-        };
-        let reply = call.tool_response.trim_start_matches("<tool_use_error>");
-        let reply = session.tidy(reply.trim_end_matches("</tool_use_error>"), STEP_CHARS);
-        let is_denial = ["ermission", "denied", "rejected"].iter().any(|word| reply.contains(word));
-        match (ran, is_denial) {
-            (true, _) => session.say_if_changed("Carrying on"),
-            (_, true) => notice(session, &format!("Denied: {line}")),
-            _ if reply.is_empty() => notice(session, &format!("Not run: {line}")),
-            _ => notice(session, &format!("Not run: {line} ({reply})")),
-        }
+        not_run(session, &call.tool_use_id, &call.tool_response);
+    }
+}
+
+pub fn is_denial(reply: &str) -> bool {
+    let start = first_chars(reply, STEP_CHARS);
+    ["ermission", "denied", "rejected"].iter().any(|word| start.contains(word))
+}
+
+/// The model has had this `reply` to a call whose end no hook has told.
+pub fn not_run(session: &mut Session, id: &str, reply: &str) {
+    let mut ran = false;
+    let Some(line) = answer(session, id, |call| ran = call.followed) else { return };
+    let reply = reply.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
+    match (ran, session.tidy(reply, STEP_CHARS)) {
+        (true, _) => session.say_if_changed("Carrying on"),
+        _ if is_denial(reply) => notice(session, &format!("Denied: {line}")),
+        (_, reply) if reply.is_empty() => notice(session, &format!("Not run: {line}")),
+        (_, reply) => notice(session, &format!("Not run: {line} ({reply})")),
     }
 }

@@ -11,6 +11,8 @@ pub struct Record {
     pub title: String,
     pub folder: String,
     pub process: Option<Process>,
+    /// Where the hook runs, which is outside any sandbox that commands run in.
+    pub hook_place: Option<String>,
     pub transcript: Option<String>,
     /// The server that its rows are forwarded to.
     pub destination: Option<String>,
@@ -68,6 +70,8 @@ pub struct Call {
     pub answered: bool,
     /// A follower has its output.
     pub followed: bool,
+    /// That follower has it from the host's report.
+    pub reported: bool,
     pub background: bool,
     pub job: Option<String>,
     pub exit: Option<Exit>,

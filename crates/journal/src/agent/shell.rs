@@ -2,9 +2,11 @@
 
 use porthole_core::mask::Secrets;
 
-use super::record::{Call, Exit};
-use super::store;
+use super::record::{Call, Exit, Record};
+use super::report::Report;
 use super::wording::tagged;
+use super::{process, store};
+use crate::payload::Payload;
 use crate::reader::hash_of;
 use crate::{Journal, Result};
 
@@ -26,18 +28,22 @@ pub struct ShellCall {
     pub job: Option<String>,
     /// How it ended, once the host has said.
     pub exit: Option<Exit>,
+    /// Whether its session has ended.
+    pub orphaned: bool,
 }
 
 impl ShellCall {
     /// Takes the call that the host's `script` runs, so that no other follower does, and says
-    /// that it no longer waits. `None` if the hook has noted no such call.
-    pub fn claim(journal: &Journal, session: &str, script: &str) -> Result<Option<Self>> {
-        let Some(command) = command_of(script).filter(|_| store::path(journal, session).exists())
-        else {
+    /// that it no longer waits. `None` if the hook has noted no such call, or if the caller is in
+    /// the command's sandbox, where it would die with the command.
+    pub fn claim(journal: &Journal, id: &str, script: &str) -> Result<Option<Self>> {
+        let Some(command) = command_of(script).filter(|_| store::path(journal, id).exists()) else {
             return Ok(None);
         };
         let input = hash_of(command.trim());
-        store::update(journal, session, &Secrets::default(), |session| {
+        store::update(journal, id, &Secrets::default(), |session| {
+            let is_inside = |place: &String| !process::is_here(place);
+            let is_confined = session.record.hook_place.as_ref().is_some_and(is_inside);
             let calls = &mut session.record.calls;
             // A quick command may be over before its follower gets here; a refused one never ran.
             let is_free = |it: &Call| {
@@ -47,37 +53,68 @@ impl ShellCall {
             };
             let is_open = |it: &Call| is_free(it) && !it.answered;
             // Another hook may have rewritten the command. Only a lone call is then safe to take.
-            let is_lone = calls.iter().filter(|it| is_open(it)).count() == 1;
+            let is_lone = calls.iter().filter(|it| is_open(it)).count() == 1
+                && !calls.iter().any(|it| it.reported && it.input == input);
             let at = (calls.iter().position(|it| is_open(it) && it.input == input))
                 .or_else(|| calls.iter().rposition(|it| is_free(it) && it.input == input))
                 .or_else(|| calls.iter().position(is_open).filter(|_| is_lone))?;
             let call = &mut calls[at];
-            (call.followed, call.waiting) = (true, None);
+            (call.followed, call.waiting) = (!is_confined, None);
             let approved = format!("Approved: {}", call.line);
-            let claimed = Self {
-                journal: journal.clone(),
-                id: call.id.clone(),
-                command,
-                background: call.background,
-                job: call.job.clone(),
-                exit: call.exit.clone(),
-                session: session.record.id.clone(),
-            };
+            let claimed = Self::new(journal, id, call, command);
             session.record.question = None;
             session.say_if_changed(&approved);
-            Some(claimed)
+            (!is_confined).then_some(claimed)
         })
+    }
+
+    /// Takes the call whose result the hook had as `input`, unless a follower has taken it since.
+    pub fn claim_reported(journal: &Journal, input: &[u8]) -> Result<Option<(Self, Report)>> {
+        let Some(payload) = Payload::parse(input) else { return Ok(None) };
+        let command = payload.tool_input["command"].as_str().unwrap_or_default().to_owned();
+        store::update(journal, &payload.session_id, &Secrets::default(), |session| {
+            let (report, call) =
+                (Report::of(&payload)?, unfollowed(&mut session.record, &payload)?);
+            (call.followed, call.reported) = (true, true);
+            Some((Self::new(journal, &payload.session_id, call, command), report))
+        })
+    }
+
+    fn new(journal: &Journal, session: &str, call: &Call, command: String) -> Self {
+        Self {
+            journal: journal.clone(),
+            session: session.to_owned(),
+            id: call.id.clone(),
+            command,
+            background: call.background,
+            job: call.job.clone(),
+            exit: call.exit.clone(),
+            orphaned: false,
+        }
+    }
+
+    /// The id of its session.
+    pub fn session(&self) -> &str {
+        &self.session
     }
 
     /// Looks at what the hooks have left since.
     pub fn refresh(&mut self) {
-        if let Some(mut record) = store::read(&store::path(&self.journal, &self.session))
-            && let Some(call) = record.call(&self.id)
-        {
+        let Some(mut record) = store::read(&store::path(&self.journal, &self.session)) else {
+            return;
+        };
+        self.orphaned = record.ended;
+        if let Some(call) = record.call(&self.id) {
             (self.background, self.job, self.exit) =
                 (call.background, call.job.take(), call.exit.take());
         }
     }
+}
+
+/// The shell call that `payload` is about, unless a follower has it.
+pub fn unfollowed<'a>(record: &'a mut Record, payload: &Payload) -> Option<&'a mut Call> {
+    let call = record.call(payload.tool_use_id.as_ref()?)?;
+    (call.tool == SHELL_TOOL && !call.followed).then_some(call)
 }
 
 /// The command in `… && eval '<command>' [< /dev/null] && pwd -P >| <file>`.

@@ -1,8 +1,7 @@
 //! The sessions' records on disk: `state/agents/<hash of the id>.json`, each its own lock.
 
-use std::fs::{DirBuilder, File};
 use std::io::Read;
-use std::os::unix::fs::{DirBuilderExt, FileExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use porthole_core::mask::Secrets;
@@ -37,9 +36,8 @@ pub fn update<T>(
     change: impl FnOnce(&mut Session) -> T,
 ) -> Result<T> {
     let (folder, path) = (folder(journal), path(journal, id));
-    // Prompts are private, whoever else may read the workspace.
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).during("create", &folder)?;
-    let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+    files::create_folder(&folder)?;
+    let file = files::private().open(&path);
     let mut file =
         lock::hold(journal, file.during("write", &path)?, path.clone(), Patience::BRIEF)?;
     let mut before = Vec::new();

@@ -8,6 +8,7 @@ use porthole_core::events::{Kind, Task};
 use super::session::Session;
 use super::shell::exit_of_notification;
 use super::wording::{self, LINE_CHARS, STEP_CHARS, tagged};
+use super::{calls, transcript};
 use crate::hook::last_thought;
 use crate::payload::Payload;
 
@@ -123,6 +124,9 @@ pub fn stop(session: &mut Session, payload: &Payload) {
         None => payload.transcript_path.as_ref().and_then(|path| last_thought(Path::new(path))),
     };
     let line = session.tidy(said.as_deref().unwrap_or("done"), LINE_CHARS);
+    transcript::lagging_calls(&session.record)
+        .iter()
+        .for_each(|id| calls::not_run(session, id, ""));
     session.abandon_calls(false);
     match (session.question(), failure) {
         (Some(question), _) if session.record.question.is_none() => {
@@ -136,18 +140,29 @@ pub fn stop(session: &mut Session, payload: &Payload) {
 
 pub fn stop_failure(session: &mut Session, payload: &Payload) {
     let said = payload.last_assistant_message.as_deref().and_then(wording::first_prose);
-    let line = format!("Stopped by an error: {}", said.unwrap_or(&payload.error));
-    let line = session.tidy(line.trim_end_matches([':', ' ']), LINE_CHARS);
-    if payload.agent_id.is_some() {
-        if session.record.turn.is_some() && !session.is_echo((&payload.agent_id, &line)) {
-            session.say(Kind::Notice, &line);
-        }
-    } else if session.record.turn.is_some() || session.record.state() != Some(SessionState::Failed)
-    {
+    let cause = said.unwrap_or(&payload.error);
+    if payload.agent_id.is_none() {
+        return fail(session, cause);
+    }
+    let line = failure_line(session, cause);
+    if session.record.turn.is_some() && !session.is_echo((&payload.agent_id, &line)) {
+        session.say(Kind::Notice, &line);
+    }
+}
+
+/// An API error has ended the turn.
+pub fn fail(session: &mut Session, cause: &str) {
+    if session.record.turn.is_some() || session.record.state() != Some(SessionState::Failed) {
+        let line = failure_line(session, cause);
         session.resume(None);
         session.abandon_calls(false);
         session.close_turn(&line, SessionState::Failed, &line);
     }
+}
+
+fn failure_line(session: &Session, cause: &str) -> String {
+    let line = format!("Stopped by an error: {}", wording::first_prose(cause).unwrap_or_default());
+    session.tidy(line.trim_end_matches([':', ' ']), LINE_CHARS)
 }
 
 pub fn interrupt(session: &mut Session, payload: &Payload) {

@@ -2,17 +2,19 @@
 //!
 //! The host deletes that file when the command ends, so the prefix hands [`start`] a descriptor of
 //! it before the command runs. All else is left to a detached process, which nothing waits for.
+//! Where there is no prefix, or it runs in a sandbox, the hook hands over the host's report instead.
 
 use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::io::{Read, Write};
+use std::os::fd::AsFd;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use porthole_journal::agent::{Exit, ShellCall, split_trailer};
+use porthole_journal::agent::{Exit, Report, ShellCall, split_trailer};
 use porthole_producer::{
     ConnectError, Correlation, FollowedFile, Mirror, OffsetReader, OpenSpec, Producer, Pump, Slice,
     Status,
@@ -20,6 +22,7 @@ use porthole_producer::{
 
 use super::progress::Progress;
 use super::{detach, forwarder, has_ended, secrets};
+use crate::job;
 use crate::workspace::Workspace;
 
 /// The prefix puts the host's script here. As an argument, the command's own `pgrep -f` would find it.
@@ -27,6 +30,8 @@ pub const SCRIPT_VARIABLE: &str = "PORTHOLE_SCRIPT";
 
 /// The longest that new output, or the command's end, goes unnoticed.
 const LONGEST_WAIT: Duration = Duration::from_millis(40);
+/// How long a follower that the prefix has started gets to take a call that was over at once.
+const PREFIX_WAIT: Duration = Duration::from_millis(500);
 /// How long the host gets to name a background job.
 const JOB_ID_WAIT: Duration = Duration::from_millis(500);
 /// How long it gets to tell the exit code, once the process has gone. It tells none after Esc;
@@ -38,28 +43,18 @@ const DELIVERY_WAIT: Duration = Duration::from_secs(60);
 
 /// Has the file that is this process's stdin followed, for as long as process `pid` runs.
 pub fn start(pid: i32, workspace: &Workspace) -> Result<()> {
-    let (source, name) = stdin_file()?;
     // Only ever opened and read: the host kills a command whose file is linked or moved.
-    let file =
-        File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(source)?;
+    let (file, name) = job::reopen(io::stdin().as_fd())?;
     ensure!(file.metadata()?.is_file(), "the command's output does not go to a file");
     let job = format!("--job={}", name.file_stem().unwrap_or_default().display());
-    Ok(detach(workspace, &["--follow", &pid.to_string(), &job], file.into())?)
+    detach(workspace, &["--follow", &pid.to_string(), &job], file.into())?;
+    Ok(())
 }
 
-/// A path that opens stdin's file afresh, and that file's own path.
-#[cfg(not(target_os = "macos"))]
-fn stdin_file() -> io::Result<(PathBuf, PathBuf)> {
-    let link = PathBuf::from("/proc/self/fd/0");
-    std::fs::read_link(&link).map(|name| (link, name))
-}
-
-#[cfg(target_os = "macos")]
-fn stdin_file() -> io::Result<(PathBuf, PathBuf)> {
-    use std::os::unix::ffi::OsStringExt;
-    let path = rustix::fs::getpath(io::stdin())?.into_bytes();
-    let path = PathBuf::from(std::ffi::OsString::from_vec(path));
-    Ok((path.clone(), path))
+/// Has the output shown that the host has reported to the hook, in `input`.
+pub fn start_reported(input: &[u8], workspace: &Workspace) -> Result<()> {
+    let mut follower = detach(workspace, &["--reported"], Stdio::piped())?;
+    Ok(follower.stdin.take().context("no pipe")?.write_all(input)?)
 }
 
 /// The detached process. `job` is what the host would call the command in the background.
@@ -81,17 +76,50 @@ pub fn run(pid: i32, job: Option<String>, workspace: &Workspace) -> Result<()> {
         call.refresh();
     }
 
-    let job_id = call.job.clone().or(job).filter(|_| call.background);
+    call.job = call.job.or(job);
+    show(call, Some(pid), Ok(file), workspace)
+}
+
+/// The detached process of [`start_reported`].
+pub fn run_reported(workspace: &Workspace) -> Result<()> {
+    let mut input = Vec::new();
+    io::stdin().read_to_end(&mut input)?;
+    thread::sleep(PREFIX_WAIT);
+    let claimed = ShellCall::claim_reported(&workspace.journal(), &input)?;
+    let (call, Report { file, parts }) = claimed.context("a follower has the call")?;
+    let file = file.filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
+    show(call, None, file.ok_or(parts), workspace)
+}
+
+/// Mirrors a call's file, or for want of one the parts of its text, and settles it.
+fn show(
+    call: ShellCall,
+    pid: Option<i32>,
+    source: Result<File, Vec<String>>,
+    workspace: &Workspace,
+) -> Result<()> {
+    let job_id = call.job.clone().filter(|_| call.background);
     let label = if call.command.trim().is_empty() { "bash" } else { &call.command };
-    let producer = Producer::in_workspace(workspace.root()).in_session(session);
+    let producer = Producer::in_workspace(workspace.root()).in_session(call.session());
     let mirror = producer.open_with(OpenSpec {
         correlation: Some(Correlation { call_id: Some(call.id.clone()), job_id }),
         ..OpenSpec::new("bash", label)
     });
     let progress = Progress::new(secrets());
     let watch = Arc::new(Mutex::new(Watch { pid, call, progress, ended: None }));
-    let output = Output { file: FollowedFile::of(file), watch: watch.clone() };
-    let pumped = Pump::new(&mirror).every(LONGEST_WAIT).source(output).run(|rest| {
+    let mut pump = Pump::new(&mirror).every(LONGEST_WAIT);
+    match source {
+        Ok(file) => {
+            pump = pump.source(Output { file: FollowedFile::of(file), watch: watch.clone() })
+        }
+        Err(parts) => parts.iter().enumerate().for_each(|(index, part)| {
+            if index > 0 {
+                mirror.lost(None, None);
+            }
+            mirror.output(None, part.as_bytes());
+        }),
+    }
+    let pumped = pump.run(|rest| {
         thread::sleep(rest);
         watch.lock().is_over(&mirror)
     });
@@ -118,7 +146,8 @@ pub fn run(pid: i32, job: Option<String>, workspace: &Workspace) -> Result<()> {
 
 /// What is known of the command, from its process and from the hooks.
 struct Watch {
-    pid: i32,
+    /// `None` if only the host can say when it ends.
+    pid: Option<i32>,
     call: ShellCall,
     progress: Progress,
     /// When its process was first found to have gone.
@@ -127,7 +156,8 @@ struct Watch {
 
 impl Watch {
     fn look(&mut self) {
-        if self.ended.is_none() && has_ended(self.pid) {
+        let is_told = self.call.exit.is_some() || self.call.orphaned;
+        if self.ended.is_none() && self.pid.map_or(is_told, has_ended) {
             self.ended = Some(Instant::now());
         }
         if self.call.exit.is_none() {
@@ -142,7 +172,8 @@ impl Watch {
         {
             mirror.set_detail(&line);
         }
-        let patience = if self.call.background { BACKGROUND_EXIT_WAIT } else { EXIT_WAIT };
+        let may_be_told = self.call.background && !self.call.orphaned;
+        let patience = if may_be_told { BACKGROUND_EXIT_WAIT } else { EXIT_WAIT };
         match (&self.call.exit, self.ended) {
             // A command may outlive the turn that was cut short, in the background.
             (Some(Exit::Stopped(_)), None) => false,
@@ -164,7 +195,7 @@ impl OffsetReader for Output {
         let mut watch = self.watch.lock();
         if let Some((output, exit)) = split_trailer(&slice.bytes) {
             watch.look();
-            if watch.call.background && watch.ended.is_some() {
+            if watch.call.background && (watch.ended.is_some() || watch.pid.is_none()) {
                 watch.call.exit = Some(exit);
                 slice.bytes.truncate(output.len());
             }

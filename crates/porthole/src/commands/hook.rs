@@ -3,7 +3,7 @@
 //! The host reads this program's output and exit status as orders for the agent, and waits for
 //! it. So on every path it prints nothing, exits 0, and does so soon.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::process::{self, ExitCode};
 use std::time::Duration;
 use std::{env, panic, thread};
@@ -11,10 +11,13 @@ use std::{env, panic, thread};
 use porthole_journal::{agent, hook};
 
 use crate::agent::{follower, forwarder, surroundings};
+use crate::job;
 use crate::workspace::Workspace;
 
 /// Input beyond this is not understood, and gives no row.
 const INPUT_BYTES: u64 = 64 * 1024 * 1024;
+/// How long a host may take to begin its input.
+const INPUT_WAIT: Duration = Duration::from_millis(500);
 /// The journal survives a writer that stops at any point, so the hook may simply leave.
 const LONGEST_RUN: Duration = Duration::from_secs(3);
 
@@ -29,6 +32,9 @@ pub struct Args {
     /// Narrate each prompt into its session's own room, and not the workspace's task files
     #[arg(long)]
     prompts: bool,
+    /// If a shell command's output could not be shown live, show it when the command ends
+    #[arg(long, requires = "prompts")]
+    late_output: bool,
     /// What rows call the agent, unless $AGENT_DISPLAY_NAME is set [default: "Your agent"]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     agent_name: Option<String>,
@@ -41,6 +47,9 @@ pub struct Args {
     /// What the host calls that process, should it go to the background
     #[arg(long, hide = true)]
     job: Option<String>,
+    /// Be the follower of the output that the hook's input, which is stdin, reports
+    #[arg(long, hide = true)]
+    reported: bool,
     /// Be the forwarder of rows to $PORTHOLE_URL
     #[arg(long, hide = true)]
     forward: bool,
@@ -50,22 +59,26 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     // There is nobody to tell of a failure but the agent.
     let _ = match args {
         Args { follow: Some(pid), job, .. } => follower::run(pid, job, workspace),
+        Args { reported: true, .. } => follower::run_reported(workspace),
         Args { forward: true, .. } => forwarder::run(workspace),
         Args { tap: Some(pid), .. } => {
             end_quietly_and_soon();
             follower::start(pid, workspace)
         }
-        Args { prompts, agent_name, .. } => narrate(prompts, agent_name, workspace),
+        args => narrate(args, workspace),
     };
     Ok(ExitCode::SUCCESS)
 }
 
-fn narrate(prompts: bool, agent_name: Option<String>, workspace: &Workspace) -> anyhow::Result<()> {
+fn narrate(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
     let (input, journal) = (take_input(), workspace.journal());
-    if prompts {
-        agent::narrate(&journal, &input, &surroundings())?;
+    if args.prompts {
+        if agent::hear(&journal, &input, &surroundings())? && args.late_output {
+            // The rows are forwarded all the same.
+            let _ = follower::start_reported(&input, workspace);
+        }
     } else {
-        let names = [env::var("AGENT_DISPLAY_NAME").ok(), agent_name];
+        let names = [env::var("AGENT_DISPLAY_NAME").ok(), args.agent_name];
         let agent = names.iter().flatten().find(|name| !name.is_empty());
         hook::narrate(&journal, &input, agent.map(String::as_str))?;
     }
@@ -85,9 +98,12 @@ pub fn exit_on_usage_error(error: &clap::Error) -> ! {
 
 /// Whether the arguments, whatever else is wrong with them, ask for this command.
 fn is_called() -> bool {
-    // A Claude Code that is too old to know a hook's `args` runs the bare program.
+    // An agent that does not know a hook's `args` runs the bare program, and sends it an object.
     if env::args_os().len() == 1 {
-        return env::var_os("CLAUDE_PROJECT_DIR").is_some() && !io::stdin().is_terminal();
+        let stdin = io::stdin();
+        let has_input = !stdin.is_terminal() && job::is_readable(&stdin, Some(INPUT_WAIT));
+        return has_input && stdin.lock().fill_buf().is_ok_and(|input| input.starts_with(b"{"))
+            || env::var_os("CLAUDE_PROJECT_DIR").is_some() && !stdin.is_terminal();
     }
     let mut after_flag = false;
     for argument in env::args_os().skip(1) {

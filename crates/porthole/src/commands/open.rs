@@ -13,6 +13,8 @@ use crate::server_lock::{Holder, ServerLock};
 use crate::watcher;
 use crate::workspace::Workspace;
 
+/// The page in `state` that sends a browser on to the link.
+const DOOR: &str = "open.html";
 const PHONE_LINK_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// Print the server's link, and open it in a browser
@@ -33,7 +35,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     } else {
         let link = link(&own.map_or(address.url, |holder| holder.page), &address.token);
         say(&link)?;
-        open_browser(&link);
+        open_browser(&link, workspace);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -61,18 +63,26 @@ pub fn link(page: &str, token: &str) -> String {
     format!("{}/#token={token}", page.trim_end_matches('/'))
 }
 
-pub fn open_browser(link: &str) {
+/// Other users can read a command line, so the browser is given a private page that leads to `link`.
+pub fn open_browser(link: &str, workspace: &Workspace) {
     let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let program = std::env::var_os("BROWSER").filter(|it| !it.is_empty()).unwrap_or(usual.into());
-    let mut browser = Command::new(&program);
-    match browser.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-    {
+    let start = || -> Result<_> {
+        let page = std::path::absolute(workspace.state_file(DOOR))?;
+        let target = serde_json::to_string(link)?.replace('<', "\\u003c");
+        let html = format!(
+            "<!doctype html><title>Porthole</title><script>location.replace({target})</script>"
+        );
+        workspace.private_file(&html)?.persist(&page)?;
+        let mut browser = Command::new(&program);
+        browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        Ok(browser.spawn()?)
+    };
+    match start() {
         Ok(mut browser) => drop(std::thread::spawn(move || browser.wait())),
         Err(error) => {
-            warn(format!(
-                "porthole: cannot start {}: {error}; open the link yourself",
-                program.display()
-            ));
+            let program = program.display();
+            warn(format!("porthole: cannot start {program}: {error:#}; open the link yourself"));
         }
     }
 }

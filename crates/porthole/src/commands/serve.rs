@@ -54,7 +54,7 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     let mut interrupt = signal(SignalKind::interrupt())?;
     // Past a limit on file size, a write then fails as on a full disk, and does not kill.
     let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-    let tokens = workspace.tokens()?;
+    let (tokens, targets) = (workspace.tokens()?, alerts::targets(&args.notify)?);
     let listener = listen::bind(&args.listen).await?;
     let bound = listener.local_addr()?;
     let settings = args.settings(bound, &tokens, workspace);
@@ -66,12 +66,12 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     lock.announce(&holder)?;
     let file = workspace.private_file(&serde_json::to_string(&address)?)?;
     file.persist(Address::file(workspace.root()))?;
-    if !args.notify.is_empty() {
+    if !targets.is_empty() {
         let page = holder.remote_page.as_ref().unwrap_or(&holder.page);
-        alerts::start(server.clone(), &args.notify, page.clone(), workspace.clone())?;
+        alerts::start(server.clone(), &targets, page.clone(), workspace.clone())?;
     }
     sweep_agents(Journal::new(workspace.root()));
-    greet(args, &link(&holder.page, &address.token))?;
+    greet(args, &link(&holder.page, &address.token), workspace)?;
     if !args.command.is_empty() {
         start_first_activity(&args.command, workspace)?;
     }
@@ -108,7 +108,7 @@ fn sweep_agents(journal: Journal) {
     });
 }
 
-fn greet(args: &Args, link: &str) -> Result<()> {
+fn greet(args: &Args, link: &str, workspace: &Workspace) -> Result<()> {
     let stop = if args.as_daemon { "porthole stop" } else { "Ctrl-C" };
     // One write, and no fuss if nobody reads it: `serve | head -1` must go on serving.
     let greeting = format!(
@@ -116,7 +116,7 @@ fn greet(args: &Args, link: &str) -> Result<()> {
     );
     let _ = std::io::stdout().write_all(greeting.as_bytes());
     if args.open {
-        open_browser(link);
+        open_browser(link, workspace);
     }
     if args.as_daemon { detach::release_parent() } else { Ok(()) }
 }
@@ -125,7 +125,7 @@ fn greet(args: &Args, link: &str) -> Result<()> {
 fn start_first_activity(command: &[OsString], workspace: &Workspace) -> Result<()> {
     let mut run = Command::new(std::env::current_exe()?);
     run.arg("run").arg("--workspace").arg(workspace.root()).arg("--").args(command);
-    run.env_remove("PORTHOLE_URL").env_remove("PORTHOLE_TOKEN");
+    run.env_remove("PORTHOLE_URL").env_remove("PORTHOLE_TOKEN").env_remove(alerts::VARIABLE);
     let mut job = run.spawn().context("cannot start `porthole run`")?;
     std::thread::spawn(move || job.wait());
     Ok(())

@@ -16,12 +16,14 @@ pub struct Claude {
     pub home: Scratch,
     pub session: String,
     pub env: Vec<(&'static str, String)>,
+    /// The hook's, after `--prompts`.
+    pub flags: &'static [&'static str],
 }
 
 impl Claude {
     /// A session whose home is also its workspace.
     pub fn new() -> Self {
-        Self { home: Scratch::new(), session: "s1".into(), env: Vec::new() }
+        Self { home: Scratch::new(), session: "s1".into(), env: Vec::new(), flags: &[] }
     }
 
     /// A session in the workspace of `server`, with the hooks installed and a prompt given.
@@ -48,7 +50,8 @@ impl Claude {
         fields["hook_event_name"] = event.into();
         fields["session_id"] = self.session.clone().into();
         fields["cwd"] = fields.get("cwd").cloned().unwrap_or("/nowhere/shop".into());
-        run_hook(self.porthole(&["hook", "--prompts"]), fields.to_string().as_bytes());
+        let hook = self.porthole(&[&["hook", "--prompts"], self.flags].concat());
+        run_hook(hook, fields.to_string().as_bytes());
     }
 
     pub fn prompt(&self, text: &str) {

@@ -4,12 +4,16 @@ mod alerts;
 mod claude;
 mod contention;
 mod forwarding;
+mod harmless_install;
 mod hook;
 mod install;
+mod late_output;
 mod live_output;
 mod prefix;
+mod privacy;
 mod prompts;
 mod scratch;
 #[path = "../support/mod.rs"]
 mod support;
+mod transcript;
 mod vectors;

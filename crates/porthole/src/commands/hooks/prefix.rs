@@ -3,10 +3,10 @@
 //! Were it deleted or moved, no command of the agent's would run. So it lives beside the user's
 //! settings: not in the workspace, nor in a project, which gets renamed and `git clean`ed.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder, Permissions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -60,8 +60,9 @@ fn quoted(text: &str) -> String {
 }
 
 /// Writes the script, and says whether it changed. With no `tap`, the paths of the binary and of
-/// the workspace, it only passes commands on.
-pub fn write(script: &str, tap: Option<[&str; 2]>, chain: &Chain) -> Result<bool> {
+/// the workspace, it only passes commands on. It is for its owner alone, unless it is `for_all`:
+/// named by settings that other users' agents may obey.
+pub fn write(script: &str, tap: Option<[&str; 2]>, chain: &Chain, for_all: bool) -> Result<bool> {
     let text = render(tap, chain)?;
     let path = PathBuf::from(script);
     if is_runnable(script) && fs::read_to_string(&path).is_ok_and(|old| old == text) {
@@ -69,13 +70,17 @@ pub fn write(script: &str, tap: Option<[&str; 2]>, chain: &Chain) -> Result<bool
     }
     let replace = || -> Result<()> {
         let folder = path.parent().context("it has no folder")?;
-        fs::create_dir_all(folder)?;
-        fs::write(folder.join(".gitignore"), "*\n")?;
-        // In one step, as a running host may start it at any moment.
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().set_permissions(Permissions::from_mode(0o755))?;
-        Ok(file.into_temp_path().persist(&path)?)
+        let mode = if for_all { 0o755 } else { 0o700 };
+        DirBuilder::new().recursive(true).mode(mode).create(folder)?;
+        for (path, text, mode) in [(&folder.join(".gitignore"), "*\n", 0o600), (&path, &text, mode)]
+        {
+            // In one step, as a running host may start it at any moment.
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(text.as_bytes())?;
+            file.as_file().set_permissions(Permissions::from_mode(mode))?;
+            file.into_temp_path().persist(path)?;
+        }
+        Ok(())
     };
     replace().with_context(|| format!("cannot write {script}")).map(|()| true)
 }

@@ -1,6 +1,8 @@
 //! Claude Code's settings file: `{"hooks": {EVENT: [{"matcher"?, "hooks": [HANDLER…]}…]}}`.
 
+use std::fs::DirBuilder;
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -8,75 +10,13 @@ use anyhow::Context;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::handler::{Handler, Mode};
 use super::ordered::{Object, array};
-
-const TASK_FILE_EVENTS: &[&str] = &["PreToolUse", "PostToolUse", "Stop"];
-const PROMPT_EVENTS: &[&str] = &[
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PermissionDenied",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "Notification",
-    "SubagentStop",
-    "Stop",
-    "StopFailure",
-    "Interrupt",
-    "SessionEnd",
-];
-/// The host's own limit on the hook, which ends itself sooner.
-const TIMEOUT_SECONDS: u32 = 5;
 
 type List = Vec<Box<RawValue>>;
 
-/// The entry that runs `porthole hook`. With `args`, no shell stands between host and program.
-pub struct Handler {
-    fields: Object,
-    events: &'static [&'static str],
-}
-
-/// What the hook narrates.
-pub enum Mode {
-    Prompts,
-    TaskFiles { agent_name: Option<String> },
-}
-
-impl Handler {
-    pub fn new(program: &str, workspace: &str, mode: &Mode) -> Self {
-        let mut args = vec!["hook", "--workspace", workspace];
-        let events = match mode {
-            Mode::Prompts => {
-                args.insert(1, "--prompts");
-                PROMPT_EVENTS
-            }
-            Mode::TaskFiles { agent_name } => {
-                args.extend(agent_name.iter().flat_map(|name| ["--agent-name", name]));
-                TASK_FILE_EVENTS
-            }
-        };
-        let mut handler = Object::default();
-        for (name, value) in [
-            ("type", json!("command")),
-            ("command", json!(program)),
-            ("args", json!(args)),
-            ("timeout", json!(TIMEOUT_SECONDS)),
-        ] {
-            handler.set(name, Some(value.to_string()));
-        }
-        Self { fields: handler, events }
-    }
-}
-
 fn value_of(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_default()
-}
-
-/// Whether a handler is one that an install wrote, for this copy of Porthole or another.
-fn is_own(handler: &Value, program: &Path) -> bool {
-    let command = Path::new(handler["command"].as_str().unwrap_or_default());
-    handler["args"][0] == "hook" && (command == program || command.ends_with("porthole"))
 }
 
 /// A settings file, which need not exist.
@@ -104,18 +44,22 @@ impl Settings {
         read().with_context(|| format!("left {} alone", path.display()))
     }
 
+    pub fn events(&self) -> Vec<String> {
+        self.hooks.names()
+    }
+
     /// The events with a handler that mentions `program`.
     pub fn events_running(&self, program: &str) -> Vec<String> {
-        let mut events = self.hooks.names();
+        let mut events = self.events();
         events.retain(|event| self.hooks.text(event).is_some_and(|json| json.contains(program)));
         events
     }
 
     /// Porthole's handlers for one event.
-    pub fn own_handlers(&self, event: &str, program: &Path) -> Vec<Value> {
+    pub fn own_handlers(&self, event: &str, program: &Path) -> Vec<Handler> {
         let groups = self.hooks.get::<Vec<Value>>(event).unwrap_or_default();
         let handlers = groups.iter().filter_map(|group| group["hooks"].as_array()).flatten();
-        handlers.filter(|handler| is_own(handler, program)).cloned().collect()
+        handlers.filter_map(|entry| Handler::own(entry, program)).collect()
     }
 
     /// A top-level setting; null if it is missing.
@@ -142,14 +86,24 @@ impl Settings {
         Ok(())
     }
 
-    /// Makes `handler` Porthole's one hook, or with `None` leaves it none.
-    pub fn set_hook(&mut self, program: &Path, handler: Option<&Handler>) -> anyhow::Result<()> {
-        let wanted = handler.map_or(&[][..], |handler| handler.events);
-        let mut others = self.hooks.names();
+    /// Makes `handler` Porthole's one hook of this mode, or with `None` leaves it none.
+    pub fn set_hook(
+        &mut self,
+        program: &Path,
+        mode: Mode,
+        handler: Option<&Handler>,
+    ) -> anyhow::Result<()> {
+        let wanted = if handler.is_some() { mode.events() } else { &[] };
+        let entry = handler.map(Handler::entry).transpose()?;
+        let is_own = |json: &String| {
+            Handler::own(&value_of(json), program).is_some_and(|it| it.mode() == mode)
+        };
+        let mut others = self.events();
         others.retain(|event| !wanted.contains(&event.as_str()));
         let mut changed = false;
         for event in wanted.iter().copied().chain(others.iter().map(String::as_str)) {
-            changed |= self.set_for(event, program, handler.filter(|_| wanted.contains(&event)))?;
+            changed |=
+                self.set_for(event, is_own, entry.as_ref().filter(|_| wanted.contains(&event)))?;
         }
         if changed {
             self.root.set("hooks", (!self.hooks.is_empty()).then(|| self.hooks.to_json(1)));
@@ -169,8 +123,8 @@ impl Settings {
     fn set_for(
         &mut self,
         event: &str,
-        program: &Path,
-        handler: Option<&Handler>,
+        is_own: impl Fn(&String) -> bool,
+        handler: Option<&Object>,
     ) -> anyhow::Result<bool> {
         let Ok(groups) = self.hooks.get::<List>(event) else {
             let path = self.path.display();
@@ -184,8 +138,8 @@ impl Settings {
         for group in &groups {
             let mut fields: Object = serde_json::from_str(group.get()).unwrap_or_default();
             let handlers = fields.get::<List>("hooks").unwrap_or_default();
-            let (ours, others): (Vec<_>, Vec<_>) = (handlers.iter().map(|h| h.get().to_owned()))
-                .partition(|handler| is_own(&value_of(handler), program));
+            let (ours, others): (Vec<_>, Vec<_>) =
+                (handlers.iter().map(|h| h.get().to_owned())).partition(&is_own);
             if ours.is_empty() {
                 kept.push(group.get().to_owned());
                 continue;
@@ -196,7 +150,7 @@ impl Settings {
                 kept.push(fields.to_json(3));
             }
         }
-        let wanted = handler.map(|Handler { fields: handler, .. }| {
+        let wanted = handler.map(|handler| {
             let mut group = Object::default();
             group.set("hooks", Some(array(&[handler.to_json(5)], 4)));
             group.to_json(3)
@@ -214,7 +168,7 @@ impl Settings {
         // A link, as into a repository of dotfiles, stays a link.
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
         let folder = path.parent().unwrap_or(Path::new("/"));
-        fs::create_dir_all(folder)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         if let Ok(old) = fs::metadata(&path) {
             if old.permissions().readonly() {

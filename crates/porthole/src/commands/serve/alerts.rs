@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use porthole_core::board::Standing;
 use porthole_core::{Host, SessionState};
 use porthole_producer::SystemHost;
@@ -17,6 +17,8 @@ use serde_json::json;
 pub use self::target::Target;
 use crate::workspace::Workspace;
 
+/// More targets, one on each line. Unlike a flag, it is hidden from the machine's other users.
+pub const VARIABLE: &str = "PORTHOLE_NOTIFY";
 const LOOK: Duration = Duration::from_millis(500);
 const LEDGER: &str = "alerts.json";
 /// How long the ledger remembers an occasion.
@@ -52,6 +54,14 @@ impl Ledger {
                 && self.told.insert(occasion.clone(), now).is_none()
         });
     }
+}
+
+/// The targets of the flags, and those of the environment.
+pub fn targets(flags: &[Target]) -> Result<Vec<Target>> {
+    let lines = std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
+    let lines = lines.lines().map(str::trim).filter(|line| !line.is_empty());
+    let named = lines.map(|line| line.parse().map_err(|why| anyhow!("{VARIABLE}: {why}")));
+    flags.iter().cloned().map(Ok).chain(named).collect()
 }
 
 /// Watches the board for as long as the server runs. `page` is the address that links lead to.

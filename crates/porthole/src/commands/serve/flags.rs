@@ -69,7 +69,8 @@ pub struct Args {
     #[arg(long)]
     watch_tasks: bool,
     /// When a session starts waiting, fails or falls silent: post JSON to this URL, or run this
-    /// command with JSON on its stdin
+    /// command with JSON on its stdin. Other users can read a flag, so give a secret URL in
+    /// $PORTHOLE_NOTIFY instead
     #[arg(long, value_name = "TARGET")]
     pub notify: Vec<super::alerts::Target>,
     #[command(flatten)]
