@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 source scripts/tools.sh
 source scripts/package.sh
+source scripts/compat.sh
 
 WASM=wasm32-unknown-unknown
 WASM_CRATES=(-p porthole-core -p porthole-term -p porthole-client -p porthole-ui -p porthole-node)
@@ -21,6 +22,7 @@ Usage: ./x COMMAND
   bench [NAME]...  run the benchmarks in bench/, or some of them
   package          make the release archive and the npm tarball in target/dist;
                    with --verify, also install from git and try both binaries
+  compat [PART]... try the released commit against today's: crates, peers
   faults           kill, freeze and cut off the server for 200 rounds
   fuzz [TARGET]... fuzz each decoder, or some, for ten minutes (FUZZ_SECONDS)
 TEXT
@@ -182,6 +184,7 @@ case $command in
   serve) serve_for_development ;;
   package) make_package "$@" ;;
   bench) run_benchmarks "$@" ;;
+  compat) run_compat "$@" ;;
   faults) run_faults ;;
   fuzz) run_fuzzers "$@" ;;
   help | -h | --help) usage ;;

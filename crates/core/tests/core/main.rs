@@ -5,6 +5,7 @@ mod feed;
 mod hops;
 mod listeners;
 mod registry;
+mod released;
 mod ring;
 mod support;
 mod vectors {
