@@ -10,7 +10,6 @@ import { describe, test } from "node:test";
 import { useBrowser } from "../support/app.js";
 import { scratchFolder } from "../support/package.js";
 import { until } from "../support/porthole.js";
-import { command } from "./support/commands.js";
 import { assertHolds } from "./support/holds.js";
 import { PAIRS, RELEASED, TODAY, numbers, serverOf, settled } from "./support/sides.js";
 import { ask, readJson } from "./support/stored.js";
@@ -43,6 +42,14 @@ async function host(t, near, far, flags = []) {
   const origin = `http://127.0.0.1:${site.address().port}`;
   const porthole = await serverOf(t, far, ["--allow-origin", origin, ...flags]).start();
   return { porthole, show: async (markup) => ((body = markup), (await open(t, origin)).page) };
+}
+
+/** A job that prints numbers, and fails once the server has them all. */
+async function countTo(porthole, last) {
+  const [job, total] = [porthole.run("--label", "long", "--session", "s", "-c", `seq ${last}; cat; exit 2`), numbers(last).length];
+  await porthole.row("long", ({ outputTotal }) => outputTotal === total);
+  job.stdin.end();
+  return settled(porthole, "long");
 }
 
 test("today's package has every export of the release", async () => {
@@ -105,9 +112,8 @@ for (const [near, far] of PAIRS) {
 
     test("connect() has the roster, the events, and more than a window of output", async (t) => {
       const { porthole, show } = await host(t, near, far);
-      await command(porthole, ["run", "--label", "long", "--session", "s", "-c", "seq 120000; exit 2"]);
+      const { key } = await countTo(porthole, 120_000);
       await porthole.api("POST", "events", { kind: "working", line: "Build", room: "r", task: { id: "t" } });
-      const { key } = await settled(porthole, "long");
       const [roster, events, output] = await (await show("")).evaluate(async ({ url, token, key }) => {
         const client = (await import("/node_modules/porthole/connect.js")).connect({ url, token });
         const value = (store, wanted) =>
@@ -147,10 +153,7 @@ for (const [near, far] of PAIRS) {
 
     test("a terminal opens a long log from the server's checkpoint", async (t) => {
       const { porthole, show } = await host(t, near, far);
-      const job = porthole.run("--label", "long", "-c", "seq 1000000; cat");
-      await porthole.row("long", ({ outputTotal }) => outputTotal === numbers(1_000_000).length);
-      job.stdin.end();
-      const { key } = await settled(porthole, "long");
+      const { key } = await countTo(porthole, 1_000_000);
       await until("a late checkpoint", async () => (await porthole.api("GET", `activities/${key}/checkpoint`)).at > 6_000_000);
       const page = await show("");
       const starts = [];
