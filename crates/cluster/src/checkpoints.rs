@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use porthole_core::{Caller, Source};
-use porthole_server::{Checkpoint, Replay};
+use porthole_store::{Checkpoint, Replay};
 
+use crate::feed::Feeds;
 use crate::log::Message;
-use crate::node::Node;
 use crate::{Result, entry};
 
 const READ_BYTES: usize = 256 << 10;
@@ -18,13 +18,13 @@ fn decode(message: &Message) -> Option<Checkpoint> {
     Some(Checkpoint { at: u64::from_le_bytes(*at), state: String::from_utf8(state.to_vec()).ok()? })
 }
 
-impl Node {
+impl Feeds {
     pub async fn checkpoint(
         self: &Arc<Self>,
         key: &str,
         before: u64,
     ) -> Result<Option<Checkpoint>> {
-        let (log, subject) = (&self.nats.output, entry::subject(key, "terminal.checkpoints"));
+        let (log, subject) = (&self.node.nats.output, entry::subject(key, "terminal.checkpoints"));
         let viewer = self.attach(key, &Caller::Everyone, Waker::noop().clone()).await?;
         let _turn = viewer.feed.indexing.lock().await;
         let last = log.last(&subject).await?;
@@ -42,7 +42,7 @@ impl Node {
         // Not at the very end: a viewer that starts there would have nothing to read.
         let until = before.min(viewer.progress().total.saturating_sub(1));
         let (mut replay, stretch, mut stored) =
-            (Replay::after(best.clone()), self.caps.stretch_bytes(), 0);
+            (Replay::after(best.clone()), self.node.caps.stretch_bytes(), 0);
         let mut goal = replay.offset() + stretch;
         while goal <= until {
             let from = replay.offset();
@@ -52,7 +52,8 @@ impl Node {
                 continue;
             }
             goal = replay.offset() + stretch;
-            let Some(checkpoint) = replay.checkpoint(self.caps).filter(|it| it.at <= before) else {
+            let Some(checkpoint) = replay.checkpoint(self.node.caps).filter(|it| it.at <= before)
+            else {
                 continue;
             };
             // If another server is at the same work, it is left to do the storing.
@@ -64,7 +65,7 @@ impl Node {
             best = Some(checkpoint);
         }
         if stored > 0 {
-            self.amend(key, |activity| activity.indexed += stored).await?;
+            self.node.amend(key, |activity| activity.indexed += stored).await?;
         }
         Ok(best)
     }

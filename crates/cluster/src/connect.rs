@@ -7,7 +7,7 @@ use async_nats::jetstream::context::AccountErrorKind;
 use async_nats::jetstream::stream::Config;
 use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
-use porthole_server::Caps;
+use porthole_store::Caps;
 use tokio::time::{Instant, sleep};
 
 use crate::log::{Log, PATIENCE};

@@ -8,7 +8,7 @@
 
 use bytes::{Buf, Bytes};
 use porthole_core::frames::{Output, binary, to_json};
-use porthole_core::{Ending, Size};
+use porthole_core::{Ending, Ring, Size};
 
 use crate::Result;
 use crate::log::{Log, Message};
@@ -118,4 +118,21 @@ impl Tip {
         }
         Ok(true)
     }
+}
+
+/// Merges an entry into a ring, and gives the ending if it is one.
+pub fn absorb(ring: &mut Ring, mark: Mark, body: Option<Body>) -> Option<Ending> {
+    let mut ending = None;
+    match body {
+        Some(Body::Output(output)) => output.chunks.iter().for_each(|chunk| ring.merge(chunk)),
+        Some(Body::End(end)) => ending = Some(end),
+        None => {}
+    }
+    ring.skip_to(mark.next);
+    ending
+}
+
+/// An entry's offset is past `offset`.
+pub fn reaches_past(offset: u64) -> impl Fn(&Message) -> bool {
+    move |message| Mark::of(message).next > offset
 }

@@ -6,9 +6,9 @@ mod blocks;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 
 use blocks::{Block, Blocks};
@@ -18,16 +18,22 @@ use tokio::sync::{Notify, OnceCell};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Result;
-use crate::entry::{self, Body, Mark, Tip};
+use crate::entry::{self, Body, Mark, Tip, absorb};
 use crate::follow::Follower;
-use crate::log::{Message, patiently};
+use crate::log::patiently;
 use crate::node::Node;
 
 /// However many activities share the budget, each ring holds two entries.
 const LEAST_RING_BYTES: usize = 1 << 20;
 
+/// The activities that this server is showing.
+pub struct Feeds {
+    pub node: Arc<Node>,
+    open: Mutex<HashMap<String, Weak<Feed>>>,
+}
+
 pub struct Feed {
-    node: Arc<Node>,
+    feeds: Arc<Feeds>,
     key: String,
     live: Arc<Live>,
     /// The task that follows the activity. It ends with the last viewer.
@@ -65,20 +71,8 @@ impl Live {
     }
 }
 
-/// Merges an entry into a ring, and gives the ending if it is one.
-fn absorb(ring: &mut Ring, mark: Mark, body: Option<Body>) -> Option<Ending> {
-    let mut ending = None;
-    match body {
-        Some(Body::Output(output)) => output.chunks.iter().for_each(|chunk| ring.merge(chunk)),
-        Some(Body::End(end)) => ending = Some(end),
-        None => {}
-    }
-    ring.skip_to(mark.next);
-    ending
-}
-
-async fn follow(node: Arc<Node>, key: String, live: Arc<Live>) {
-    let after = live.state.lock().seq;
+async fn follow(feeds: Arc<Feeds>, key: String, live: Arc<Live>) {
+    let (node, after) = (&feeds.node, live.state.lock().seq);
     let mut follower = Follower::new(&node.nats.output, entry::subject(&key, "*"), after);
     let mut was_behind = false;
     while live.state.lock().ending.is_none() {
@@ -95,7 +89,7 @@ async fn follow(node: Arc<Node>, key: String, live: Arc<Live>) {
             }
             continue;
         };
-        let (body, cap) = (Body::of(&message), node.ring_bytes());
+        let (body, cap) = (Body::of(&message), feeds.ring_bytes());
         was_behind = false;
         live.change(|state| {
             state.ending = absorb(&mut state.ring, Mark::of(&message), body);
@@ -105,11 +99,15 @@ async fn follow(node: Arc<Node>, key: String, live: Arc<Live>) {
     }
 }
 
-impl Node {
+impl Feeds {
+    pub fn new(node: Arc<Node>) -> Self {
+        Self { node, open: Mutex::default() }
+    }
+
     /// What one feed may hold in its ring, and as much again in blocks.
     fn ring_bytes(&self) -> usize {
-        let share = self.retention.budget_bytes / 2 / self.feeds.lock().len().max(1);
-        share.min(self.retention.retain_bytes).max(LEAST_RING_BYTES)
+        let share = self.node.retention.budget_bytes / 2 / self.open.lock().len().max(1);
+        share.min(self.node.retention.retain_bytes).max(LEAST_RING_BYTES)
     }
 
     /// A reader of an activity. While NATS is away it waits, as does every read.
@@ -119,13 +117,13 @@ impl Node {
         caller: &Caller,
         waker: Waker,
     ) -> Result<Viewer> {
-        if self.known(name, caller).is_err() {
-            patiently(|| self.catch_up()).await?;
+        if self.node.known(name, caller).is_err() {
+            patiently(|| self.node.catch_up()).await?;
         }
-        let activity = self.known(name, caller)?;
+        let activity = self.node.known(name, caller)?;
         let feed = self.feed(&activity.row.key);
         let start = || async {
-            let tip = patiently(|| Tip::load(&self.nats.output, &activity)).await?;
+            let tip = patiently(|| Tip::load(&self.node.nats.output, &activity)).await?;
             feed.live.change(|state| {
                 state.ring.skip_to(tip.mark.next);
                 (state.seq, state.ending) = (tip.seq, tip.ending);
@@ -140,18 +138,18 @@ impl Node {
     }
 
     fn feed(self: &Arc<Self>, key: &str) -> Arc<Feed> {
-        let mut feeds = self.feeds.lock();
-        if let Some(feed) = feeds.get(key).and_then(std::sync::Weak::upgrade) {
+        let mut feeds = self.open.lock();
+        if let Some(feed) = feeds.get(key).and_then(Weak::upgrade) {
             return feed;
         }
         let state =
             State { ring: Ring::new(usize::MAX), ending: None, seq: 0, wakers: HashMap::new() };
         let feed = Arc::new(Feed {
-            node: self.clone(),
+            feeds: self.clone(),
             key: key.to_owned(),
             live: Arc::new(Live { state: Mutex::new(state), advanced: Notify::new() }),
             following: OnceCell::new(),
-            blocks: Default::default(),
+            blocks: Blocks::new(self.node.nats.output.clone(), key).into(),
             viewers: AtomicU64::new(0),
             indexing: Default::default(),
         });
@@ -162,7 +160,7 @@ impl Node {
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        let mut feeds = self.node.feeds.lock();
+        let mut feeds = self.feeds.open.lock();
         if feeds.get(&self.key).is_some_and(|feed| feed.strong_count() == 0) {
             feeds.remove(&self.key);
         }
@@ -198,7 +196,8 @@ impl Viewer {
         };
         let mut from = range.start;
         while from < held.start() {
-            let block = feed.blocks.lock().await.at(feed, from..held.start(), seq).await?;
+            let (wanted, room) = (from..held.start(), feed.feeds.ring_bytes());
+            let block = feed.blocks.lock().await.at(wanted, seq, room).await?;
             let stored = block.ring.window(from..held.start(), max_bytes);
             *self.block.lock() = Some(block);
             if !stored.chunks.is_empty() {
@@ -213,7 +212,7 @@ impl Viewer {
 
 impl Source for Viewer {
     fn row(&self) -> Row {
-        let known = self.feed.node.known(&self.feed.key, &Caller::Everyone);
+        let known = self.feed.feeds.node.known(&self.feed.key, &Caller::Everyone);
         let row = known.map_or_else(|_| self.row.clone(), |activity| activity.row);
         Row { output_total: row.output_total.max(self.progress().total), ..row }
     }
@@ -231,9 +230,4 @@ impl Drop for Viewer {
     fn drop(&mut self) {
         self.feed.live.state.lock().wakers.remove(&self.number);
     }
-}
-
-/// An entry's offset is past `offset`.
-fn reaches_past(offset: u64) -> impl Fn(&Message) -> bool {
-    move |message| Mark::of(message).next > offset
 }

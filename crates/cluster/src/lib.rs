@@ -16,8 +16,10 @@ mod janitor;
 mod log;
 mod node;
 mod record;
+mod registrar;
 mod store;
 mod writer;
+mod writers;
 
 pub use connect::{Error, Options};
 pub use store::Cluster;

@@ -1,31 +1,36 @@
-//! One server's place in the cluster, and what it does to rows: opening, finding and disposing.
+//! One server's place in the cluster, and its copy of the rows: reading them, and changing one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Weak};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use porthole_core::RegistryError::{self, ForeignActivity, UnknownActivity};
-use porthole_core::limits::DRAIN_MS;
-use porthole_core::{
-    Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, Row, Scope, Status, Write,
-};
-use porthole_server::Caps;
-use tokio::sync::Notify;
+use porthole_core::{Caller, Config, Host, MemoryRegistry, Registry, Row};
+use porthole_store::Caps;
 use tokio::time::Instant;
 
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::connect::Streams;
 use crate::entry::Tip;
-use crate::feed::Feed;
 use crate::follow::{Follower, Reached};
 use crate::record::{self, Activity, Gone, Record, Session};
-use crate::writer::Writer;
 
 /// How many rows one deed changes at a time.
 pub const AT_ONCE: usize = 32;
+
+/// Does a deed for each item, and gives a failure of NATS if there was one.
+pub async fn each<T, F: Future<Output = Result<()>>>(
+    items: Vec<T>,
+    deed: impl FnMut(T) -> F,
+) -> Result<()> {
+    let outcomes: Vec<_> = stream::iter(items).map(deed).buffer_unordered(AT_ONCE).collect().await;
+    outcomes
+        .into_iter()
+        .find(|it| matches!(it, Err(RegistryError::Unavailable(_))))
+        .unwrap_or(Ok(()))
+}
 
 pub struct Node {
     /// A name for this process alone.
@@ -38,18 +43,25 @@ pub struct Node {
     pub roster: MemoryRegistry,
     pub catalog: Mutex<Catalog>,
     pub reached: Reached,
-    pub writers: Mutex<HashMap<String, Arc<Writer>>>,
-    /// Has what the writers know stored now.
-    pub flush: Notify,
-    pub feeds: Mutex<HashMap<String, Weak<Feed>>>,
-    /// Opens on one server take turns at the counter, so that only servers compete for it.
-    pub counting: tokio::sync::Mutex<()>,
     /// What last went wrong with NATS, and when.
     pub trouble: Mutex<Option<(RegistryError, Instant)>>,
     pub expired: AtomicU64,
 }
 
 impl Node {
+    /// Remembers a failure of NATS, for viewers to be told of.
+    pub fn note<T>(&self, outcome: Result<T>) -> Result<T> {
+        if let Err(error @ RegistryError::Unavailable(_)) = &outcome {
+            *self.trouble.lock() = Some((error.clone(), Instant::now()));
+        }
+        outcome
+    }
+
+    /// The most text in an entry. Each waits for the one before it, so a flood needs large ones.
+    pub fn entry_bytes(&self) -> usize {
+        self.caps.stretch_bytes() as usize
+    }
+
     /// Keeps the catalog a copy of the rows stream.
     pub async fn mirror(self: Arc<Self>) {
         let mut follower = Follower::new(&self.nats.rows, record::ALL.into(), 0);
@@ -118,95 +130,6 @@ impl Node {
             listed.skip_to(total);
         }
         self.roster.get(&row.key, &Caller::Everyone).unwrap_or(row)
-    }
-
-    pub async fn open(self: &Arc<Self>, spec: OpenSpec) -> Result<Row> {
-        spec.check()?;
-        if let Some(session) = &spec.session {
-            self.roster.add_owner(session, &Scope::global())?;
-        }
-        let key = spec.key.clone().unwrap_or_else(|| self.host.new_key()).to_ascii_lowercase();
-        let subject = record::of_activity(&key);
-        let is_free = |record: &Option<Record>| {
-            matches!(
-                record,
-                None | Some(Record::Gone(Gone { disposed: false, purge_at: None, .. }))
-            )
-        };
-        let (mut record, _) = self.update(&subject, |_| None).await?;
-        if is_free(&record) {
-            let new = Record::Activity(Box::new(self.create(&spec, &key).await?));
-            (record, _) = self.update(&subject, |old| is_free(&old).then(|| new.clone())).await?;
-            if let Some(Record::Activity(created)) = record.take_if(|record| *record == new) {
-                self.writer(&key).begin(&created);
-                return Ok(created.row);
-            }
-        }
-        match record {
-            Some(Record::Activity(it)) if it.row.session_id == spec.session => {
-                self.reopen(*it).await
-            }
-            Some(Record::Activity(_)) => Err(RegistryError::KeyInUse),
-            _ => Err(RegistryError::KeyDisposed),
-        }
-    }
-
-    async fn create(&self, spec: &OpenSpec, key: &str) -> Result<Activity> {
-        self.roster.check_room_for(spec)?;
-        let (kind, mut number) = (&spec.kind, 0);
-        let count = |record| {
-            number = if let Some(Record::Kind { last, .. }) = record { last + 1 } else { 1 };
-            Some(Record::Kind { kind: kind.clone(), last: number })
-        };
-        let turn = self.counting.lock().await;
-        let (_, opened) = self.nats.rows.update(&record::of_kind(kind), count).await?;
-        drop(turn);
-        let now = self.host.now();
-        Ok(Activity {
-            row: Row::opened(spec.clone(), key.to_owned(), number, now),
-            opened,
-            size: spec.size,
-            lease_ms: spec.lease_ms,
-            holders: BTreeSet::new(),
-            deadline: now.saturating_add(spec.lease_ms.unwrap_or(self.grace_ms.max(DRAIN_MS))),
-            stored: 0,
-            dropped: 0,
-            indexed: 0,
-        })
-    }
-
-    /// Ends what runs in a session, takes the session off every roster, and deletes its rows.
-    pub async fn dispose(self: &Arc<Self>, session: &str) -> Result<bool> {
-        self.catch_up().await?;
-        let members = |before: u64| -> Vec<_> {
-            let catalog = self.catalog.lock();
-            let is_member = |it: &&Activity| {
-                it.row.session_id.as_deref() == Some(session) && it.opened < before
-            };
-            catalog.activities.values().filter(is_member).map(|it| it.row.key.clone()).collect()
-        };
-        let kill = |key: String| async move {
-            let detail = Some("owner disposed".to_owned());
-            match self.write(&key, Write::End { status: Status::Killed, detail, total: 0 }).await {
-                Ok(_) | Err(UnknownActivity(_)) => Ok(key),
-                Err(error) => Err(error),
-            }
-        };
-        let killed = stream::iter(members(u64::MAX)).map(kill).buffer_unordered(AT_ONCE);
-        let is_live = !self.roster.sessions(&Caller::owner(session)).is_empty();
-        if killed.try_collect::<Vec<_>>().await?.is_empty() && !is_live {
-            return Ok(false);
-        }
-        let seq = self.describe(session, None).await?;
-        // Attached viewers get the last of the output before it goes.
-        let purge_at = self.host.now() + DRAIN_MS;
-        let delete = |key| async move { self.delete(&kill(key).await?, true, purge_at).await };
-        stream::iter(members(seq))
-            .map(delete)
-            .buffer_unordered(AT_ONCE)
-            .try_collect::<()>()
-            .await?;
-        Ok(true)
     }
 
     /// Stores a session's title, or with `None` its disposal. Gives the message's number.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use porthole_core::presence::Presence;
 use porthole_core::{Row, Size};
-use porthole_server::Caps;
+use porthole_store::Caps;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -28,11 +29,10 @@ pub struct Activity {
     pub opened: u64,
     /// The terminal's size at the start.
     pub size: Option<Size>,
-    pub lease_ms: Option<u64>,
+    #[serde(flatten)]
+    pub presence: Presence,
     /// The servers to which its producer is connected.
     pub holders: BTreeSet<String>,
-    /// When it is given up for lost, unless it has a holder.
-    pub deadline: u64,
     /// Bytes of output ever stored, bytes of them that a cap has deleted, and bytes of checkpoints.
     pub stored: u64,
     pub dropped: u64,
@@ -53,16 +53,16 @@ impl Activity {
         self.kept() + Caps::ROW_BYTES
     }
 
-    /// Notes that a server no longer has its producer.
-    pub fn release(&mut self, server: &str, deadline: u64) {
+    /// Notes that a server lost its producer at this time.
+    pub fn release(&mut self, server: &str, at: u64, grace_ms: u64) {
         self.holders.remove(server);
         if self.holders.is_empty() {
-            (self.row.disconnected, self.deadline) = (true, deadline);
+            self.presence.leave(&mut self.row, at, grace_ms);
         }
     }
 
     pub fn is_lost(&self, now: u64) -> bool {
-        self.is_running() && self.holders.is_empty() && self.deadline <= now
+        self.is_running() && self.holders.is_empty() && self.presence.has_run_out(now)
     }
 }
 

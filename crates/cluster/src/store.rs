@@ -15,15 +15,18 @@ use porthole_core::{
     Write, events,
 };
 use porthole_journal::Reader;
-use porthole_server::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
+use porthole_store::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::connect::not_ready;
 use crate::events::Events;
-use crate::janitor::roll_call;
+use crate::feed::Feeds;
+use crate::janitor::{Janitor, roll_call};
 use crate::log::{PATIENCE, patiently};
 use crate::node::Node;
+use crate::registrar::Registrar;
+use crate::writers::Writers;
 use crate::{Error, Options, Result, record};
 
 /// How long a starting server has to read all the rows and events.
@@ -34,6 +37,9 @@ const FAREWELL: Duration = Duration::from_secs(1);
 /// One of any number of servers that keep everything in the same NATS account.
 pub struct Cluster {
     node: Arc<Node>,
+    registrar: Registrar,
+    writers: Arc<Writers>,
+    feeds: Arc<Feeds>,
     roster: Arc<dyn Registry>,
     events: Arc<Events>,
     _tasks: JoinSet<()>,
@@ -63,10 +69,6 @@ impl Cluster {
             grace_ms: producer_grace.as_millis() as u64,
             catalog: Default::default(),
             reached: Default::default(),
-            writers: Default::default(),
-            flush: Default::default(),
-            feeds: Default::default(),
-            counting: Default::default(),
             trouble: Default::default(),
             expired: Default::default(),
         });
@@ -85,10 +87,19 @@ impl Cluster {
         let load = patiently(|| async { node.catch_up().await.and(events.catch_up().await) });
         timeout(LOADING, load).await.map_err(not_ready)?.map_err(not_ready)?;
         node.catalog.lock().fill(&node.roster, node.retention.settled_rows);
-        tasks.spawn(node.clone().keep_flushing());
-        tasks.spawn(node.clone().keep_tidy());
+        let writers = Arc::new(Writers::new(node.clone()));
+        tasks.spawn(writers.clone().keep_flushing());
+        tasks.spawn(Janitor { node: node.clone(), writers: writers.clone() }.keep_tidy());
         tasks.spawn(events.clone().keep_shipping());
-        Ok(Self { roster: Arc::new(node.roster.clone()), node, events, _tasks: tasks })
+        Ok(Self {
+            roster: Arc::new(node.roster.clone()),
+            registrar: Registrar::new(node.clone(), writers.clone()),
+            feeds: Arc::new(Feeds::new(node.clone())),
+            node,
+            writers,
+            events,
+            _tasks: tasks,
+        })
     }
 }
 
@@ -99,15 +110,15 @@ impl Store for Cluster {
     }
 
     async fn open(&self, spec: OpenSpec) -> Result<Row> {
-        self.node.note(self.node.open(spec).await)
+        self.node.note(self.registrar.open(spec).await)
     }
 
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        self.node.note(self.node.write(key, write).await)
+        self.node.note(self.writers.write(key, write).await)
     }
 
     fn connect(&self, key: &str, _grace_ms: u64) -> Subscription {
-        self.node.connect(key)
+        self.writers.connect(key)
     }
 
     async fn find(&self, name: &str, caller: &Caller) -> Result<Row> {
@@ -115,7 +126,7 @@ impl Store for Cluster {
     }
 
     async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
-        Ok(Box::new(self.node.attach(name, caller, waker).await?))
+        Ok(Box::new(self.feeds.attach(name, caller, waker).await?))
     }
 
     async fn search(&self, search: Search) -> Result<Vec<Row>> {
@@ -126,7 +137,7 @@ impl Store for Cluster {
     }
 
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
-        self.node.checkpoint(key, before).await.ok()?
+        self.feeds.checkpoint(key, before).await.ok()?
     }
 
     async fn rename(&self, session: &str, title: &str) -> Result<()> {
@@ -135,7 +146,7 @@ impl Store for Cluster {
     }
 
     async fn dispose(&self, session: &str) -> Result<bool> {
-        self.node.dispose(session).await
+        self.registrar.dispose(session).await
     }
 
     async fn claim(&self, name: &str) -> bool {
@@ -164,7 +175,7 @@ impl Store for Cluster {
     }
 
     async fn close(&self) {
-        let _ = timeout(FAREWELL, self.node.flush_all()).await;
+        let _ = timeout(FAREWELL, self.writers.flush_all()).await;
     }
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{
-    MAX_DETAIL_BYTES, MAX_KIND_BYTES, MAX_LABEL_BYTES, MAX_NAME_BYTES, check_length,
+    MAX_DETAIL_BYTES, MAX_KIND_BYTES, MAX_LABEL_BYTES, MAX_NAME_BYTES, check_length, clip,
 };
 use crate::{Owner, RegistryError, Size};
 
@@ -191,6 +191,18 @@ impl Row {
             detail: self.detail.clone(),
             finished_at: self.finished_at,
         })
+    }
+
+    /// The ending that it gets if it ends `now`. With no detail, it keeps its last.
+    pub fn ending_at(&self, status: Status, detail: Option<&str>, now: u64) -> Ending {
+        let detail = detail.map(|it| clip(it, MAX_DETAIL_BYTES)).or_else(|| self.detail.clone());
+        Ending { status, detail, finished_at: Some(now.max(self.started_at)) }
+    }
+
+    /// Takes its ending.
+    pub fn settle(&mut self, Ending { status, detail, finished_at }: Ending) {
+        (self.status, self.detail, self.finished_at) = (status, detail, finished_at);
+        self.disconnected = false;
     }
 
     /// Whether it has each of the ids that `wanted` gives.

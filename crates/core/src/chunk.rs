@@ -69,6 +69,27 @@ impl Chunk {
     }
 }
 
+/// Where an output stands. The rule for merging lives here, for a ring and for a store alike:
+/// overlap is dropped, a jump forward leaves a hole, and a size holds until the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Frontier {
+    pub total: u64,
+    pub size: Option<Size>,
+}
+
+impl Frontier {
+    /// Moves past `text`, which stands where `head` says. Gives what is new of it, with its own head.
+    pub fn take<'a>(&mut self, head: &Chunk, text: &'a str) -> Option<(Chunk, &'a str)> {
+        let end = head.at.saturating_add(text.len() as u64);
+        if end <= self.total || end > MAX_OFFSET {
+            return None;
+        }
+        let known = text.ceil_char_boundary(self.total.saturating_sub(head.at) as usize);
+        *self = Self { total: end, size: head.size.or(self.size) };
+        Some((Chunk { size: self.size, ..head.part(head.at + known as u64, "") }, &text[known..]))
+    }
+}
+
 /// Cuts `text` between characters into pieces of at most [`PIECE_BYTES`].
 pub fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {

@@ -18,6 +18,7 @@ pub mod frames;
 pub mod invariants;
 pub mod limits;
 pub mod mask;
+pub mod presence;
 mod registry;
 mod ring;
 mod shipment;

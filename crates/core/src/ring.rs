@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::chunk::Frontier;
 use crate::limits::{MAX_FRAME_CHUNKS, MAX_OFFSET, PIECE_BYTES};
 use crate::{Channel, Chunk, Size, Window, pieces};
 
@@ -108,14 +109,11 @@ impl Ring {
 
     /// Takes a chunk from upstream: overlap is dropped, and a jump forward leaves a hole.
     pub fn merge(&mut self, chunk: &Chunk) {
-        if chunk.end() <= self.total || chunk.end() > MAX_OFFSET {
-            return;
-        }
-        let (at, text) = chunk.text_from(self.total);
-        (self.total, self.marks_cut) = (at, false);
-        self.size = chunk.size.or(self.size);
+        let mut frontier = Frontier { total: self.total, size: self.size };
+        let Some((head, text)) = frontier.take(chunk, &chunk.text) else { return };
+        (self.total, self.size, self.marks_cut) = (head.at, head.size, false);
         for (index, piece) in pieces(text).enumerate() {
-            self.push(piece, chunk.channel, chunk.gap_before && index == 0 && at == chunk.at);
+            self.push(piece, head.channel, head.gap_before && index == 0);
         }
     }
 

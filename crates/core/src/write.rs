@@ -1,5 +1,6 @@
 //! A producer's write as a value, so that it can be checked, stored and applied apart.
 
+use crate::chunk::Frontier;
 use crate::frames::Output;
 use crate::limits::{MAX_DETAIL_BYTES, MAX_OFFSET, check_length};
 use crate::{Activity, Channel, Chunk, RegistryError, Size, Status, pieces};
@@ -39,6 +40,11 @@ pub enum Write {
 }
 
 impl Write {
+    /// The ending of an activity that Porthole itself has given up, for this reason.
+    pub fn killed(reason: &str) -> Self {
+        Self::End { status: Status::Killed, detail: Some(reason.to_owned()), total: 0 }
+    }
+
     /// Refuses what is out of bounds.
     pub fn check(&self) -> Result<(), RegistryError> {
         let (offset, detail) = match self {
@@ -78,62 +84,50 @@ impl Write {
     /// What it adds to an output that has reached `total`, in frames of at most `max_bytes` of
     /// text. None of it overlaps what was there. `size` follows the terminal's size, which every
     /// chunk is given, so that any frame can be read by itself.
-    pub fn additions(
-        &self,
-        mut total: u64,
-        size: &mut Option<Size>,
-        max_bytes: usize,
-    ) -> Vec<Output> {
-        let at_end =
-            |channel, gap_before| Chunk { at: total, channel, gap_before, ..Chunk::default() };
-        let (head, end);
-        let texts: Vec<(&Chunk, &str)> = match self {
-            Self::Append { text, channel, gap_before } => {
-                (head, end) = (at_end(*channel, *gap_before), 0);
-                vec![(&head, text)]
-            }
-            Self::Raw(text) => {
-                (head, end) = (at_end(None, false), 0);
-                vec![(&head, text)]
-            }
-            Self::Merge { chunks, next } => {
-                end = *next;
-                chunks.iter().map(|chunk| (chunk, &*chunk.text)).collect()
-            }
-            Self::Detail(_) => return Vec::new(),
-            Self::End { total, .. } => {
-                end = *total;
-                Vec::new()
-            }
+    pub fn additions(&self, total: u64, size: &mut Option<Size>, max_bytes: usize) -> Vec<Output> {
+        let mut frontier = Frontier { total, size: *size };
+        let mut at_end = |text, channel, gap_before| {
+            let head = Chunk { at: total, channel, gap_before, ..Chunk::default() };
+            Vec::from_iter(frontier.take(&head, text))
         };
-        let (mut frames, mut room) = (Vec::<Output>::new(), 0);
-        for (chunk, text) in texts {
-            let known = total.saturating_sub(chunk.at).min(text.len() as u64) as usize;
-            let mut start = text.ceil_char_boundary(known);
-            while start < text.len() {
-                if room < size_of::<char>() {
-                    frames.push(Output::default());
-                    room = max_bytes.max(size_of::<char>());
-                }
-                let stop = text.floor_char_boundary(start.saturating_add(room));
-                *size = chunk.size.or(*size);
-                let part = Chunk {
-                    size: *size,
-                    ..chunk.part(chunk.at + start as u64, &text[start..stop])
-                };
-                room = room.saturating_sub(part.text.len() + CHUNK_COST);
-                (total, start) = (part.end(), stop);
-                if let Some(frame) = frames.last_mut() {
-                    frame.chunks.push(part);
-                    frame.next = total;
-                }
+        let (news, end) = match self {
+            Self::Append { text, channel, gap_before } => (at_end(text, *channel, *gap_before), 0),
+            Self::Raw(text) => (at_end(text, None, false), 0),
+            Self::Merge { chunks, next } => {
+                (chunks.iter().filter_map(|it| frontier.take(it, &it.text)).collect(), *next)
             }
-        }
-        if end > total {
+            Self::Detail(_) => (Vec::new(), 0),
+            Self::End { total, .. } => (Vec::new(), *total),
+        };
+        *size = frontier.size;
+        let mut frames = in_frames(&news, max_bytes);
+        if end > frames.last().map_or(total, |last| last.next) {
             frames.push(Output { next: end, ..Output::default() });
         }
         frames
     }
+}
+
+/// Cuts texts, each with its head, into frames of about `max_bytes`.
+fn in_frames(texts: &[(Chunk, &str)], max_bytes: usize) -> Vec<Output> {
+    let (mut frames, mut room) = (Vec::<Output>::new(), 0);
+    for (head, text) in texts {
+        let mut start = 0;
+        while start < text.len() {
+            if room < size_of::<char>() {
+                frames.push(Output::default());
+                room = max_bytes.max(size_of::<char>());
+            }
+            let stop = text.floor_char_boundary(start.saturating_add(room));
+            let part = head.part(head.at + start as u64, &text[start..stop]);
+            (room, start) = (room.saturating_sub(part.text.len() + CHUNK_COST), stop);
+            if let Some(frame) = frames.last_mut() {
+                frame.next = part.end();
+                frame.chunks.push(part);
+            }
+        }
+    }
+    frames
 }
 
 /// A chunk's header counts against a frame's room, so that slivers cannot make a frame huge.

@@ -3,69 +3,65 @@
 //! Locks are taken in this order: `turn`, one activity's state, then `rows` or `live`.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
-use std::thread::Thread;
+use std::task::Waker;
 
 use parking_lot::Mutex;
 use porthole_core::{
-    Caller, Host, MemoryRegistry, OpenSpec, Opener, Registry, RegistryError, Row, Scope,
+    Caller, Handle, Host, MemoryRegistry, OpenSpec, Opener, Registry, RegistryError, Row, Scope,
+    Size,
 };
-use porthole_server::{Caps, Search};
+use porthole_store::Search;
 
-use crate::Error;
-use crate::condition::Condition;
-use crate::folder::{Folder, Saved};
+use crate::disk::Disk;
+use crate::error::Error;
+use crate::folder::Saved;
 use crate::live::Live;
-use crate::reader::Reader;
-use crate::rows::Rows;
 use crate::writer::Writer;
 
 pub struct Archive {
-    pub root: PathBuf,
-    pub caps: Caps,
+    pub disk: Disk,
     pub host: Arc<dyn Host>,
     pub registry: MemoryRegistry,
-    pub rows: Mutex<Rows>,
     pub live: Mutex<HashMap<String, Arc<Live>>>,
     /// Held to open, rename, dispose and expire, which must not overtake each other.
     pub turn: Mutex<()>,
-    pub condition: Arc<Condition>,
-    pub janitor: Worker,
-    pub indexer: Worker,
-}
-
-/// A thread that sleeps until it has work.
-#[derive(Default)]
-pub struct Worker(pub OnceLock<Thread>);
-
-impl Worker {
-    pub fn wake(&self) {
-        self.0.get().into_iter().for_each(Thread::unpark);
-    }
 }
 
 impl Archive {
-    pub fn folder(&self, key: &str) -> Folder {
-        Folder::of(&self.root, key)
-    }
-
-    pub fn reader(&self, key: &str) -> Reader {
-        Reader::new(self.folder(key), self.condition.clone())
-    }
-
     pub fn all_live(&self) -> Vec<Arc<Live>> {
         self.live.lock().values().cloned().collect()
     }
 
-    pub fn is_over_total(&self) -> bool {
-        self.condition.stored.load(Relaxed) > self.caps.total
+    /// Takes charge of a listed activity, whose output so far `writer` has.
+    pub fn record(
+        &self,
+        handle: Handle,
+        saved: Saved,
+        writer: (Writer, Option<Size>),
+    ) -> Result<Arc<Live>, RegistryError> {
+        let key = handle.key().to_owned();
+        let ring = self.registry.reader(&key, &Caller::Everyone, Waker::noop().clone())?;
+        let live = Arc::new(Live::new(&self.disk, handle, ring, saved, writer));
+        self.live.lock().insert(key, live.clone());
+        Ok(live)
     }
 
-    pub fn mind_total(&self) {
-        if self.is_over_total() {
-            self.janitor.wake();
+    /// Stores whatever of an activity has yet to be. False if the disk failed.
+    pub fn sync(&self, live: &Arc<Live>) -> bool {
+        let is_stored = live.sync(&self.disk);
+        self.retire(live);
+        is_stored
+    }
+
+    /// Lets go of an activity if nothing more of it is to be written.
+    pub fn retire(&self, live: &Arc<Live>) {
+        if live.is_closed() {
+            let mut all = self.live.lock();
+            if all.get(live.key()).is_some_and(|listed| Arc::ptr_eq(listed, live)) {
+                all.remove(live.key());
+            }
         }
     }
 
@@ -81,7 +77,7 @@ impl Archive {
                     .then_some(row)
                     .ok_or(RegistryError::KeyInUse);
             }
-            if self.rows.lock().was_disposed(key).unwrap_or(false) {
+            if self.disk.rows.lock().was_disposed(key).unwrap_or(false) {
                 return Err(RegistryError::KeyDisposed);
             }
         }
@@ -92,19 +88,17 @@ impl Archive {
         let handle = self.registry.open(spec)?;
         let row = self.registry.get(handle.key(), &Caller::Everyone)?;
         if !is_known {
-            let writer = (Writer::new(self.folder(&row.key)), None);
+            let writer = (Writer::new(self.disk.folder(&row.key)), None);
             let saved = Saved { row: row.clone(), lease_ms, size };
-            let live = Arc::new(Live::new(self, handle, saved, writer)?);
-            self.live.lock().insert(row.key.clone(), live.clone());
-            live.sync(self);
-            self.mind_total();
+            self.sync(&self.record(handle, saved, writer)?);
+            self.disk.mind_total();
         }
         Ok(row)
     }
 
     /// The row of an activity that is not in the roster.
     pub fn unlisted(&self, name: &str) -> Result<Option<Row>, RegistryError> {
-        let stored = self.rows.lock().find(name).map_err(|error| self.failure(error))?;
+        let stored = self.disk.rows.lock().find(name).map_err(|error| self.failure(error))?;
         let live = self.live.lock().get(stored.as_ref().map_or(name, |row| &row.key)).cloned();
         Ok(live.map(|live| live.row()).or(stored))
     }
@@ -112,7 +106,7 @@ impl Archive {
     pub fn search(&self, search: &Search) -> Result<Vec<Row>, RegistryError> {
         // In this order, an activity that finishes meanwhile is seen twice and not missed.
         let live: Vec<_> = self.all_live().iter().map(|live| live.row()).collect();
-        let finished = self.rows.lock().search(search).map_err(|error| self.failure(error))?;
+        let finished = self.disk.rows.lock().search(search).map_err(|error| self.failure(error))?;
         let rows = live.into_iter().chain(finished).map(|row| (row.key.clone(), row));
         Ok(search.among(rows.collect::<HashMap<_, _>>().into_values()))
     }
@@ -121,7 +115,7 @@ impl Archive {
         let _turn = self.turn.lock();
         self.registry.add_owner(session, &Scope::global())?;
         self.registry.set_title(session, title)?;
-        self.condition.note(self.rows.lock().set_title(session, title, self.host.now()));
+        self.disk.condition.note(self.disk.rows.lock().set_title(session, title, self.host.now()));
         Ok(())
     }
 
@@ -131,15 +125,16 @@ impl Archive {
         let delete = || {
             for live in self.all_live() {
                 if live.row().session_id.as_deref() == Some(session) {
-                    live.abandon(self);
+                    live.abandon(&self.disk);
+                    self.retire(&live);
                     live.folder.remove()?;
                 }
             }
             // Files first: that makes room for the database's own work on a full disk.
-            let stored = self.rows.lock().of_session(session)?;
-            stored.iter().try_for_each(|(key, _)| self.folder(key).remove())?;
-            self.rows.lock().dispose(session)?;
-            self.condition.stored.fetch_sub(stored.iter().map(|it| it.1).sum(), Relaxed);
+            let stored = self.disk.rows.lock().of_session(session)?;
+            stored.iter().try_for_each(|(key, _)| self.disk.folder(key).remove())?;
+            self.disk.rows.lock().dispose(session)?;
+            self.disk.condition.stored.fetch_sub(stored.iter().map(|it| it.1).sum(), Relaxed);
             Ok(was_live || !stored.is_empty())
         };
         delete().map_err(|error| self.failure(error))
@@ -147,7 +142,7 @@ impl Archive {
 
     fn failure(&self, error: Error) -> RegistryError {
         if error.is_damage() {
-            self.condition.note_damage();
+            self.disk.condition.note_damage();
         }
         RegistryError::Unavailable(format!("history has a fault: {error}"))
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use porthole_core::frames::Fault;
-use porthole_server::Health;
+use porthole_store::Health;
 
 use crate::Error;
 

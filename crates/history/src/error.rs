@@ -4,7 +4,7 @@ use std::io;
 
 use porthole_core::RegistryError;
 
-use crate::restore::FORMAT;
+use crate::folder::FORMAT;
 
 /// A fault in history. It names no path, so viewers may be told it.
 #[derive(Debug, thiserror::Error)]

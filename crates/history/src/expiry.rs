@@ -4,7 +4,7 @@ use std::sync::Weak;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use porthole_server::Caps;
+use porthole_store::Caps;
 
 use crate::archive::Archive;
 use crate::error::Result;
@@ -14,15 +14,15 @@ const ROUND: Duration = Duration::from_secs(1);
 pub fn run(archive: Weak<Archive>) {
     let mut due = Instant::now();
     while let Some(archive) = archive.upgrade() {
-        let mut works = archive.condition.note(expire(&archive));
+        let mut works = archive.disk.condition.note(expire(&archive));
         if Instant::now() >= due {
             due = Instant::now() + ROUND;
             // This also stores the endings that no producer sent.
             for live in archive.all_live() {
-                works &= live.sync(&archive);
+                works &= archive.sync(&live);
             }
             if works {
-                archive.condition.note_recovery();
+                archive.disk.condition.note_recovery();
             }
         }
         drop(archive);
@@ -31,30 +31,30 @@ pub fn run(archive: Weak<Archive>) {
 }
 
 pub fn expire(archive: &Archive) -> Result<()> {
-    let too_old = archive.host.now().saturating_sub(archive.caps.age_ms());
+    let too_old = archive.host.now().saturating_sub(archive.disk.caps.age_ms());
     loop {
         let _turn = archive.turn.lock();
-        let oldest = archive.rows.lock().oldest()?;
+        let oldest = archive.disk.rows.lock().oldest()?;
         let Some((saved, bytes)) = oldest else {
-            if archive.is_over_total() && finish_first_to_settle(archive) {
+            if archive.disk.is_over_total() && finish_first_to_settle(archive) {
                 continue;
             }
             break;
         };
-        if saved.row.finished_at >= Some(too_old) && !archive.is_over_total() {
+        if saved.row.finished_at >= Some(too_old) && !archive.disk.is_over_total() {
             return Ok(());
         }
         archive.registry.forget(&saved.row.key);
-        archive.folder(&saved.row.key).remove()?;
-        archive.rows.lock().delete(&saved.row.key)?;
-        archive.condition.stored.fetch_sub(bytes, Relaxed);
-        archive.condition.expired.fetch_add(bytes.saturating_sub(Caps::ROW_BYTES), Relaxed);
+        archive.disk.folder(&saved.row.key).remove()?;
+        archive.disk.rows.lock().delete(&saved.row.key)?;
+        archive.disk.condition.stored.fetch_sub(bytes, Relaxed);
+        archive.disk.condition.expired.fetch_add(bytes.saturating_sub(Caps::ROW_BYTES), Relaxed);
     }
     // Only running work is left, so the largest of it gives way.
-    if archive.is_over_total() {
+    if archive.disk.is_over_total() {
         let live = archive.all_live();
-        let share = archive.caps.share(live.iter().map(|live| live.bytes()).collect());
-        live.iter().try_for_each(|live| live.keep_to(archive, share))?;
+        let share = archive.disk.caps.share(live.iter().map(|live| live.bytes()).collect());
+        live.iter().try_for_each(|live| live.keep_to(&archive.disk, share))?;
     }
     Ok(())
 }
@@ -65,7 +65,7 @@ fn finish_first_to_settle(archive: &Archive) -> bool {
     let settled = archive.all_live().into_iter().filter(|live| live.row().finished_at.is_some());
     settled.min_by_key(|live| live.row().finished_at).is_some_and(|live| {
         let row = live.row();
-        live.index(archive, row.output_total, None);
-        live.sync(archive) && !archive.live.lock().contains_key(&row.key)
+        live.index(&archive.disk, row.output_total, None);
+        archive.sync(&live) && !archive.live.lock().contains_key(&row.key)
     })
 }

@@ -9,6 +9,8 @@ use porthole_core::frames::to_json;
 use porthole_core::{Row, Size};
 use serde::{Deserialize, Serialize};
 
+/// The version of the files that this release reads and writes.
+pub const FORMAT: u32 = 1;
 /// A run of output. Its name is the offset at which it starts.
 pub const SEGMENT: &str = "log";
 /// The terminal's state at the start of the segment with the same name.

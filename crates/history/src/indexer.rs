@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Weak;
 
 use porthole_core::Window;
-use porthole_server::Replay;
+use porthole_store::Replay;
 
 use crate::archive::Archive;
 use crate::live::Live;
@@ -26,13 +26,13 @@ pub fn run(archive: Weak<Archive>) {
             let Some(until) = live.next_checkpoint() else { continue };
             is_idle = false;
             let (reader, replay) = replays.entry(live.row().key).or_insert_with_key(|key| {
-                let reader = archive.reader(key);
+                let reader = archive.disk.reader(key);
                 let replay = Replay::after(reader.checkpoint(u64::MAX));
                 (reader, replay)
             });
             // One at a turn, so that a long log does not hold the others up.
             step(&archive, &live, reader, replay, until);
-            live.sync(&archive);
+            archive.sync(&live);
         }
         let live = archive.live.lock();
         replays.retain(|key, _| live.contains_key(key));
@@ -47,8 +47,8 @@ pub fn run(archive: Weak<Archive>) {
 fn step(archive: &Archive, live: &Live, reader: &mut Reader, replay: &mut Replay, until: u64) {
     // After a restart, the checkpoints up to the replay's own are there already.
     let is_new = replay.offset() < until && advance(reader, replay, until).is_ok();
-    let checkpoint = is_new.then(|| replay.checkpoint(archive.caps)).flatten();
-    live.index(archive, until, checkpoint);
+    let checkpoint = is_new.then(|| replay.checkpoint(archive.disk.caps)).flatten();
+    live.index(&archive.disk, until, checkpoint);
 }
 
 fn advance(reader: &mut Reader, replay: &mut Replay, until: u64) -> io::Result<()> {

@@ -6,7 +6,9 @@
 #![forbid(unsafe_code)]
 
 mod archive;
+mod blocking;
 mod condition;
+mod disk;
 mod error;
 mod expiry;
 mod folder;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use porthole_core::{Ring, Window};
-use porthole_server::Checkpoint;
+use porthole_store::Checkpoint;
 
 use crate::condition::Condition;
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, unless_missing};

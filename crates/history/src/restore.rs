@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use porthole_core::{Registry, Row, Scope, is_key};
@@ -12,13 +11,9 @@ use porthole_core::{Registry, Row, Scope, is_key};
 use crate::archive::Archive;
 use crate::condition::Condition;
 use crate::error::{Error, Result};
-use crate::folder::{Folder, SEGMENT, Saved, create_private, private, unless_missing};
-use crate::live::Live;
+use crate::folder::{FORMAT, Folder, SEGMENT, Saved, create_private, private, unless_missing};
 use crate::rows::Rows;
 use crate::writer::Writer;
-
-/// The version of the files that this release reads and writes.
-pub const FORMAT: u32 = 1;
 
 /// Checks the version before anything else is touched, and opens the database.
 pub fn open_rows(root: &Path, condition: &Condition) -> Result<Rows> {
@@ -73,9 +68,9 @@ fn take_in_strays(root: &Path, rows: &Rows, condition: &Condition) -> Result<()>
 
 /// Lists what was in the roster. Running activities wait `grace_ms` for their producers.
 pub fn fill_roster(archive: &Archive, per_session: usize, grace_ms: u64) -> Result<()> {
-    let (registry, rows) = (&archive.registry, archive.rows.lock());
-    rows.expire_titles(archive.host.now().saturating_sub(archive.caps.age_ms()))?;
-    archive.condition.stored.store(rows.finished_bytes()?, Relaxed);
+    let (registry, rows) = (&archive.registry, archive.disk.rows.lock());
+    rows.expire_titles(archive.host.now().saturating_sub(archive.disk.caps.age_ms()))?;
+    archive.disk.condition.stored.store(rows.finished_bytes()?, Relaxed);
     for (kind, last) in rows.kinds()? {
         registry.reserve_ids(&kind, last);
     }
@@ -93,7 +88,7 @@ pub fn fill_roster(archive: &Archive, per_session: usize, grace_ms: u64) -> Resu
 }
 
 fn resume(archive: &Archive, saved: Saved, grace_ms: u64) -> Result<()> {
-    let (writer, size) = Writer::resume(archive.folder(&saved.row.key))?;
+    let (writer, size) = Writer::resume(archive.disk.folder(&saved.row.key))?;
     let row = match saved.row.finished_at {
         Some(_) => saved.row.clone(),
         None => Row {
@@ -103,12 +98,11 @@ fn resume(archive: &Archive, saved: Saved, grace_ms: u64) -> Result<()> {
             ..saved.row.clone()
         },
     };
-    let (key, handle) = (row.key.clone(), archive.registry.adopt(row, saved.lease_ms)?);
+    let handle = archive.registry.adopt(row, saved.lease_ms)?;
     if saved.lease_ms.is_none() {
         // The producer was connected when the server went, so its grace starts now.
         drop(handle.connect(grace_ms));
     }
-    let live = Live::new(archive, handle, saved, (writer, size))?;
-    archive.live.lock().insert(key, Arc::new(live));
+    archive.record(handle, saved, (writer, size))?;
     Ok(())
 }

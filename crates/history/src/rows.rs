@@ -5,7 +5,7 @@ use std::path::Path;
 use porthole_core::frames::to_json;
 use porthole_core::limits::{MAX_DISPOSED_KEYS, MAX_SETTLED_ROWS};
 use porthole_core::{Caller, Row, is_key};
-use porthole_server::Search;
+use porthole_store::Search;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, ffi, params};
 

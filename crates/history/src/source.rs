@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use porthole_core::{Progress, RegistryError, RingReader, Row, Source, Window, WindowFuture};
 
+use crate::blocking::blocking;
 use crate::reader::Reader;
-use crate::store::blocking;
 
 pub enum Top {
     Listed(RingReader),

@@ -11,11 +11,13 @@ use porthole_core::RegistryError::{ForeignActivity, UnknownActivity};
 use porthole_core::{
     Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, RegistryError, Row, Source, Write,
 };
-use porthole_server::{Caps, Checkpoint, Health, Search, Store};
+use porthole_store::{Caps, Checkpoint, Health, Search, Store};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use crate::archive::{Archive, Worker};
+use crate::archive::Archive;
+use crate::blocking::blocking;
 use crate::condition::Condition;
+use crate::disk::{Disk, Worker};
 use crate::source::{Kept, Top};
 use crate::{Error, expiry, indexer, restore};
 
@@ -38,27 +40,24 @@ impl History {
         host: Arc<dyn Host>,
     ) -> Result<Self, Error> {
         let (condition, per_session) = (Arc::<Condition>::default(), retention.settled_rows);
-        let archive = Arc::new(Archive {
+        let disk = Disk {
             rows: Mutex::new(restore::open_rows(folder, &condition)?),
             root: folder.to_owned(),
             caps,
-            registry: MemoryRegistry::new(
-                Config { kept_elsewhere: true, ..retention },
-                host.clone(),
-            ),
-            host,
-            live: Mutex::default(),
-            turn: Mutex::default(),
             condition,
             janitor: Worker::default(),
             indexer: Worker::default(),
-        });
+        };
+        let registry =
+            MemoryRegistry::new(Config { kept_elsewhere: true, ..retention }, host.clone());
+        let (live, turn) = Default::default();
+        let archive = Arc::new(Archive { disk, host, registry, live, turn });
         restore::fill_roster(&archive, per_session, producer_grace.as_millis() as u64)?;
         // Before anyone is served, so that nothing past its age is shown once more.
-        archive.condition.note(expiry::expire(&archive));
+        archive.disk.condition.note(expiry::expire(&archive));
         let workers: [(_, _, fn(_)); 2] = [
-            ("janitor", &archive.janitor, expiry::run),
-            ("indexer", &archive.indexer, indexer::run),
+            ("janitor", &archive.disk.janitor, expiry::run),
+            ("indexer", &archive.disk.indexer, indexer::run),
         ];
         for (name, worker, run) in workers {
             let weak = Arc::downgrade(&archive);
@@ -91,16 +90,6 @@ impl History {
     }
 }
 
-impl Drop for Archive {
-    fn drop(&mut self) {
-        self.indexer.wake();
-    }
-}
-
-pub async fn blocking<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(job).await.map_err(|it| RegistryError::Unavailable(it.to_string()))
-}
-
 #[async_trait]
 impl Store for History {
     fn registry(&self) -> &Arc<dyn Registry> {
@@ -120,7 +109,9 @@ impl Store for History {
                 let _turn = archive.turn.lock();
                 archive.live.lock().get(&key).cloned()
             });
-            Ok(live.map(|live| live.write(archive, &write)).ok_or(key))
+            let row = live.as_ref().map(|live| live.write(&archive.disk, &write));
+            live.iter().for_each(|live| archive.retire(live));
+            Ok(row.ok_or(key))
         });
         match written.await? {
             Ok(row) => Ok(row),
@@ -148,7 +139,7 @@ impl Store for History {
             },
             listed => listed?,
         };
-        Ok(Box::new(Kept { top, disk: Arc::new(Mutex::new(self.archive.reader(&key))) }))
+        Ok(Box::new(Kept { top, disk: Arc::new(Mutex::new(self.archive.disk.reader(&key))) }))
     }
 
     async fn search(&self, search: Search) -> Result<Vec<Row>> {
@@ -156,7 +147,7 @@ impl Store for History {
     }
 
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
-        let reader = self.archive.reader(key);
+        let reader = self.archive.disk.reader(key);
         blocking(move || reader.checkpoint(before)).await.ok()?
     }
 
@@ -171,16 +162,16 @@ impl Store for History {
     }
 
     fn health(&self) -> Health {
-        self.archive.condition.health()
+        self.archive.disk.condition.health()
     }
 
     async fn close(&self) {
         let archive = self.archive.clone();
         let _ = blocking(move || {
             for live in archive.all_live() {
-                live.sync(&archive);
+                archive.sync(&live);
             }
-            archive.condition.note(archive.rows.lock().flush());
+            archive.disk.condition.note(archive.disk.rows.lock().flush());
         })
         .await;
     }

@@ -10,7 +10,7 @@ use std::time::UNIX_EPOCH;
 
 use porthole_core::Size;
 use porthole_core::frames::{Output, binary};
-use porthole_server::{Caps, Checkpoint};
+use porthole_store::{Caps, Checkpoint};
 
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, private, unless_missing};
 use crate::record;

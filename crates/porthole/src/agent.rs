@@ -14,7 +14,6 @@ use porthole_journal::agent::{Process, Surroundings, host_name};
 use rustix::io::Errno;
 use rustix::process::{Pid, setsid, test_kill_process};
 
-use crate::job;
 use crate::workspace::Workspace;
 
 /// What a hook call can see of the agent that made it.
@@ -49,7 +48,7 @@ pub fn has_ended(pid: i32) -> bool {
 /// Starts `porthole hook ARGS` with none of the agent's pipes, folders or signals.
 #[allow(unsafe_code)]
 fn detach(workspace: &Workspace, args: &[&str], input: Stdio) -> io::Result<Child> {
-    let mut command = job::this_program()?;
+    let mut command = porthole_job::this_program()?;
     command.arg("hook").args(args).arg("--workspace").arg(path::absolute(workspace.root())?);
     command.current_dir("/").stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
     // SAFETY: `setsid` is one system call, which is safe between fork and exec.

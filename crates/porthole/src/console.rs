@@ -5,8 +5,6 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::Context;
 
-use crate::job;
-
 /// A line on stdout. If its reader has left, the command still finishes, with its true status.
 pub fn say(line: impl Display) -> anyhow::Result<()> {
     match writeln!(io::stdout(), "{line}") {
@@ -17,5 +15,5 @@ pub fn say(line: impl Display) -> anyhow::Result<()> {
 
 /// A line on stderr, in one write, whatever state stderr is in.
 pub fn warn(line: impl Display) {
-    let _ = job::write_all(io::stderr(), format!("{line}\n").as_bytes());
+    let _ = porthole_job::write_all(io::stderr(), format!("{line}\n").as_bytes());
 }

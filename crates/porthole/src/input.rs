@@ -7,8 +7,8 @@ use std::process::ExitStatus;
 use porthole_producer::{Mirror, PAUSE, Producer};
 use rustix::io::Errno;
 
-use crate::job::{self, Signals};
 use crate::mirroring;
+use porthole_job::Signals;
 
 /// From now on, an interrupt, a hang-up or SIGTERM first calls `settle` with the ending that it
 /// means, and lets the server hear of it. A thread waits for them, since the caller may be stuck
@@ -24,7 +24,7 @@ pub fn settle_on_signal(producer: &Producer, settle: impl FnOnce(ExitStatus) + S
         };
         settle(ExitStatus::from_raw(signal));
         mirroring::finish(&producer);
-        job::die_of(signal)
+        porthole_job::die_of(signal)
     });
 }
 
@@ -36,7 +36,7 @@ impl io::Read for Stdin<'_> {
         let stdin = io::stdin();
         let mut patience = Some(PAUSE);
         loop {
-            if !job::is_readable(&stdin, patience) {
+            if !porthole_job::is_readable(&stdin, patience) {
                 self.0.pause();
                 patience = None;
                 continue;

@@ -7,7 +7,6 @@ mod agent;
 mod commands;
 mod console;
 mod input;
-mod job;
 mod mirroring;
 mod poster;
 mod server_lock;

@@ -6,7 +6,6 @@ use std::io::{self, IsTerminal};
 use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
 
 use crate::console::warn;
-use crate::job;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -68,7 +67,7 @@ impl MirrorArgs {
         label: &str,
         workspace: &Workspace,
     ) -> (Producer, Mirror) {
-        let room = job::check_headroom().map_err(report);
+        let room = porthole_job::check_headroom().map_err(report);
         room.map(|()| self.open(kind, label, workspace)).unwrap_or_default()
     }
 }

@@ -17,7 +17,6 @@ mod roster;
 mod routes;
 mod settings;
 mod socket;
-mod store;
 mod tokens;
 mod watch;
 
@@ -32,8 +31,8 @@ pub use error::ApiError;
 use gate::Gate;
 use porthole_core::Registry;
 use porthole_core::frames::Fault;
+pub use porthole_store::{Caps, Checkpoint, Health, Replay, Search, SharedJournal, Store};
 pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
-pub use store::{Caps, Checkpoint, Health, Replay, Search, SharedJournal, Store};
 pub use tokens::{Claims, Tokens};
 use tokio::net::TcpListener;
 
@@ -71,7 +70,7 @@ impl Server {
         authenticator: Arc<dyn Authenticator>,
         settings: Settings,
     ) -> Self {
-        Self::with_store(Arc::new(store::Transient(registry)), authenticator, settings)
+        Self::with_store(Arc::new(porthole_store::Transient(registry)), authenticator, settings)
     }
 
     /// The same, for activities that are kept in more than a registry.

@@ -15,6 +15,7 @@ mod joiner;
 mod links;
 mod palette;
 mod parser;
+mod playback;
 mod render;
 mod row;
 mod scan;
@@ -26,6 +27,7 @@ mod terminal;
 
 pub use history::{Chunk, Group, History, Kind, Line, Retention, Span};
 pub use links::is_web_link;
+pub use playback::{Playback, Player};
 pub use render::{Format, Renderer, gap_notice};
 pub use scan::char_width;
 pub use screen::Size;

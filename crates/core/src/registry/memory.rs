@@ -149,7 +149,7 @@ impl Registry for MemoryRegistry {
     fn dispose_owner(&self, id: &str) -> bool {
         let Some(owner) = self.state().owners.remove(id) else { return false };
         let activities: Vec<_> = owner.group.members.iter().copied().collect();
-        self.kill_and_remove(&activities, "owner disposed");
+        self.kill_and_remove(&activities, crate::presence::OWNER_DISPOSED);
         // A session with a title and no activities is on viewers' screens too.
         if !activities.is_empty() || owner.title.is_some() {
             let signal = Signal::Changed(owner.scope, Some(id.to_owned()));

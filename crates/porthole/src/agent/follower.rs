@@ -22,7 +22,6 @@ use porthole_producer::{
 
 use super::progress::Progress;
 use super::{detach, forwarder, has_ended, secrets};
-use crate::job;
 use crate::workspace::Workspace;
 
 /// The prefix puts the host's script here. As an argument, the command's own `pgrep -f` would find it.
@@ -44,7 +43,7 @@ const DELIVERY_WAIT: Duration = Duration::from_secs(60);
 /// Has the file that is this process's stdin followed, for as long as process `pid` runs.
 pub fn start(pid: i32, workspace: &Workspace) -> Result<()> {
     // Only ever opened and read: the host kills a command whose file is linked or moved.
-    let (file, name) = job::reopen(io::stdin().as_fd())?;
+    let (file, name) = porthole_job::reopen(io::stdin().as_fd())?;
     ensure!(file.metadata()?.is_file(), "the command's output does not go to a file");
     let job = format!("--job={}", name.file_stem().unwrap_or_default().display());
     detach(workspace, &["--follow", &pid.to_string(), &job], file.into())?;

@@ -9,9 +9,9 @@ use anyhow::Result;
 use porthole_producer::{FollowedFile, Pump, Status};
 
 use crate::agent::has_ended;
-use crate::job::{self, Signals};
 use crate::mirroring::{self, MirrorArgs};
 use crate::workspace::Workspace;
+use porthole_job::Signals;
 
 /// The longest that new output, or the end of the process, goes unnoticed.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
@@ -51,5 +51,5 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     }
     mirroring::finish(&producer);
     pumped?;
-    Ok(signal.map_or(ExitCode::SUCCESS, |signal| job::die_of(signal)))
+    Ok(signal.map_or(ExitCode::SUCCESS, |signal| porthole_job::die_of(signal)))
 }

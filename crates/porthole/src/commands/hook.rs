@@ -11,7 +11,6 @@ use std::{env, panic, thread};
 use porthole_journal::{agent, hook};
 
 use crate::agent::{follower, forwarder, surroundings};
-use crate::job;
 use crate::workspace::Workspace;
 
 /// Input beyond this is not understood, and gives no row.
@@ -101,7 +100,7 @@ fn is_called() -> bool {
     // An agent that does not know a hook's `args` runs the bare program, and sends it an object.
     if env::args_os().len() == 1 {
         let stdin = io::stdin();
-        let has_input = !stdin.is_terminal() && job::is_readable(&stdin, Some(INPUT_WAIT));
+        let has_input = !stdin.is_terminal() && porthole_job::is_readable(&stdin, Some(INPUT_WAIT));
         return has_input && stdin.lock().fill_buf().is_ok_and(|input| input.starts_with(b"{"))
             || env::var_os("CLAUDE_PROJECT_DIR").is_some() && !stdin.is_terminal();
     }

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use porthole_producer::{Mirror, Status};
 
+use crate::input;
 use crate::mirroring::{self, MirrorArgs};
 use crate::workspace::Workspace;
-use crate::{input, job};
 
 /// Copy stdin to stdout, and mirror it
 #[derive(clap::Args)]
@@ -31,10 +31,10 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
         Err(error) => mirror.fail(format!("{error:#}")),
     }
     // Its neighbours in the pipeline need not wait for the server.
-    job::release_standard_pipes();
+    porthole_job::release_standard_pipes();
     mirroring::finish(&producer);
     if reader_left {
-        job::restore_sigpipe();
+        porthole_job::restore_sigpipe();
     }
     let Err(error) = copied else { return ExitCode::SUCCESS };
     mirroring::say(format_args!("{error:#}"));
@@ -44,7 +44,7 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
 fn copy(mirror: &Mirror) -> Result<()> {
     let mut buffer = vec![0; 128 * 1024];
     while let length @ 1.. = input::Stdin(mirror).read(&mut buffer).context("cannot read stdin")? {
-        let written = job::write_all(io::stdout(), &buffer[..length]);
+        let written = porthole_job::write_all(io::stdout(), &buffer[..length]);
         mirror.output(None, &buffer[..length]);
         written.context("cannot write to stdout")?;
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::process::ExitCode;
 
-use crate::job::write_all;
+use porthole_job::write_all;
 
 pub fn run() -> anyhow::Result<ExitCode> {
     let mut buffer = vec![0; 64 * 1024];

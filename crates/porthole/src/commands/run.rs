@@ -5,9 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::{Command, ExitCode};
 
-use crate::job::{self, Job, Pty, StartError};
 use crate::mirroring::{self, MirrorArgs};
 use crate::workspace::Workspace;
+use porthole_job::{Job, Pty, StartError};
 
 /// Run a command as if Porthole were not there, and mirror its output
 #[derive(clap::Args)]
@@ -84,7 +84,7 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
         Err(StartError::Program(error)) => Err(error),
         Err(StartError::Watching(fault)) => {
             mirroring::report(fault);
-            Err(job::run_bare(command()))
+            Err(porthole_job::run_bare(command()))
         }
     };
     let (producer, mirror) = args.mirror.open(kind, &label, workspace);

@@ -9,9 +9,9 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use futures_util::Stream;
-use porthole_core::{Caller, Piece, RegistryError, Source};
+use porthole_core::{Caller, RegistryError, Source, Window};
 use porthole_term::Format::Text;
-use porthole_term::{Renderer, Size, gap_notice};
+use porthole_term::{Playback, Player, Renderer, Size, gap_notice};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -75,16 +75,13 @@ fn contents(
 ) -> impl Stream<Item = io::Result<Vec<u8>>> {
     async_stream::try_stream! {
         let mut file = match format {
-            Format::Raw => File::Raw(Vec::new()),
+            Format::Raw => File::Raw(Raw(Vec::new())),
             Format::Text => File::Text(Box::new(Renderer::new(Text, Size::default(), Vec::new()))),
         };
-        let mut offset = 0;
-        while offset < total {
-            let window = source.window(offset..total, READ_BYTES).await.map_err(io::Error::other)?;
-            let mut pieces = Vec::new();
-            window.walk(offset, |piece| pieces.push(piece));
-            pieces.into_iter().try_for_each(|piece| file.push(piece))?;
-            offset = window.next;
+        let mut playback = Playback::at(0);
+        while playback.offset() < total {
+            let window = source.window(playback.offset()..total, READ_BYTES).await;
+            file.play(&mut playback, &window.map_err(io::Error::other)?)?;
             yield std::mem::take(file.written());
         }
         if let File::Text(renderer) = file {
@@ -95,28 +92,41 @@ fn contents(
 
 /// A download in the making. In either form, a gap is a line of its own.
 enum File {
-    Raw(Vec<u8>),
+    Raw(Raw),
     Text(Box<Renderer<Vec<u8>>>),
 }
 
 impl File {
-    fn push(&mut self, piece: Piece) -> io::Result<()> {
-        match (self, piece) {
-            (Self::Raw(bytes), Piece::Text { text, .. }) => bytes.write_all(text.as_bytes()),
-            (Self::Raw(bytes), Piece::Gap(size)) => writeln!(bytes, "\n{}", gap_notice(size)),
-            (Self::Text(renderer), Piece::Gap(size)) => renderer.gap(size),
-            (Self::Text(renderer), Piece::Text { text, size, .. }) => {
-                let porthole_core::Size { cols, rows } = size.unwrap_or_default();
-                renderer.resize(Size { cols, rows })?;
-                renderer.write(text)
-            }
+    fn play(&mut self, playback: &mut Playback, window: &Window) -> io::Result<()> {
+        match self {
+            Self::Raw(raw) => playback.play_window(window, raw),
+            Self::Text(renderer) => playback.play_window(window, &mut **renderer),
         }
     }
 
     fn written(&mut self) -> &mut Vec<u8> {
         match self {
-            Self::Raw(bytes) => bytes,
+            Self::Raw(Raw(bytes)) => bytes,
             Self::Text(renderer) => renderer.get_mut(),
         }
+    }
+}
+
+/// The text with its escapes.
+struct Raw(Vec<u8>);
+
+impl Player for Raw {
+    type Error = io::Error;
+
+    fn text(&mut self, text: &str) -> io::Result<()> {
+        self.0.write_all(text.as_bytes())
+    }
+
+    fn gap(&mut self, bytes: Option<u64>) -> io::Result<()> {
+        writeln!(self.0, "\n{}", gap_notice(bytes))
+    }
+
+    fn resize(&mut self, _: Size) -> io::Result<()> {
+        Ok(())
     }
 }

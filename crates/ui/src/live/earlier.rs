@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use leptos::prelude::set_timeout;
 use porthole_client::{Client, Observation, Start};
-use porthole_core::Piece;
-use porthole_term::{Checkpoint, Size, Stretch};
+use porthole_term::{Checkpoint, Playback, Stretch};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::terminal::{Log, Reach};
@@ -33,7 +32,7 @@ struct Load {
     observation: Observation,
     stretch: Stretch,
     from: u64,
-    reached: u64,
+    playback: Playback,
 }
 
 impl Earlier {
@@ -94,44 +93,26 @@ impl Earlier {
         let listening = Rc::downgrade(&self);
         let on_frame = move || listening.upgrade().iter().for_each(|earlier| earlier.take_frame());
         let observation = self.client.observe_apart(&self.key, from, on_frame);
-        self.load.replace(Some(Load { observation, stretch, from, reached: from }));
+        let playback = Playback::at(from).until(self.begins_at.get());
+        self.load.replace(Some(Load { observation, stretch, from, playback }));
     }
 
     fn take_frame(&self) {
         let until = self.begins_at.get();
         let is_over = |load: &mut Load| {
-            let Load { observation, stretch, reached, .. } = load;
+            let Load { observation, stretch, playback, .. } = load;
             let stopped = observation.view(|view| {
-                view.output().walk(*reached, |piece| take(piece, stretch, reached, until));
+                let Ok(()) = playback.play_ring(view.output(), stretch);
                 !view.is_streaming()
             });
-            *reached >= until || stopped != Some(false)
+            playback.offset() >= until || stopped != Some(false)
         };
         let Some(load) = self.load.borrow_mut().take_if(is_over) else { return };
-        let joined = load.reached >= until && self.log.prepend(load.stretch);
+        let joined = load.playback.offset() >= until && self.log.prepend(load.stretch);
         self.begins_at.set(load.from);
         if !joined || load.from == 0 {
             self.log.set_loader(None);
         }
         self.rest();
-    }
-}
-
-/// Adds as much of `piece` as lies before `until`.
-fn take(piece: Piece, stretch: &mut Stretch, reached: &mut u64, until: u64) {
-    let room = until.saturating_sub(*reached);
-    match piece {
-        _ if room == 0 => {}
-        Piece::Gap(bytes) => {
-            let bytes = bytes.map(|bytes| bytes.min(room));
-            *reached += bytes.unwrap_or(0);
-            stretch.gap(bytes);
-        }
-        Piece::Text { text, size, .. } => {
-            let wanted = room.min(text.len() as u64);
-            *reached += wanted;
-            let size = size.map(|size| Size { cols: size.cols, rows: size.rows });
-            stretch.write(&text[..text.floor_char_boundary(wanted as usize)], size);
-        }
     }
 }

@@ -1,14 +1,15 @@
 //! One activity's stream on its way into a log. A long one starts at a checkpoint near its end.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::convert::Infallible;
 use std::rc::{Rc, Weak};
 
 use leptos::prelude::*;
 use porthole_client::{Client, Observation, Start};
+use porthole_core::Ending;
 use porthole_core::feed::View;
 use porthole_core::limits::MAX_OFFSET;
-use porthole_core::{Ending, Piece, Size};
-use porthole_term::Checkpoint;
+use porthole_term::{Checkpoint, Playback, Player, Size};
 use wasm_bindgen_futures::spawn_local;
 
 use super::earlier::Earlier;
@@ -29,8 +30,7 @@ pub struct Output {
     key: String,
     stream: RefCell<Weak<Stream>>,
     earlier: OnceCell<Rc<Earlier>>,
-    /// How far `log` has been fed, and at what terminal size, if that is known.
-    fed: Cell<(u64, Option<Size>)>,
+    playback: Cell<Playback>,
 }
 
 /// Keeps an output flowing. It is empty while the server is asked where to start.
@@ -47,7 +47,7 @@ impl Output {
             key: key.to_owned(),
             stream: RefCell::default(),
             earlier: OnceCell::new(),
-            fed: Cell::new((0, Some(Size::default()))),
+            playback: Cell::new(Playback::at(0)),
         }
     }
 
@@ -63,7 +63,7 @@ impl Output {
         let stream = Rc::new(Stream::default());
         self.stream.replace(Rc::downgrade(&stream));
         let total = self.client.roster(|roster| roster.find(&self.key).map(|row| row.output_total));
-        if self.fed.get().0 > 0 || total.is_some_and(|total| total < LONG_BYTES) {
+        if self.playback.get().offset() > 0 || total.is_some_and(|total| total < LONG_BYTES) {
             self.start(&stream);
         } else {
             self.start_near_end(Rc::downgrade(&stream));
@@ -79,7 +79,7 @@ impl Output {
             if let Ok(Start { at, state: Some(state) }) = start
                 && output.log.start_at(state)
             {
-                output.fed.set((at, None));
+                output.playback.set(Playback::at(at));
                 output.earlier.get_or_init(|| Earlier::offer(&client, &key, &output.log, at));
             }
             output.start(&stream);
@@ -89,7 +89,8 @@ impl Output {
     fn start(self: &Rc<Self>, stream: &Stream) {
         let output = Rc::downgrade(self);
         let on_frame = move || output.upgrade().iter().for_each(|output| output.catch_up());
-        stream.0.get_or_init(|| self.client.observe_from(&self.key, self.fed.get().0, on_frame));
+        let from = self.playback.get().offset();
+        stream.0.get_or_init(|| self.client.observe_from(&self.key, from, on_frame));
         self.catch_up();
     }
 
@@ -114,18 +115,28 @@ impl Output {
     }
 
     fn feed_log(&self, view: &View) {
-        let (from, mut current) = self.fed.get();
-        view.output().walk(from, |piece| match piece {
-            Piece::Gap(bytes) => self.log.gap(bytes),
-            Piece::Text { text, size, .. } => {
-                if let Some(size) = size.filter(|size| Some(*size) != current) {
-                    self.log.resize(size.cols, size.rows);
-                    current = Some(size);
-                }
-                self.log.write(text);
-            }
-        });
-        self.fed.set((view.output().total(), current));
+        let mut playback = self.playback.get();
+        let Ok(()) = playback.play_ring(view.output(), &mut &self.log);
+        self.playback.set(playback);
+    }
+}
+
+impl Player for &Log {
+    type Error = Infallible;
+
+    fn text(&mut self, text: &str) -> Result<(), Infallible> {
+        self.write(text);
+        Ok(())
+    }
+
+    fn gap(&mut self, bytes: Option<u64>) -> Result<(), Infallible> {
+        Log::gap(self, bytes);
+        Ok(())
+    }
+
+    fn resize(&mut self, size: Size) -> Result<(), Infallible> {
+        Log::resize(self, size.cols, size.rows);
+        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ use std::task::Waker;
 
 use super::retention::Config;
 use super::state::Signal;
+use crate::presence::Presence;
 use crate::{Ring, Row, Scope, Status};
 
 pub(super) struct Entry {
@@ -15,21 +16,14 @@ pub(super) struct Entry {
     /// Attached readers, by the registry's counter.
     pub readers: BTreeMap<u64, Waker>,
     pub presence: Presence,
+    /// How many of its producers are connected.
+    pub connections: usize,
     pub drain: Option<Drain>,
     /// Its place in the order of settling.
     pub settled: Option<u64>,
     /// False once removed: only readers that were attached still reach it.
     pub listed: bool,
     kept_elsewhere: bool,
-}
-
-/// How the registry knows that the producer is still there.
-#[derive(Default)]
-pub(super) struct Presence {
-    pub connections: usize,
-    pub lease_ms: Option<u64>,
-    /// When it is given up for lost, unless it is connected.
-    pub deadline: Option<u64>,
 }
 
 /// The wait for the readers that were attached at settlement or removal.
@@ -41,19 +35,19 @@ pub(super) struct Drain {
 
 impl Entry {
     pub fn new(row: Row, scope: Scope, config: &Config, lease_ms: Option<u64>, now: u64) -> Self {
-        let mut entry = Self {
+        Self {
             row,
             ring: Ring::new(config.retain_bytes),
             scope,
             readers: BTreeMap::new(),
-            presence: Presence { lease_ms, ..Presence::default() },
+            // A producer in this process holds no connection, and is never lost.
+            presence: Presence::new(lease_ms, u64::MAX, now),
+            connections: 0,
             drain: None,
             settled: None,
             listed: true,
             kept_elsewhere: config.kept_elsewhere,
-        };
-        entry.renew_lease(now);
-        entry
+        }
     }
 
     pub fn snapshot(&self) -> Row {
@@ -76,14 +70,8 @@ impl Entry {
         Signal::Output(self.scope.clone(), self.row.id.clone())
     }
 
-    pub fn renew_lease(&mut self, now: u64) {
-        if let Some(lease_ms) = self.presence.lease_ms {
-            self.presence.deadline = Some(now.saturating_add(lease_ms));
-        }
-    }
-
     pub fn producer_is_lost(&self, now: u64) -> bool {
-        self.presence.connections == 0 && self.presence.deadline.is_some_and(|at| at <= now)
+        self.connections == 0 && self.presence.has_run_out(now)
     }
 
     pub fn drain_is_over(&self, now: u64) -> bool {

@@ -63,7 +63,7 @@ impl Activity for MemoryHandle {
         self.write("detail", |state, now| {
             state.update(self.seq, |entry| {
                 entry.row.detail = Some(clip(detail, MAX_DETAIL_BYTES));
-                entry.renew_lease(now);
+                entry.presence.renew(&mut entry.row, now);
                 true
             })
         });
@@ -77,16 +77,17 @@ impl Activity for MemoryHandle {
         let (registry, seq) = (self.registry.clone(), self.seq);
         registry.change(|state, _| {
             state.update(seq, |entry| {
-                entry.presence.connections += 1;
-                std::mem::take(&mut entry.row.disconnected)
+                entry.connections += 1;
+                entry.presence.arrive(&mut entry.row)
             })
         });
         Subscription::new(move || {
             registry.change(|state, now| {
                 state.update(seq, |entry| {
-                    entry.presence.connections -= 1;
-                    entry.presence.deadline = Some(now.saturating_add(grace_ms));
-                    entry.row.disconnected = entry.presence.connections == 0;
+                    entry.connections -= 1;
+                    if entry.connections == 0 {
+                        entry.presence.leave(&mut entry.row, now, grace_ms);
+                    }
                     entry.row.disconnected
                 })
             });

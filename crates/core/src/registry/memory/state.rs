@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::entry::Entry;
 use super::retention::{Config, Retention};
-use crate::limits::{MAX_DETAIL_BYTES, MAX_NAME_BYTES, check_length, clip};
+use crate::limits::{MAX_DETAIL_BYTES, MAX_NAME_BYTES, check_length};
+use crate::presence::PRODUCER_LOST;
 use crate::{
     Caller, OpenSpec, Owner, RegistryError, Ring, Row, Scope, Session, SessionState, Status,
 };
@@ -169,7 +170,10 @@ impl State {
         let scope = self.scope_of(&spec)?;
         if let Some(&seq) = self.names.get(&key) {
             let entry = self.entries.get_mut(&seq).filter(|it| it.row.session_id == spec.session);
-            entry.ok_or(RegistryError::KeyInUse)?.renew_lease(now);
+            let entry = entry.ok_or(RegistryError::KeyInUse)?;
+            if entry.presence.renew(&mut entry.row, now) {
+                self.signals.push(entry.changed());
+            }
             return Ok(seq);
         }
         if self.retention.was_disposed(&key) {
@@ -215,8 +219,7 @@ impl State {
         let Some(entry) = self.entries.get_mut(&seq).filter(|it| it.is_running()) else {
             return false;
         };
-        entry.renew_lease(now);
-        if entry.presence.lease_ms.is_some() && std::mem::take(&mut entry.row.disconnected) {
+        if entry.presence.renew(&mut entry.row, now) {
             self.signals.push(entry.changed());
         }
         let total = entry.ring.total();
@@ -245,12 +248,7 @@ impl State {
             return;
         }
         let Some(entry) = self.entries.get_mut(&seq) else { return };
-        entry.row.status = status;
-        entry.row.finished_at = Some(now.max(entry.row.started_at));
-        entry.row.disconnected = false;
-        if let Some(detail) = detail {
-            entry.row.detail = Some(clip(detail, MAX_DETAIL_BYTES));
-        }
+        entry.row.settle(entry.row.ending_at(status, detail, now));
         self.signals.extend([entry.changed(), entry.announce_output()]);
         self.settle(seq, now);
     }
@@ -258,7 +256,7 @@ impl State {
     pub fn expire(&mut self, now: u64) {
         let lost = |seq: &Seq| self.entries[seq].producer_is_lost(now);
         for seq in self.running.iter().copied().filter(lost).collect::<Vec<_>>() {
-            self.end(seq, Status::Killed, Some("producer lost"), now);
+            self.end(seq, Status::Killed, Some(PRODUCER_LOST), now);
         }
         self.finish_drains(now);
     }

@@ -12,12 +12,23 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{self, OptionalActions, OutputModes, Winsize};
 
-use super::own_file::OwnFile;
-use super::stream::Stream;
-use super::{Pty, inherited};
+use crate::inherited;
+use crate::own_file::OwnFile;
+use crate::stream::Stream;
 
 /// For a pseudo-terminal when there is no real terminal to match.
 const DEFAULT_SIZE: Winsize = Winsize { ws_col: 120, ws_row: 30, ws_xpixel: 0, ws_ypixel: 0 };
+
+/// When the job gets a pseudo-terminal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pty {
+    /// For the streams that are terminals.
+    Auto,
+    /// For stdout and stderr, wherever they go.
+    Always,
+    /// For no stream.
+    Never,
+}
 
 pub struct Wiring {
     pub streams: Vec<Stream>,

@@ -9,9 +9,9 @@ use std::{mem, thread};
 use mio::Waker;
 use rustix::io::Errno;
 
-use super::inherited;
-use super::ready::is_writable;
-use super::signals::SignalSet;
+use crate::inherited;
+use crate::ready::is_writable;
+use crate::signals::SignalSet;
 
 /// Writes all of `bytes`, unbuffered, also to a descriptor that someone has made non-blocking.
 pub fn write_all(fd: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {

@@ -14,8 +14,8 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios};
 
-use super::ready::{is_readable, is_writable};
-use super::signals::SignalSet;
+use crate::ready::{is_readable, is_writable};
+use crate::signals::SignalSet;
 
 /// How often to look for what no event announces: a return to the foreground, room for keys.
 pub const RECHECK: Duration = Duration::from_millis(50);

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use rustix::fs::FileType;
 use rustix::io::FdFlags;
 
-use super::signals::{self, SignalSet};
+use crate::signals::{self, SignalSet};
 
 static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);

@@ -1,7 +1,12 @@
 //! Where a server keeps its activities: in memory alone, on disk, or with other servers.
+//!
+//! A store implements [`Store`]. The rules that stores share are here too, and do no I/O.
+
+#![forbid(unsafe_code)]
 
 mod caps;
 mod replay;
+mod search;
 
 use std::sync::Arc;
 use std::task::Waker;
@@ -10,10 +15,10 @@ use async_trait::async_trait;
 pub use caps::Caps;
 use porthole_core::frames::Fault;
 use porthole_core::{
-    Caller, Correlation, OpenSpec, Registry, RegistryError, Row, Scope, Source, Status,
-    Subscription, Write, events,
+    Caller, OpenSpec, Registry, RegistryError, Row, Scope, Source, Subscription, Write, events,
 };
-pub use replay::Replay;
+pub use replay::{Checkpoint, Replay};
+pub use search::Search;
 
 type Result<T> = std::result::Result<T, RegistryError>;
 
@@ -114,7 +119,7 @@ pub trait SharedJournal: Send + Sync {
 }
 
 /// The store of a server that has only a registry.
-pub(crate) struct Transient(pub Arc<dyn Registry>);
+pub struct Transient(pub Arc<dyn Registry>);
 
 impl Store for Transient {
     fn registry(&self) -> &Arc<dyn Registry> {
@@ -135,50 +140,4 @@ pub struct Health {
     pub unwritten_bytes: u64,
     /// How often a read has met damage.
     pub damaged_reads: u64,
-}
-
-/// A terminal's state at an offset, from which a viewer can start.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Checkpoint {
-    /// The offset.
-    pub at: u64,
-    /// A [`porthole_term::Checkpoint`], as JSON.
-    pub state: String,
-}
-
-/// Which rows to find.
-#[derive(Clone, Debug)]
-pub struct Search {
-    /// Only those that this caller may see.
-    pub caller: Caller,
-    /// Only those with these ids.
-    pub correlation: Correlation,
-    /// Only those whose label has this text, in any case.
-    pub label: String,
-    /// Only those with this status.
-    pub status: Option<Status>,
-    /// Only those before this start time and key.
-    pub before: Option<(u64, String)>,
-    /// At most this many.
-    pub limit: usize,
-}
-
-impl Search {
-    /// Whether `row` is one of those wanted.
-    pub fn matches(&self, row: &Row) -> bool {
-        self.caller.may_see(row.session_id.as_deref())
-            && row.matches(&self.correlation)
-            && self.status.is_none_or(|status| status == row.status)
-            && self.before.as_ref().is_none_or(|(at, key)| (row.started_at, &row.key) < (*at, key))
-            && (self.label.is_empty()
-                || row.label.to_lowercase().contains(&self.label.to_lowercase()))
-    }
-
-    /// The answer, if `rows` are all that there are.
-    pub fn among(&self, rows: impl IntoIterator<Item = Row>) -> Vec<Row> {
-        let mut rows: Vec<_> = rows.into_iter().filter(|row| self.matches(row)).collect();
-        rows.sort_by(|a, b| (b.started_at, &b.key).cmp(&(a.started_at, &a.key)));
-        rows.truncate(self.limit);
-        rows
-    }
 }

@@ -13,9 +13,9 @@ use porthole_core::Channel;
 use porthole_producer::Mirror;
 use rustix::io::Errno;
 
-use super::inherited;
-use super::outlet::Outlet;
-use super::process::this_program;
+use crate::inherited;
+use crate::outlet::Outlet;
+use crate::start::this_program;
 
 /// What a pipe holds. Porthole queues little more, so a slow reader still paces the job.
 const QUEUE_BYTES: usize = 64 * 1024;

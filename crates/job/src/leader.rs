@@ -15,8 +15,9 @@ use std::{io, mem, thread};
 use rustix::process::{Pid, getpid, ioctl_tiocsctty, setsid, test_kill_process_group};
 use rustix::termios::tcsetpgrp;
 
-use super::process::{self, Helper, Process, receive_number, send_number};
-use super::{StartError, inherited, signals};
+use crate::helper::{self, Helper, receive_number, send_number};
+use crate::start::{self, StartError};
+use crate::{inherited, signals};
 
 /// How often a leader that stays looks whether the job's children are still there.
 const STAYING: Duration = Duration::from_millis(500);
@@ -93,12 +94,12 @@ fn start_job(mut command: Command, pty: &OwnedFd) -> io::Result<i32> {
             .process_group(0)
             .pre_exec(move || Ok(tcsetpgrp(BorrowedFd::borrow_raw(pty), getpid())?))
     };
-    Process::spawn(command)
+    start::spawn(command)
 }
 
 fn report_changes(job: i32, pty: OwnedFd, socket: &UnixStream) {
     let mut pty = Some(pty);
-    while let Some((_, status)) = process::wait(job, libc::WUNTRACED) {
+    while let Some((_, status)) = helper::wait(job, libc::WUNTRACED) {
         // Closed here, a terminal that is still open has a writer in the background.
         if let Some(pty) = pty.take_if(|_| status.stopped_signal().is_none()) {
             // The leader's exit hangs up on the foreground, so it must be the foreground itself.

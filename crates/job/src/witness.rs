@@ -10,9 +10,9 @@ use std::io;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use super::inherited::{self, ExtraDescriptors};
-use super::process::{Helper, receive_number, send_number};
-use super::signals;
+use crate::helper::{Helper, receive_number, send_number};
+use crate::inherited::{self, ExtraDescriptors};
+use crate::signals;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 

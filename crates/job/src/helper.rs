@@ -1,80 +1,17 @@
-//! The job's process, and the helpers that Porthole forks beside it.
+//! The helpers that Porthole forks beside a job.
 #![allow(unsafe_code, reason = "`fork` and `waitpid` with stops are not in the standard library")]
 
 use std::ffi::CStr;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::{Command, ExitStatus};
-use std::{env, iter};
+use std::process::ExitStatus;
 
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-use super::inherited::{self, Inheritance};
-use super::leader::Leader;
-use super::signals;
-
-const ANY_CHILD: i32 = -1;
-
-pub enum Process {
-    /// Porthole's own child, in its process group.
-    Child(i32),
-    /// In a session of its own, on a pseudo-terminal.
-    Led(Leader),
-}
-
-impl Process {
-    /// Starts `command` as a child that inherits what Porthole did.
-    pub fn spawn(mut command: Command) -> io::Result<i32> {
-        // SIGKILL cannot be forwarded, and whoever sends it to Porthole means it for the job. The
-        // witness sees to that everywhere, but Linux does so even if the witness is killed too.
-        #[cfg(target_os = "linux")]
-        // SAFETY: one system call, which is safe between `fork` and `exec`.
-        unsafe {
-            use rustix::process::{Signal, set_parent_process_death_signal};
-            command.pre_exec(|| {
-                let _ = set_parent_process_death_signal(Some(Signal::KILL));
-                Ok(())
-            })
-        };
-        Inheritance::get().pass_to(&mut command);
-        Ok(command.spawn()?.id() as i32)
-    }
-
-    /// The job's next stop or end, if there has been one. Other children that have ended are
-    /// reaped on the way: a container's first process is given every orphan.
-    pub fn change(&self) -> Option<ExitStatus> {
-        let mut changes = iter::from_fn(|| wait(ANY_CHILD, libc::WNOHANG | libc::WUNTRACED));
-        match self {
-            Self::Child(job) => changes.find(|(pid, _)| pid == job).map(|(_, status)| status),
-            Self::Led(leader) => {
-                changes.for_each(drop);
-                leader.report()
-            }
-        }
-    }
-
-    /// Passes on a signal that Porthole got, alone or with its process group.
-    pub fn forward(&self, signal: i32, to_group: bool) {
-        match self {
-            Self::Child(_) if to_group => {}
-            Self::Child(pid) => signals::send(*pid, signal),
-            Self::Led(leader) if to_group => signals::send(-leader.job, signal),
-            Self::Led(leader) => signals::send(leader.job, signal),
-        }
-    }
-}
-
-/// This program again. On Linux that works even once an upgrade has deleted its file.
-pub fn this_program() -> io::Result<Command> {
-    let path = env::current_exe()?;
-    let mut command =
-        Command::new(if path.exists() { path.as_os_str() } else { "/proc/self/exe".as_ref() });
-    command.arg0(path);
-    Ok(command)
-}
+use crate::{inherited, signals};
 
 /// Which child has changed, and how.
 pub fn wait(pid: i32, options: i32) -> Option<(i32, ExitStatus)> {

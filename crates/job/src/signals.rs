@@ -145,7 +145,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         let (queue, catcher) = UnixStream::pair()?;
         queue.set_nonblocking(true)?;
         catcher.set_nonblocking(true)?;

@@ -14,16 +14,17 @@ use porthole_producer::{Mirror, PAUSE};
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, Winsize};
 
-use super::headroom::check_headroom;
-use super::inherited::{self, ExtraDescriptors, Inheritance};
-use super::leader::Leader;
-use super::process::Process;
-use super::signals::{self, FORWARDED, SignalSet, Signals};
-use super::stream::{Copier, FLOOD_QUEUE_BYTES, Stream};
-use super::terminal::{self, Terminal};
-use super::wiring::{self, Plan, Wiring};
-use super::witness::Witness;
-use super::{Outcome, Pty, StartError};
+use crate::headroom::check_headroom;
+use crate::inherited::{self, ExtraDescriptors, Inheritance};
+use crate::leader::Leader;
+use crate::outcome::Outcome;
+use crate::process::Process;
+use crate::signals::{self, FORWARDED, SignalSet, Signals};
+use crate::start::{self, StartError};
+use crate::stream::{Copier, FLOOD_QUEUE_BYTES, Stream};
+use crate::terminal::{self, Terminal};
+use crate::wiring::{self, Plan, Pty, Wiring};
+use crate::witness::Witness;
 
 /// How long output may wait for a stalled reader when the job has been stopped or killed.
 const FLUSH_PATIENCE: Duration = Duration::from_millis(200);
@@ -80,7 +81,7 @@ impl Job {
                 Process::Led(leader)
             }
             _ => {
-                let job = Process::spawn(command).map_err(StartError::of_spawning)?;
+                let job = start::spawn(command).map_err(StartError::of_spawning)?;
                 setup.witness.guard(job);
                 Process::Child(job)
             }

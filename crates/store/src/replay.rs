@@ -1,18 +1,26 @@
 //! Output run through a terminal that keeps no lines, for the sake of its checkpoints.
 
+use porthole_core::Window;
 use porthole_core::frames::to_json;
-use porthole_core::{Piece, Window};
-use porthole_term::{Retention, Size, Terminal};
+use porthole_term::{Playback, Retention, Size, Terminal};
 
-use super::{Caps, Checkpoint};
+use crate::Caps;
 
 const NO_LINES: Retention = Retention { lines: 0, bytes: 0 };
+
+/// A terminal's state at an offset, from which a viewer can start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    /// The offset.
+    pub at: u64,
+    /// A [`porthole_term::Checkpoint`], as JSON.
+    pub state: String,
+}
 
 /// A terminal part of the way through an activity's output.
 pub struct Replay {
     terminal: Terminal,
-    offset: u64,
-    size: Option<Size>,
+    playback: Playback,
 }
 
 impl Replay {
@@ -23,33 +31,23 @@ impl Replay {
         });
         let (terminal, offset) =
             restored.unwrap_or_else(|| (Terminal::new(Size::default(), NO_LINES), 0));
-        Self { terminal, offset, size: None }
+        Self { terminal, playback: Playback::at(offset) }
     }
 
     /// The offset of the next byte that it wants.
     pub fn offset(&self) -> u64 {
-        self.offset
+        self.playback.offset()
     }
 
     /// Takes a window that was read from [`offset`](Self::offset).
     pub fn feed(&mut self, window: &Window) {
-        window.walk(self.offset, |piece| match piece {
-            Piece::Gap(bytes) => self.terminal.gap(bytes),
-            Piece::Text { text, size, .. } => {
-                let size = size.map(|size| Size { cols: size.cols, rows: size.rows });
-                if let Some(size) = size.filter(|size| self.size.replace(*size) != Some(*size)) {
-                    self.terminal.resize(size);
-                }
-                self.terminal.write(text);
-            }
-        });
-        self.offset = self.offset.max(window.next);
+        let Ok(()) = self.playback.play_window(window, &mut self.terminal);
     }
 
     /// The state here, unless it would take more than half the room of the output that it spares.
     pub fn checkpoint(&mut self, caps: Caps) -> Option<Checkpoint> {
         let state = to_json(&self.terminal.checkpoint());
         (state.len() as u64 <= caps.stretch_bytes() / 2)
-            .then_some(Checkpoint { at: self.offset, state })
+            .then_some(Checkpoint { at: self.offset(), state })
     }
 }

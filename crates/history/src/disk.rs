@@ -1,0 +1,59 @@
+//! What every activity's files have in common: their folder, the database, the caps and the workers.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
+
+use parking_lot::Mutex;
+use porthole_store::Caps;
+
+use crate::condition::Condition;
+use crate::folder::Folder;
+use crate::reader::Reader;
+use crate::rows::Rows;
+
+pub struct Disk {
+    pub root: PathBuf,
+    pub caps: Caps,
+    pub rows: Mutex<Rows>,
+    pub condition: Arc<Condition>,
+    pub janitor: Worker,
+    pub indexer: Worker,
+}
+
+/// A thread that sleeps until it has work.
+#[derive(Default)]
+pub struct Worker(pub OnceLock<Thread>);
+
+impl Worker {
+    pub fn wake(&self) {
+        self.0.get().into_iter().for_each(Thread::unpark);
+    }
+}
+
+impl Disk {
+    pub fn folder(&self, key: &str) -> Folder {
+        Folder::of(&self.root, key)
+    }
+
+    pub fn reader(&self, key: &str) -> Reader {
+        Reader::new(self.folder(key), self.condition.clone())
+    }
+
+    pub fn is_over_total(&self) -> bool {
+        self.condition.stored.load(Relaxed) > self.caps.total
+    }
+
+    pub fn mind_total(&self) {
+        if self.is_over_total() {
+            self.janitor.wake();
+        }
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        self.indexer.wake();
+    }
+}

@@ -1,0 +1,33 @@
+//! Runs a command as if Porthole were not there, and shows its output to a mirror.
+//!
+//! The job writes to pipes or pseudo-terminals, and one loop ([`Job::supervise`]) copies from them,
+//! passes signals on and follows the job when it stops or ends. A file that is the job's alone, it
+//! gets as it is.
+
+mod headroom;
+mod helper;
+mod inherited;
+mod leader;
+mod outcome;
+mod outlet;
+mod own_file;
+mod process;
+mod ready;
+mod signals;
+mod start;
+mod stream;
+mod supervise;
+mod terminal;
+mod wiring;
+mod witness;
+
+pub use headroom::check_headroom;
+pub use inherited::{release_standard_pipes, restore_sigpipe};
+pub use outcome::Outcome;
+pub use outlet::write_all;
+pub use own_file::reopen;
+pub use ready::is_readable;
+pub use signals::{Signals, die_of};
+pub use start::{StartError, run_bare, this_program};
+pub use supervise::Job;
+pub use wiring::Pty;
