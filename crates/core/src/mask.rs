@@ -1,6 +1,6 @@
 //! Keeps secrets out of text that leaves a producer.
 //!
-//! [`Secrets`] knows what to hide: given values, and tokens of well-known shapes. It masks whole
+//! [`Secrets`] knows what to hide: given values, and what looks like a secret. It masks whole
 //! strings itself; a [`Masker`] does the same for a stream that may be cut anywhere.
 //!
 //! ```
@@ -9,65 +9,76 @@
 //! let secrets = Secrets::from_environment([("DB_PASSWORD", "hunter2"), ("USER", "hunter")], &[]);
 //! assert_eq!(secrets.mask("hunter logs in with hunter2"), "hunter logs in with [masked]");
 //! ```
+//!
+//! `stream` takes the escape sequences out, and `window` gives what is left to four searches:
+//! `values`, `wrapped`, `patterns` and `keys`. Each says what to hide and what must wait for more
+//! text. `window` then puts the text, the masks and the escape sequences together again.
 
+mod assignments;
+mod environment;
+mod escapes;
+mod forms;
+mod keys;
+mod literals;
+mod names;
+mod patterns;
+mod reader;
+mod search;
 mod shapes;
+mod sieve;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod urls;
 mod values;
+mod verdict;
+mod window;
+mod wrapped;
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
-use shapes::SHAPES;
+use forms::Forms;
 pub use stream::Masker;
 
 /// What stands in a secret's place.
 pub const MASK: &str = "[masked]";
 
-/// What to hide. The default hides well-known token shapes only. Clones are cheap.
+/// What to hide. The default knows no values, and hides only what looks like a secret: tokens of
+/// well-known shapes, private keys, passwords in URLs and values beside a secret's name. Clones
+/// are cheap.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<Patterns>);
+pub struct Secrets(Arc<Known>);
 
 #[derive(Default)]
-struct Patterns {
+struct Known {
     values: Vec<String>,
-    /// Finds the values, then the shapes' prefixes. Built late: a silent job never pays for it.
-    finder: OnceLock<Option<AhoCorasick>>,
-}
-
-/// A secret, or the start of what may become one.
-struct Finding {
-    /// Where the pattern begins, which for a token is its public prefix.
-    anchor: usize,
-    /// What is known to be secret. It is empty while that depends on text yet to come.
-    hidden: Range<usize>,
-    /// Whether more text could extend `hidden`.
-    open: bool,
+    /// Built late: a silent job never pays for it.
+    forms: OnceLock<Option<Forms>>,
 }
 
 impl Secrets {
-    /// Hides `values`, except those under six bytes, and well-known token shapes.
+    /// Hides `values`, except those under six bytes, and what looks like a secret.
     pub fn new(values: impl IntoIterator<Item: AsRef<str>>) -> Self {
-        let mut values: Vec<String> =
-            values.into_iter().flat_map(|value| values::printed_forms(value.as_ref())).collect();
-        values.sort();
-        values.dedup();
-        Self(Arc::new(Patterns { values, finder: OnceLock::new() }))
+        let values = values.into_iter().map(|value| value.as_ref().to_owned()).collect();
+        Self(Arc::new(Known { values, forms: OnceLock::new() }))
     }
 
-    /// Hides the values of the `variables` that are named like secrets or listed in `also`, and
-    /// well-known token shapes.
+    /// Hides the values of the `variables` that are named like secrets or listed in `also`, the
+    /// passwords inside the other variables' values, and what looks like a secret.
     pub fn from_environment<N: AsRef<str>, V: AsRef<str>>(
         variables: impl IntoIterator<Item = (N, V)>,
         also: &[String],
     ) -> Self {
-        let is_secret = |name: &str| values::names_a_secret(name) || also.iter().any(|n| n == name);
-        let secret = variables.into_iter().filter(|(name, _)| is_secret(name.as_ref()));
-        Self::new(secret.map(|(_, value)| value))
+        let mut values = Vec::new();
+        for (name, value) in variables {
+            let (name, value) = (name.as_ref(), value.as_ref());
+            if also.iter().any(|it| it == name) || environment::is_secret(name, value) {
+                values.push(value.to_owned());
+            }
+            values.extend(environment::secrets_inside(value));
+        }
+        Self::new(values)
     }
 
     /// `text` with each secret replaced by [`MASK`].
@@ -75,46 +86,8 @@ impl Secrets {
         Masker::new(self.clone()).push_last(text).to_owned()
     }
 
-    /// Adds the secrets in `text` that begin at or after `from`, complete or not.
-    fn find(&self, text: &[u8], from: usize, findings: &mut Vec<Finding>) {
-        let values = &self.0.values;
-        let Some(finder) = self.finder() else {
-            // Gigabytes of values overflow the automaton. Hiding all is the safe answer.
-            return findings.push(Finding { anchor: from, hidden: from..text.len(), open: false });
-        };
-        let (mut at, mut token_end) = (from, 0);
-        while let Some(hit) = finder.find(&text[at..]) {
-            let anchor = at + hit.start();
-            if hit.pattern().as_usize() < values.len() {
-                findings.push(Finding { anchor, hidden: anchor..at + hit.end(), open: false });
-            }
-            // A prefix inside a token starts no other, so no byte is measured twice.
-            if anchor >= token_end {
-                for finding in shapes::find_at(text, anchor) {
-                    token_end = token_end.max(finding.hidden.end);
-                    findings.push(finding);
-                }
-            }
-            // Secrets may overlap, so the search goes on inside this one.
-            at = anchor + 1;
-        }
-        for value in values {
-            if let Some(anchor) = values::unfinished(value.as_bytes(), text, from) {
-                findings.push(Finding { anchor, hidden: anchor..anchor, open: true });
-            }
-        }
-    }
-
-    fn finder(&self) -> Option<&AhoCorasick> {
-        let build = || {
-            let values = self.0.values.iter().map(String::as_str);
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .kind(Some(aho_corasick::AhoCorasickKind::ContiguousNFA))
-                .build(values.chain(SHAPES.iter().map(|shape| shape.prefix)))
-                .ok()
-        };
-        self.0.finder.get_or_init(build).as_ref()
+    fn forms(&self) -> Option<&Forms> {
+        self.0.forms.get_or_init(|| Forms::of(&self.0.values)).as_ref()
     }
 }
 

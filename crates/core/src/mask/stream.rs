@@ -1,26 +1,29 @@
 //! Masking for text that arrives in parts.
 
-use super::shapes::{LOOK_BEHIND_BYTES, MAX_PREFIX_BYTES};
-use super::{Finding, MASK, Secrets};
+use super::Secrets;
+use super::escapes::{Escapes, Part};
+use super::window::Window;
 
-/// The most that [`Masker::release`] shows of what may be a secret.
-const MAX_RELEASED_BYTES: usize = 3;
+/// A stream is worked on in steps of this size, counted from its start and not from a write's.
+const STEP_BYTES: usize = 32 * 1024;
+/// The most that is held back at the end of a step. The rules wait for far less text than this, so
+/// only a flood of escape sequences gets here.
+const MAX_HELD_BYTES: usize = 96 * 1024;
 
 /// Masks one stream. Wherever the stream is cut, the parts that come out join to the same text.
 ///
-/// It holds back only an ending that may turn out to be a secret, never a whole line.
+/// It holds back only an ending that may turn out to be a secret, and 128 KiB at most. Escape
+/// sequences hide no secret from it, and all of them come out again, in order.
 pub struct Masker {
     secrets: Secrets,
-    /// The stream's recent text. The three positions below are in it.
-    window: String,
-    /// Nothing that begins before this is still undecided.
-    search_from: usize,
-    /// The text before this has been given out, plain or masked.
-    given: usize,
-    /// Where the last mask ends. A secret that begins before this joins that mask.
-    mask_end: usize,
-    findings: Vec<Finding>,
-    masked: String,
+    escapes: Escapes,
+    /// The text that a reader sees.
+    screen: Window,
+    /// The content of the current string sequence, which is masked as a text of its own.
+    content: Window,
+    masked_content: String,
+    left_in_step: usize,
+    shown: String,
 }
 
 impl Masker {
@@ -28,90 +31,77 @@ impl Masker {
     pub fn new(secrets: Secrets) -> Self {
         Self {
             secrets,
-            window: String::new(),
-            search_from: 0,
-            given: 0,
-            mask_end: 0,
-            findings: Vec::new(),
-            masked: String::new(),
+            escapes: Escapes::default(),
+            screen: Window::default(),
+            content: Window::default(),
+            masked_content: String::new(),
+            left_in_step: STEP_BYTES,
+            shown: String::new(),
         }
     }
 
     /// Takes the next part and returns the text that is now safe to show.
-    pub fn push(&mut self, text: &str) -> &str {
-        self.advance(text, false)
+    pub fn push(&mut self, mut text: &str) -> &str {
+        self.shown.clear();
+        while !text.is_empty() {
+            let (step, rest) = text.split_at(text.ceil_char_boundary(self.left_in_step));
+            self.take(step);
+            self.screen.give(&self.secrets, false, &mut self.shown);
+            self.left_in_step = self.left_in_step.saturating_sub(step.len());
+            if self.left_in_step == 0 {
+                self.left_in_step = STEP_BYTES;
+                if self.screen.held_bytes() > MAX_HELD_BYTES {
+                    self.screen.give_all(&mut self.shown);
+                }
+            }
+            text = rest;
+        }
+        &self.shown
     }
 
     /// Takes the last part, which may be empty, and returns all the text not yet shown.
     pub fn push_last(&mut self, text: &str) -> &str {
-        self.advance(text, true)
-    }
-
-    fn can_release(&self) -> bool {
-        (1..=MAX_RELEASED_BYTES).contains(&(self.window.len() - self.given))
+        self.push(text);
+        self.take_content("", true);
+        self.screen.give(&self.secrets, true, &mut self.shown);
+        (self.escapes, self.left_in_step) = (Escapes::default(), STEP_BYTES);
+        &self.shown
     }
 
     /// For a stream that has paused: returns the text held back if it is three bytes or fewer, as
-    /// when a prompt happens to end in a secret's first letter. Should the rest of that secret
-    /// follow, the rest is masked.
+    /// when a prompt happens to end in a secret's first letter, or if it reads as ordinary text, as
+    /// a URL's port does. Should the rest of a secret follow, the rest is masked.
     pub fn release(&mut self) -> &str {
-        let from = self.given;
-        if self.can_release() {
-            self.given = self.window.len();
-        }
-        &self.window[from..self.given]
+        self.shown.clear();
+        self.screen.release(&mut self.shown);
+        &self.shown
     }
 
-    fn advance(&mut self, text: &str, last: bool) -> &str {
-        self.forget_decided();
-        self.window.push_str(text);
-        if self.window.is_empty() {
-            return "";
-        }
-        self.findings.clear();
-        self.secrets.find(self.window.as_bytes(), self.search_from, &mut self.findings);
-        self.findings.sort_by_key(|finding| finding.hidden.start);
-
-        let end = self.window.len();
-        let undecided = self.findings.iter().find(|finding| finding.open && !last);
-        let hold_from = undecided.map_or(end, |finding| finding.hidden.start);
-        // A prefix may be cut short by the end of the window.
-        let mut search_from = end.saturating_sub(MAX_PREFIX_BYTES);
-        self.masked.clear();
-        let given_before = self.given;
-        for Finding { anchor, hidden, open } in &self.findings {
-            let must_wait = hidden.start > hold_from;
-            if *open || must_wait {
-                search_from = search_from.min(*anchor);
+    fn take(&mut self, text: &str) {
+        let (mut at, mut copied) = (0, 0);
+        while at < text.len() {
+            let rest = &text.as_bytes()[at..];
+            let (part, length) = self.escapes.next(rest);
+            match part {
+                Part::Text => self.screen.note_text(&rest[..length]),
+                Part::Sequence | Part::Move => self.screen.note_escape(length, part == Part::Move),
+                Part::Content | Part::LastContent => {
+                    self.screen.append(&text[copied..at]);
+                    copied = at + length;
+                    self.take_content(&text[at..copied], part == Part::LastContent);
+                }
             }
-            if must_wait || hidden.is_empty() || hidden.end <= self.given {
-                continue;
-            }
-            if hidden.start >= self.mask_end {
-                self.masked.push_str(&self.window[self.given..hidden.start.max(self.given)]);
-                self.masked.push_str(MASK);
-            }
-            (self.given, self.mask_end) = (hidden.end, hidden.end);
+            at += length;
         }
-        self.search_from = if last { end } else { self.search_from.max(search_from) };
-
-        let plain = self.given..hold_from.max(self.given);
-        self.given = plain.end;
-        if plain.start == given_before {
-            return &self.window[plain];
-        }
-        self.masked.push_str(&self.window[plain]);
-        &self.masked
+        self.screen.append(&text[copied..]);
     }
 
-    fn forget_decided(&mut self) {
-        let mut cut = self.search_from.saturating_sub(LOOK_BEHIND_BYTES).min(self.given);
-        while !self.window.is_char_boundary(cut) {
-            cut -= 1;
-        }
-        self.window.drain(..cut);
-        self.search_from -= cut;
-        self.given -= cut;
-        self.mask_end = self.mask_end.saturating_sub(cut);
+    fn take_content(&mut self, text: &str, last: bool) {
+        self.content.note_text(text.as_bytes());
+        self.content.append(text);
+        self.masked_content.clear();
+        self.content.give(&self.secrets, last, &mut self.masked_content);
+        self.screen.note_escape(self.masked_content.len(), false);
+        self.screen.append(&self.masked_content);
     }
 }

@@ -112,6 +112,6 @@ fn an_endless_candidate_is_not_held_for_ever() {
 }
 
 #[test]
-fn every_prefix_fits_the_text_kept_between_parts() {
-    assert!(SHAPES.iter().all(|shape| shape.prefix.len() <= shapes::MAX_PREFIX_BYTES));
+fn every_prefix_is_long_enough_for_the_sieve() {
+    assert!(shapes::SHAPES.iter().all(|shape| shape.prefix.len() >= sieve::SIEVE_BYTES));
 }

@@ -4,6 +4,12 @@ mod cursor;
 mod feed;
 mod hops;
 mod listeners;
+mod mask {
+    mod cases;
+    mod known;
+    mod ordinary;
+    mod streams;
+}
 mod registry;
 mod ring;
 mod support;

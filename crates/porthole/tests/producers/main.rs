@@ -9,6 +9,7 @@ mod follow;
 mod keyboard;
 mod library;
 mod manual;
+mod masking;
 mod run;
 mod terminal;
 mod uplink;
