@@ -11,6 +11,7 @@ pub(crate) mod wording;
 use std::path::Path;
 
 use porthole_core::events::{Kind, Row, Summary, Task};
+use porthole_core::mask::Secrets;
 use serde_json::Value;
 
 use self::wording::Reply;
@@ -31,8 +32,18 @@ const SUMMARY_BYTES: u64 = 16 * 1024 * 1024;
 /// Writes the rows that one hook call gives, with `input` as the host sent it. `agent` is the
 /// name that the pickup row calls the agent by. Input that is not understood gives no rows.
 pub fn narrate(journal: &Journal, input: &[u8], agent: Option<&str>) -> Result<()> {
+    narrate_masking(journal, input, agent, &Secrets::default())
+}
+
+/// As [`narrate`], which knows no secret's value, with these `secrets` masked in the rows.
+pub fn narrate_masking(
+    journal: &Journal,
+    input: &[u8],
+    agent: Option<&str>,
+    secrets: &Secrets,
+) -> Result<()> {
     let Some(payload) = Payload::parse(input) else { return Ok(()) };
-    let call = Call { journal, payload: &payload, bindings: Bindings::read(journal) };
+    let call = Call { journal, payload: &payload, secrets, bindings: Bindings::read(journal) };
     match payload.hook_event_name.as_str() {
         "PreToolUse" => call.before_tool(agent.unwrap_or("Your agent")),
         "PostToolUse" => call.after_tool(),
@@ -44,6 +55,8 @@ pub fn narrate(journal: &Journal, input: &[u8], agent: Option<&str>) -> Result<(
 struct Call<'a> {
     journal: &'a Journal,
     payload: &'a Payload,
+    /// A text is masked before it is cut, so that no secret shows by half.
+    secrets: &'a Secrets,
     /// Read without a lock, so that a session with nothing to say waits for nobody.
     bindings: Bindings,
 }
@@ -74,7 +87,8 @@ impl Call<'_> {
         {
             return Ok(());
         }
-        let Some(line) = input["description"].as_str().and_then(wording::step) else {
+        let description = input["description"].as_str().map(|text| self.secrets.mask(text));
+        let Some(line) = description.as_deref().and_then(wording::step) else {
             return Ok(());
         };
         self.add_to_current_task(Row {
@@ -89,9 +103,10 @@ impl Call<'_> {
         let mut picked = false;
         for id in names::in_input(&self.payload.tool_input, names::TASKS) {
             if !self.bindings.has(id)
-                && let Some(file) = self.journal.task_file(id)
+                && let Some(mut file) = self.journal.task_file(id)
                 && !self.journal.is_answered(id)
             {
+                file.task.text = file.task.text.map(|text| self.secrets.mask(&text));
                 let row = Row::new(now(), Kind::Processing, &wording::pickup(agent, &file));
                 let task = Some(Task { id: id.to_owned(), ..file.task });
                 picked |= self.claim(id, Some(Row { room: file.room, task, ..row }))?;
@@ -145,9 +160,11 @@ impl Call<'_> {
             return Ok(());
         }
         // The transcript may lag behind the turn, so the host's own word comes first.
-        let said = self.payload.last_assistant_message.as_deref().and_then(wording::thought);
-        let transcript = || last_thought(Path::new(self.payload.transcript_path.as_ref()?));
-        match said.map(str::to_owned).or_else(transcript) {
+        let thought = |text| masked_thought(text, self.secrets);
+        let said = self.payload.last_assistant_message.as_deref().and_then(thought);
+        let transcript =
+            || last_thought(Path::new(self.payload.transcript_path.as_ref()?), self.secrets);
+        match said.or_else(transcript) {
             Some(line) => self.add_to_current_task(Row::new(now(), Kind::Thinking, &line)),
             None => Ok(()),
         }
@@ -196,8 +213,12 @@ fn has_summary(journal: &Journal, id: &str) -> bool {
     likely.filter_map(Summary::parse).any(|summary| summary.task.id == id)
 }
 
+fn masked_thought(text: &str, secrets: &Secrets) -> Option<String> {
+    wording::thought(&secrets.mask(text)).map(Into::into)
+}
+
 /// The start of what the agent said last, from the whole lines at the end of its transcript.
-pub(crate) fn last_thought(transcript: &Path) -> Option<String> {
+pub(crate) fn last_thought(transcript: &Path, secrets: &Secrets) -> Option<String> {
     // One byte more shows whether the first line is whole; it is dropped with the cut one.
     let (tail, whole) = tail_of(transcript, TRANSCRIPT_BYTES + 1)?;
     let lines = files::lines(&tail).into_iter().skip(usize::from(!whole));
@@ -206,6 +227,8 @@ pub(crate) fn last_thought(transcript: &Path) -> Option<String> {
         let blocks =
             entry["message"]["content"].as_array().filter(|_| entry["type"] == "assistant")?;
         let texts = blocks.iter().rev().filter(|block| block["type"] == "text");
-        texts.filter_map(|block| block["text"].as_str()).find_map(wording::thought).map(Into::into)
+        texts
+            .filter_map(|block| block["text"].as_str())
+            .find_map(|text| masked_thought(text, secrets))
     })
 }

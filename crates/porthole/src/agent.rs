@@ -26,7 +26,7 @@ pub fn surroundings() -> Surroundings {
     }
 }
 
-fn secrets() -> Secrets {
+pub fn secrets() -> Secrets {
     let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
     Secrets::from_environment(env::vars_os().map(|(name, value)| (text(name), text(value))), &[])
 }

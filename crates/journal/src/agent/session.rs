@@ -16,7 +16,7 @@ const ECHO_SECONDS: f64 = 3.0;
 pub struct Session<'a> {
     pub record: Record,
     pub now: f64,
-    secrets: &'a Secrets,
+    pub secrets: &'a Secrets,
 }
 
 impl<'a> Session<'a> {

@@ -120,7 +120,10 @@ pub fn stop(session: &mut Session, payload: &Payload) {
     // The transcript lags behind the turn, so it serves only a host that gives no last words.
     let said = match &payload.last_assistant_message {
         Some(message) => wording::first_prose(message).map(str::to_owned),
-        None => payload.transcript_path.as_ref().and_then(|path| last_thought(Path::new(path))),
+        None => payload
+            .transcript_path
+            .as_ref()
+            .and_then(|path| last_thought(Path::new(path), session.secrets)),
     };
     let line = session.tidy(said.as_deref().unwrap_or("done"), LINE_CHARS);
     session.abandon_calls(false);

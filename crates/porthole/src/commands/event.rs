@@ -6,8 +6,10 @@ use std::process::ExitCode;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use porthole_core::events::{Kind, Row, Task, first_chars};
+use porthole_core::mask::Secrets;
 use porthole_journal::{Journal, Patience, TaskFile, now};
 
+use crate::agent::secrets;
 use crate::console::warn;
 use crate::workspace::Workspace;
 
@@ -98,7 +100,7 @@ impl RowArgs {
         let (mut task, files_room) = file.map_or((None, None), |file| (Some(file.task), file.room));
         if let Some(id) = self.task_id {
             let base = task.unwrap_or_default();
-            let text = given(self.text).map(|text| first_chars(&text, Task::TEXT_CHARS).to_owned());
+            let text = given(self.text);
             let from = given(self.from).or(base.from);
             task = Some(Task { id, from, text: text.or(base.text), ..base });
         }
@@ -117,6 +119,15 @@ impl RowArgs {
     }
 }
 
+/// Masks a row's texts, and only then cuts the task's, so that no secret shows by half.
+fn masked(mut row: Row, secrets: &Secrets) -> Row {
+    row.line = secrets.mask(&row.line);
+    if let Some(text) = row.task.as_mut().and_then(|task| task.text.as_mut()) {
+        *text = first_chars(&secrets.mask(text), Task::TEXT_CHARS).to_owned();
+    }
+    row
+}
+
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let journal = workspace.journal();
     let row = match args.verb {
@@ -129,7 +140,7 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             }
         }
     };
-    match journal.append(vec![row], Patience::LONG)?.first() {
+    match journal.append(vec![masked(row, &secrets())], Patience::LONG)?.first() {
         // The row is written. To fail over a closed pipe would invite a retry that doubles it.
         Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),
         None => warn("porthole: nothing written: that task id is for bookkeeping"),

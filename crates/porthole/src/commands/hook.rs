@@ -10,7 +10,7 @@ use std::{env, panic, thread};
 
 use porthole_journal::{agent, hook};
 
-use crate::agent::{follower, forwarder, surroundings};
+use crate::agent::{follower, forwarder, secrets, surroundings};
 use crate::workspace::Workspace;
 
 /// Input beyond this is not understood, and gives no row.
@@ -67,7 +67,7 @@ fn narrate(prompts: bool, agent_name: Option<String>, workspace: &Workspace) -> 
     } else {
         let names = [env::var("AGENT_DISPLAY_NAME").ok(), agent_name];
         let agent = names.iter().flatten().find(|name| !name.is_empty());
-        hook::narrate(&journal, &input, agent.map(String::as_str))?;
+        hook::narrate_masking(&journal, &input, agent.map(String::as_str), &secrets())?;
     }
     forwarder::wake(&journal, workspace);
     Ok(())

@@ -7,6 +7,7 @@ mod forwarding;
 mod hook;
 mod install;
 mod live_output;
+mod masking;
 mod prefix;
 mod prompts;
 mod scratch;
