@@ -7,7 +7,7 @@ use crate::{ending, feed};
 fn shown(script: &str, variables: &[(&str, &str)]) -> String {
     let server = TestServer::start(&[]);
     let mut command = server.porthole();
-    command.envs(variables.iter().copied()).args(["run", "--", "bash", "-c", script]);
+    command.envs(variables.iter().copied()).args(["run", "-c", script]);
     assert!(feed(&mut command, b"").status.success());
     ending(&server, "bash-1");
     server.text("bash-1")
