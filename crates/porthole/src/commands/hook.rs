@@ -10,7 +10,7 @@ use std::{env, panic, thread};
 
 use porthole_journal::{agent, hook};
 
-use crate::agent::{follower, forwarder, surroundings};
+use crate::agent::{follower, forwarder, secrets, surroundings};
 use crate::workspace::Workspace;
 
 /// Input beyond this is not understood, and gives no row.
@@ -79,7 +79,7 @@ fn narrate(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
     } else {
         let names = [env::var("AGENT_DISPLAY_NAME").ok(), args.agent_name];
         let agent = names.iter().flatten().find(|name| !name.is_empty());
-        hook::narrate(&journal, &input, agent.map(String::as_str))?;
+        hook::narrate_masking(&journal, &input, agent.map(String::as_str), &secrets())?;
     }
     forwarder::wake(&journal, workspace);
     Ok(())

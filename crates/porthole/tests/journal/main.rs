@@ -9,6 +9,7 @@ mod hook;
 mod install;
 mod late_output;
 mod live_output;
+mod masking;
 mod prefix;
 mod privacy;
 mod prompts;

@@ -11,6 +11,7 @@ mod follow;
 mod keyboard;
 mod library;
 mod manual;
+mod masking;
 mod own_file;
 mod run;
 mod terminal;
