@@ -15,23 +15,22 @@ const LONGEST_WAIT_MS = 30_000;
 export function connect({ url, token }) {
   /** @type {Feed | undefined} */
   let feed;
-  /** What waits for the wasm module. @type {Set<(feed: Feed) => void>} */
-  const waiting = new Set();
+  /** What starts anew on each feed: the first, and each other viewer's. @type {Set<(feed: Feed) => void>} */
+  const followers = new Set();
 
   const connection = createStore(inWords(CONNECTING), (publish) => {
-    const close = openLink({
+    const link = openLink({
       url,
       token,
       load,
       open({ Feed }, ...server) {
         feed = new Feed(...server);
-        for (const begin of waiting) begin(feed);
-        waiting.clear();
+        for (const begin of [...followers]) begin(feed);
         return feed;
       },
       report: (standing) => publish(() => inWords(standing)),
     });
-    return () => ((feed = undefined), close());
+    return () => ((feed = undefined), link.close());
   });
 
   /**
@@ -45,11 +44,11 @@ export function connect({ url, token }) {
     return createStore(initial, (publish) => {
       /** @type {(() => void) | undefined} */
       let stop;
-      const begin = (/** @type {Feed} */ feed) => void (stop = start(feed, publish));
+      const begin = (/** @type {Feed} */ feed) => void (stop?.(), (stop = start(feed, publish)));
       const leave = connection.subscribe(() => {});
+      followers.add(begin);
       if (feed) begin(feed);
-      else waiting.add(begin);
-      return () => (waiting.delete(begin), stop?.(), leave(), stopped?.());
+      return () => (followers.delete(begin), stop?.(), leave(), stopped?.());
     });
   }
 

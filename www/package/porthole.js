@@ -11,7 +11,7 @@ const ELEMENTS = {
   "porthole-terminal": viewElement("terminal", ["activity", "call-id", "job-id", "session", "max-lines", "collapsed"]),
   "porthole-drawer": viewElement("drawer", ["room"]),
   "porthole-events": viewElement("events", ["room"]),
-  "porthole-card": viewElement("card", ["event"]),
+  "porthole-card": viewElement("card", ["event", "room"]),
 };
 
 // A server that renders the host has no registry, and a page may load this module twice.

@@ -5,8 +5,8 @@ use gloo_net::http::{Method, RequestBuilder};
 use porthole_core::frames::Json;
 use serde::de::DeserializeOwned;
 
-use crate::Client;
 use crate::json::Parsed;
+use crate::{Client, Token};
 
 impl Client {
     /// The JSON answer of a route below `/api/`, or why there is none.
@@ -26,11 +26,12 @@ impl Client {
         route: &'a str,
         query: Vec<(&'static str, String)>,
     ) -> LocalBoxFuture<'a, Result<Parsed, String>> {
-        Box::pin(self.exchange(method, route, query))
+        Box::pin(self.exchange(self.0.token(), method, route, query))
     }
 
-    async fn exchange(
+    pub(crate) async fn exchange(
         &self,
+        token: Token,
         method: Method,
         route: &str,
         query: Vec<(&'static str, String)>,
@@ -39,7 +40,7 @@ impl Client {
         let request = RequestBuilder::new(&format!("{}/api/{route}", options.url))
             .method(method)
             .query(query)
-            .header("authorization", &format!("Bearer {}", options.token.get().await?));
+            .header("authorization", &format!("Bearer {}", token.get().await?));
         let response = request.send().await.map_err(|error| error.to_string())?;
         let text = response.text().await.map_err(|error| error.to_string())?;
         let answer = Parsed::new(&text);

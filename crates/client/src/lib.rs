@@ -11,6 +11,7 @@ mod history;
 mod http;
 mod json;
 mod listeners;
+mod renewal;
 mod script;
 mod socket;
 
@@ -31,7 +32,8 @@ pub use script::listener;
 pub enum Token {
     /// This one. Once it is refused, the client stops.
     Fixed(String),
-    /// Asked before each connection, so an expired token is replaced.
+    /// Asked before each connection, so an expired token is replaced. The client keeps what it
+    /// holds, so each must reach the same: another viewer needs another client.
     Fetch(Rc<dyn Fn() -> LocalBoxFuture<'static, Result<String, String>>>),
 }
 
@@ -87,6 +89,8 @@ pub struct Client(Rc<Shared>);
 
 struct Shared {
     options: Options,
+    /// That of the options, until it is renewed.
+    token: RefCell<Token>,
     feed: RefCell<Feed>,
     connection: RefCell<Connection>,
     listeners: Listeners,
@@ -111,6 +115,7 @@ impl Client {
             });
             Shared {
                 feed: RefCell::new(Feed::new(options.retain_bytes)),
+                token: RefCell::new(options.token.clone()),
                 options,
                 connection: RefCell::new(Connection::Connecting),
                 listeners: Listeners::default(),
@@ -182,6 +187,10 @@ impl Client {
 }
 
 impl Shared {
+    fn token(&self) -> Token {
+        self.token.borrow().clone()
+    }
+
     fn nudge(&self, nudge: socket::Nudge) {
         // It fails only once the task has given up for good.
         let _ = self.nudges.unbounded_send(nudge);

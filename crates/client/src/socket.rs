@@ -44,15 +44,20 @@ enum Ended {
 pub async fn run(client: Weak<Shared>, options: Options, mut nudges: UnboundedReceiver<Nudge>) {
     let mut backoff = RECONNECT;
     loop {
-        let Err(ended) = converse(&client, &options, &mut nudges).await;
+        let Some(token) = client.upgrade().map(|shared| shared.token()) else { return };
+        let Err(ended) = converse(&client, &options.url, &token, &mut nudges).await;
         let Some(shared) = client.upgrade() else { return };
         shared.feed.borrow_mut().disconnected();
         let worked = *shared.connection.borrow() == Connection::Open;
         if worked {
             backoff.reset();
         }
-        match (ended, &options.token) {
-            (Ended::Hopeless(reason), _) | (Ended::Unauthorized(reason), Token::Fixed(_)) => {
+        let is_last = match (token, shared.token()) {
+            (Token::Fixed(used), Token::Fixed(held)) => used == held,
+            _ => false,
+        };
+        match (ended, is_last) {
+            (Ended::Hopeless(reason), _) | (Ended::Unauthorized(reason), true) => {
                 return shared.set_connection(Connection::Refused(reason));
             }
             // It has expired, and a fresh one is a call away.
@@ -71,11 +76,12 @@ pub async fn run(client: Weak<Shared>, options: Options, mut nudges: UnboundedRe
 
 async fn converse(
     client: &Weak<Shared>,
-    options: &Options,
+    url: &str,
+    token: &Token,
     nudges: &mut UnboundedReceiver<Nudge>,
 ) -> Result<std::convert::Infallible, Ended> {
-    let token = options.token.get().await.map_err(Ended::Unauthorized)?;
-    let mut socket = open(&options.url)?;
+    let token = token.get().await.map_err(Ended::Unauthorized)?;
+    let mut socket = open(url)?;
     {
         let greeting = pin!(send(&mut socket, ClientMessage::Auth { token }));
         let Either::Left(_) = select(greeting, TimeoutFuture::new(CONNECT_MS)).await else {

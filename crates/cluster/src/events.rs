@@ -138,8 +138,9 @@ impl Events {
     }
 }
 
-fn for_shipping(mut row: Row) -> Row {
-    let id = std::mem::take(&mut row.row_id);
+fn for_shipping(row: Row) -> Row {
+    let id = row.id().to_owned();
+    let mut row = row.named("");
     row.key.get_or_insert(id);
     row.line = porthole_core::limits::clip(&row.line, LINE_BYTES);
     row

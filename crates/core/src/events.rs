@@ -7,6 +7,8 @@ mod catalog;
 mod fence;
 mod history;
 mod live;
+mod marks;
+mod namesakes;
 mod row;
 #[cfg(test)]
 mod tests;

@@ -116,3 +116,12 @@ fn archive_day(name: &str) -> Option<&str> {
         dated => dated.strip_prefix('.').filter(|day| has_shape(day, "0000-00-00")),
     }
 }
+
+/// Every UTC day from one time to another, as a summary lists them: at most the last ten years.
+pub(crate) fn days_between(start: f64, end: f64) -> Vec<String> {
+    const DAY_SECONDS: f64 = 86_400.0;
+    const MAX_DAYS: i64 = 3_660;
+    let [first, last] = [start, end].map(|ts| (ts / DAY_SECONDS) as i64);
+    let days = first.max(last.saturating_sub(MAX_DAYS - 1))..=last;
+    days.map(|day| day_of(day as f64 * DAY_SECONDS)).collect()
+}

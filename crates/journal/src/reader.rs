@@ -6,6 +6,7 @@ mod post;
 mod snapshot;
 
 use std::collections::HashSet;
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -17,7 +18,7 @@ use self::snapshot::Snapshot;
 pub(crate) use self::snapshot::hash_of;
 use crate::error::During;
 use crate::files::{self, Stamp, if_present};
-use crate::layout::SUMMARIES;
+use crate::layout::{SUMMARIES, days_between};
 use crate::{Journal, Result};
 
 /// The most rows in one frame.
@@ -47,7 +48,10 @@ struct Known {
 impl Known {
     fn add(&mut self, row: Row) {
         self.cursor.get_or_insert_default().advance(&row);
+        // A retry may be given the room that this row only takes from its task.
+        let room = self.catalog.room_of(row.room.as_deref(), row.task_id());
         self.posted.extend(post::identity(&row));
+        self.posted.extend(post::identity_in(room, &row));
         self.catalog.add_row(row);
     }
 
@@ -66,7 +70,8 @@ impl Known {
         Ok(())
     }
 
-    fn read_summaries(&mut self, journal: &Journal) -> Result<()> {
+    /// Reads up to offset `end`.
+    fn read_summaries(&mut self, journal: &Journal, end: u64) -> Result<()> {
         let path = journal.file(SUMMARIES);
         let mut bytes = Vec::new();
         let read = files::open(&path).and_then(|mut file| {
@@ -74,11 +79,14 @@ impl Known {
                 self.summaries_read = 0;
             }
             file.seek(SeekFrom::Start(self.summaries_read))?;
-            file.read_to_end(&mut bytes)
+            file.take(end.saturating_sub(self.summaries_read)).read_to_end(&mut bytes)
         });
         if_present(read).during("read", &path)?;
-        let summaries = files::lines(&bytes).into_iter().filter_map(Summary::parse);
-        summaries.for_each(|summary| self.catalog.add_summary(summary));
+        for line in files::lines(&bytes) {
+            if let Some(summary) = Summary::parse(line) {
+                self.catalog.add_summary_as(summary, says_private(line));
+            }
+        }
         self.summaries_read += files::line_ends(&bytes).next_back().unwrap_or(0) as u64;
         Ok(())
     }
@@ -100,8 +108,10 @@ impl Reader {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let stamps = [self.journal.stamp(), Stamp::of(&self.journal.file(SUMMARIES))];
         if known.cursor.is_none() || known.stamps != stamps {
+            // Only summaries whose done rows have been read: the row says whose a summary is.
+            let end = fs::metadata(self.journal.file(SUMMARIES)).map_or(0, |meta| meta.len());
             known.read_rows(&self.journal)?;
-            known.read_summaries(&self.journal)?;
+            known.read_summaries(&self.journal, end)?;
             known.stamps = stamps;
         }
         Ok(known)
@@ -139,7 +149,7 @@ impl Reader {
     }
 
     /// The log, the summaries or an archive by file name, in pieces; `None` for any other name
-    /// and for a missing file. Lines are unchanged, but those outside the fence are left out.
+    /// and for a missing file. Lines outside the fence are left out, and so are they from totals.
     pub fn file(
         self: &Arc<Self>,
         name: &str,
@@ -150,31 +160,50 @@ impl Reader {
             return Ok(None);
         };
         let (mut file, reader) = (BufReader::new(file), self.clone());
+        let of_summaries = path == self.journal.file(SUMMARIES);
         let mut next_piece = move || {
             let mut piece = Vec::new();
             while piece.len() < PIECE_BYTES
                 && file.read_until(b'\n', &mut piece).during("read", &path)? > 0
             {}
-            (!piece.is_empty()).then(|| reader.fenced(piece, &fence)).transpose()
+            (!piece.is_empty()).then(|| reader.fenced(piece, of_summaries, &fence)).transpose()
         };
         Ok(Some(std::iter::from_fn(move || next_piece().transpose())))
     }
 
-    /// A summary has a row's `ts`, `line`, `room` and `task`, so it is fenced as one.
-    fn fenced(&self, lines: Vec<u8>, fence: &Fence) -> Result<Vec<u8>> {
+    fn fenced(&self, lines: Vec<u8>, of_summaries: bool, fence: &Fence) -> Result<Vec<u8>> {
         if *fence == Fence::Workspace {
             return Ok(lines);
         }
-        let known = self.known()?;
-        let mut kept = files::lines(&lines);
-        kept.retain(|line| Row::parse(line).and_then(|r| known.catalog.admit(r, fence)).is_some());
-        Ok(kept.concat())
+        let (known, mut kept) = (self.known()?, Vec::new());
+        for line in files::lines(&lines) {
+            if of_summaries {
+                kept.extend(fenced_summary(line, &known.catalog, fence).unwrap_or_default());
+            } else if Row::parse(line).and_then(|row| known.catalog.admit(row, fence)).is_some() {
+                kept.extend(line);
+            }
+        }
+        Ok(kept)
     }
 }
 
+/// A summary has a row's `ts`, `line` and `audience`, so it can be read as one.
+fn says_private(summary: &[u8]) -> bool {
+    Row::parse(summary).is_none_or(|row| row.is_private())
+}
+
+/// The line itself, unless its totals count rows outside the fence.
+fn fenced_summary(line: &[u8], catalog: &Catalog, fence: &Fence) -> Option<Vec<u8>> {
+    let written = Summary::parse(line).filter(|_| !says_private(line))?;
+    let seen = catalog.admit_summary(written.clone(), fence)?;
+    if seen == written {
+        return Some(line.to_vec());
+    }
+    Some(files::json_line(&Summary { days: days_between(seen.started, seen.ts), ..seen }).into())
+}
+
 fn baseline(known: &Known, fence: &Fence) -> Vec<EventsFrame> {
-    let live = known.catalog.live_rows().into_iter();
-    let live: Vec<_> = live.filter_map(|row| known.catalog.admit(row, fence)).collect();
+    let live = known.catalog.live_rows_inside(fence);
     let mut frames: Vec<_> =
         live.chunks(FRAME_ROWS).map(|rows| known.catalog.frame(rows, fence)).collect();
     let last = frames.pop().unwrap_or_default();

@@ -61,8 +61,14 @@ impl<'a> Writer<'a> {
         Ok(writer)
     }
 
-    /// The log's rows, oldest first. Each is parsed only when it is taken.
+    /// The log's rows that a hook may go by. It knows a task by its id alone, so a row that is
+    /// [apart](Row::is_apart) could finish its task, or draw it into another room.
     pub fn rows(&self) -> impl DoubleEndedIterator<Item = Row> {
+        self.all_rows().filter(|row| !row.is_apart())
+    }
+
+    /// The log's rows, oldest first. Each is parsed only when it is taken.
+    fn all_rows(&self) -> impl DoubleEndedIterator<Item = Row> {
         files::lines(&self.log).into_iter().filter_map(Row::parse)
     }
 
@@ -100,10 +106,10 @@ impl<'a> Writer<'a> {
         let mut text = String::new();
         let settled = self.counter.read_to_string(&mut text).ok().and(text.trim().parse().ok());
         let Some(settled) = settled else {
-            self.seq = self.rows().filter_map(|row| row.seq).max().unwrap_or(0);
+            self.seq = self.all_rows().filter_map(|row| row.seq).max().unwrap_or(0);
             return self.save_counter();
         };
-        let numbered = self.rows().rev().filter(|row| row.seq.is_some());
+        let numbered = self.all_rows().rev().filter(|row| row.seq.is_some());
         let mut unsettled: Vec<_> = numbered.take_while(|row| row.seq > Some(settled)).collect();
         self.seq = unsettled.first().and_then(|row| row.seq).unwrap_or(settled);
         unsettled.reverse();
@@ -114,11 +120,11 @@ impl<'a> Writer<'a> {
     fn settle(&self, rows: &[Row], again: bool) -> Result<()> {
         if rows.iter().any(|row| row.task.is_some()) {
             let mut index = Index::read(self.journal);
-            let summaries = index.count(rows, || self.rows().collect());
+            let summaries = index.count(rows, || self.all_rows().collect());
             index::write_summaries(self.journal, &summaries, again)?;
             index.save(self.journal)?;
             if !summaries.is_empty() {
-                let finished: Vec<_> = summaries.iter().map(|s| s.task.id.as_str()).collect();
+                let finished: Vec<_> = summaries.iter().filter_map(|it| it.binding()).collect();
                 Bindings::release(self.journal, &finished);
             }
         }

@@ -1,13 +1,17 @@
 //! Who is asking, and what they may do.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use axum::Json;
 use axum::extract::FromRequestParts;
-use axum::http::header::AUTHORIZATION;
+use axum::http::header::{AUTHORIZATION, CACHE_CONTROL};
 use axum::http::request::Parts;
+use axum::response::IntoResponse;
 use porthole_core::{Caller, OpenSpec, RegistryError, Row, Write};
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::{ApiError, App, extract};
 
@@ -76,7 +80,8 @@ impl App {
         }
         // A page that has no token sends an empty one.
         let token = token.filter(|token| !token.is_empty());
-        let mut grant = self.authenticator.authenticate(token, request)?;
+        let blame = |error: ApiError| if token.is_some() { error.of_token() } else { error };
+        let mut grant = self.authenticator.authenticate(token, request).map_err(blame)?;
         if let Narrowing { session: Some(session) } = extract::query(request)? {
             grant.sessions =
                 Vec::from_iter(grant.caller().may_see(Some(&session)).then_some(session));
@@ -116,6 +121,14 @@ impl App {
         }
         self.store.write(key, write).await
     }
+}
+
+/// `GET /api/reach`: what the caller may read, by which a page tells a renewed token from another's.
+pub(crate) async fn reach(grant: Grant) -> impl IntoResponse {
+    let Grant { all, sessions, rooms, .. } = grant;
+    let [sessions, rooms] = [sessions, rooms].map(BTreeSet::from_iter);
+    let reach = json!({ "all": all, "sessions": sessions, "rooms": rooms });
+    ([(CACHE_CONTROL, "no-store")], Json(reach))
 }
 
 impl FromRequestParts<Arc<App>> for Grant {

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
 use porthole_core::RegistryError;
 use porthole_core::frames::Fault;
@@ -12,12 +13,19 @@ use serde_json::json;
 pub struct ApiError {
     status: StatusCode,
     fault: Fault,
+    /// A token was given, and it is what was refused.
+    of_token: bool,
 }
 
 impl ApiError {
     /// A refusal with this status, code and message.
     pub fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
-        Self { status, fault: Fault::new(code, message) }
+        Self { status, fault: Fault::new(code, message), of_token: false }
+    }
+
+    /// The same refusal, as one of the token that was given.
+    pub(crate) fn of_token(self) -> Self {
+        Self { of_token: true, ..self }
     }
 
     /// 401: the caller is not known.
@@ -53,7 +61,7 @@ impl From<RegistryError> for ApiError {
             Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };
-        Self { status, fault: error.into() }
+        Self { status, fault: error.into(), of_token: false }
     }
 }
 
@@ -66,7 +74,12 @@ impl From<ApiError> for Fault {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Fault { code, message, .. } = self.fault;
-        (self.status, Json(json!({ "error": { "code": code, "message": message } })))
-            .into_response()
+        // RFC 6750, section 3: a request with no token is told of no error.
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some(match self.of_token {
+            true => [(WWW_AUTHENTICATE, r#"Bearer realm="porthole", error="invalid_token""#)],
+            false => [(WWW_AUTHENTICATE, r#"Bearer realm="porthole""#)],
+        });
+        let body = Json(json!({ "error": { "code": code, "message": message } }));
+        (self.status, challenge, body).into_response()
     }
 }

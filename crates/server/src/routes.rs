@@ -29,6 +29,7 @@ pub fn router() -> Router<Arc<App>> {
         .route("/api/activities/{id}/ticket", post(download::ticket))
         .route("/api/activities/{id}/checkpoint", get(history::checkpoint))
         .route("/api/history", get(history::search))
+        .route("/api/reach", get(crate::access::reach))
         .route("/api/sessions", get(crate::board::sessions))
         .route("/api/sessions/{id}", patch(sessions::rename).delete(sessions::dispose))
 }

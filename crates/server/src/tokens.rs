@@ -7,6 +7,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{ApiError, Authenticator, Grant};
 
@@ -93,7 +94,8 @@ impl Tokens {
 
     /// The key of the activity that a ticket is for.
     pub(crate) fn redeem(&self, ticket: &str) -> Result<String, ApiError> {
-        Ok(self.verify::<Ticket>(ticket, Some(TICKET_AUDIENCE))?.activity)
+        let ticket = self.verify::<Ticket>(ticket, Some(TICKET_AUDIENCE));
+        Ok(ticket.map_err(ApiError::of_token)?.activity)
     }
 
     fn sign(&self, claims: &impl Serialize) -> String {
@@ -108,17 +110,48 @@ impl Tokens {
     ) -> Result<T, ApiError> {
         let mut rules = Validation::new(Algorithm::HS256);
         rules.required_spec_claims.clear();
-        (rules.leeway, rules.validate_nbf) = (0, true);
-        rules.aud = audience.map(|audience| [audience.to_owned()].into());
+        (rules.validate_exp, rules.validate_aud) = (false, false);
         let decoded = jsonwebtoken::decode(token, &self.checking, &rules);
-        decoded.map(|data| data.claims).map_err(|error| match error.kind() {
-            ErrorKind::ExpiredSignature => expired(),
+        let claims = decoded.map(|data| data.claims).map_err(|error| match error.kind() {
             ErrorKind::InvalidSignature => {
                 ApiError::unauthorized("the token was not signed with this server's secret")
             }
-            _ => ApiError::unauthorized(format!("the token is not valid: {error}")),
-        })
+            _ => invalid(error),
+        })?;
+        check_registered(&claims, audience)?;
+        T::deserialize(Value::Object(claims)).map_err(invalid)
     }
+}
+
+/// Checks the claims of RFC 7519, section 4.1. The library passes over any that it cannot read,
+/// and rounds times to whole seconds.
+fn check_registered(claims: &Map<String, Value>, audience: Option<&str>) -> Result<(), ApiError> {
+    for (name, value) in claims {
+        match name.as_str() {
+            "exp" | "nbf" | "iat" if !value.is_number() => {
+                return Err(invalid(format_args!("`{name}` must be a number of seconds")));
+            }
+            "iss" | "sub" | "jti" if !value.is_string() => {
+                return Err(invalid(format_args!("`{name}` must be a string")));
+            }
+            _ => {}
+        }
+    }
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+    let time = |name| claims.get(name).and_then(Value::as_f64);
+    if claims.get("aud") != audience.map(Value::from).as_ref() {
+        Err(invalid("its `aud` is not for this use"))
+    } else if time("exp").is_some_and(|exp| exp <= now) {
+        Err(expired())
+    } else if time("nbf").is_some_and(|nbf| nbf > now) {
+        Err(invalid("its `nbf` is in the future"))
+    } else {
+        Ok(())
+    }
+}
+
+fn invalid(cause: impl std::fmt::Display) -> ApiError {
+    ApiError::unauthorized(format!("the token is not valid: {cause}"))
 }
 
 pub(crate) fn expired() -> ApiError {
@@ -130,14 +163,40 @@ impl Authenticator for Tokens {
         let missing = || ApiError::unauthorized("a token is needed: Authorization: Bearer TOKEN");
         let Claims { all, sessions, rooms, produce, exp } =
             self.verify(token.ok_or_else(missing)?, None)?;
-        // The library reads whole seconds, and passes over an `exp` that is negative.
         let expires_at = exp.and_then(|exp| {
-            let since_epoch = Duration::try_from_secs_f64(exp.as_f64()?.max(0.0)).ok()?;
+            let since_epoch = Duration::try_from_secs_f64(exp.as_f64()?).ok()?;
             SystemTime::UNIX_EPOCH.checked_add(since_epoch)
         });
-        if expires_at.is_some_and(|at| at <= SystemTime::now()) {
-            return Err(expired());
-        }
         Ok(Grant { all, sessions, rooms, produce, expires_at })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::http::Request;
+    use serde_json::json;
+
+    use super::*;
+
+    fn accepts(claims: &Value) -> bool {
+        let (tokens, (request, ())) = (Tokens::new("secret"), Request::new(()).into_parts());
+        tokens.authenticate(Some(&tokens.sign(claims)), &request).is_ok()
+    }
+
+    #[test]
+    fn a_registered_claim_of_the_wrong_type_is_refused() {
+        let later = seconds_from_now(Duration::from_secs(600));
+        let sound =
+            json!({ "exp": later, "nbf": 1.5, "iat": 1, "iss": "i", "sub": "s", "jti": "j" });
+        assert!(accepts(&sound) && accepts(&json!({ "nbf": -1, "exp": 1e30, "other": [] })));
+        for name in ["exp", "nbf", "iat", "iss", "sub", "jti", "aud"] {
+            let other = if sound[name].is_number() { json!(later.to_string()) } else { json!(7) };
+            for wrong in [other, json!(null), json!(true), json!([later]), json!({})] {
+                assert!(!accepts(&json!({ name: wrong })), "{name}: {wrong}");
+            }
+        }
+        for untimely in [json!({ "nbf": later }), json!({ "nbf": 1e30 }), json!({ "exp": -1 })] {
+            assert!(!accepts(&untimely), "{untimely}");
+        }
     }
 }

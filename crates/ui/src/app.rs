@@ -15,8 +15,10 @@ mod sidebar;
 mod tab;
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use porthole_client::{Client, Connection, Options, Token};
 
+use crate::boxed::effect;
 use crate::lang::{Lang, words};
 use crate::live::Live;
 
@@ -26,14 +28,40 @@ pub fn App() -> impl IntoView {
     let token = link::token();
     let preferences = preferences::Preferences::load();
     provide_context(Signal::<Lang>::from(preferences.lang));
-    move || match token.get() {
-        Some(token) => connected(token, preferences).into_any(),
-        None => notices::locked(None).into_any(),
+    // Another viewer's token starts the whole page again, and a renewed one changes nothing.
+    let restart = Trigger::new();
+    move || {
+        restart.track();
+        let Some(first) = token.get_untracked() else {
+            token.track();
+            return notices::locked(None).into_any();
+        };
+        let live = Live::new(Client::connect(Options::new(
+            &link::server_url(),
+            Token::Fixed(first.clone()),
+        )));
+        follow_token(live, token, first, restart);
+        connected(live, preferences).into_any()
     }
 }
 
-fn connected(token: String, preferences: preferences::Preferences) -> impl IntoView {
-    let live = Live::new(Client::connect(Options::new(&link::server_url(), Token::Fixed(token))));
+fn follow_token(live: Live, token: ReadSignal<Option<String>>, first: String, restart: Trigger) {
+    let mut first = Some(first);
+    effect(move || {
+        let newest = token.get();
+        if first.take() == newest {
+            return;
+        }
+        let client = live.client();
+        spawn_local(async move {
+            if !client.renew(Token::Fixed(newest.unwrap_or_default())).await {
+                restart.notify();
+            }
+        });
+    });
+}
+
+fn connected(live: Live, preferences: preferences::Preferences) -> impl IntoView {
     provide_context(live);
     let route = route::Navigator::follow_address_bar();
     live.client().follow_events();

@@ -11,7 +11,7 @@ mod pulse;
 mod row;
 mod step;
 
-pub use card::{MessageCard, TaskCard};
+pub use card::{MessageCard, RoomCard, TaskCard};
 pub use dock::EventsPanel;
 pub use drawer::Drawer;
 use leptos::prelude::*;

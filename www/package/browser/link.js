@@ -1,4 +1,5 @@
 // Opens a wasm module's connection, and says in plain words why when it fails.
+import { Viewer } from "./viewer.js";
 
 /** @import { ConnectionState, Token } from "../types/data.js" */
 /** @typedef {{state: ConnectionState["state"], why?: [english: string, chinese: string]}} Standing */
@@ -35,6 +36,8 @@ export function loader(load) {
 }
 
 /**
+ * When the token turns out to be another viewer's, `open` is called again. What used the socket
+ * before must let go of it then, with all that it gave.
  * @template Module
  * @template {Socket} Opened
  * @param {object} options
@@ -43,16 +46,37 @@ export function loader(load) {
  * @param {() => Promise<Module>} options.load
  * @param {(module: Module, url: string, token: Token, changed: () => void) => Opened} options.open
  * @param {(standing: Standing) => void} options.report
- * @returns {() => void} closes it
+ * @returns {{close(): void, setToken(token: Token | null | undefined): void}}
  */
 export function openLink({ url, token, load, open, report }) {
   /** @type {Opened | undefined} */
   let socket;
+  /** @type {Viewer | undefined} */
+  let viewer;
   let [closed, changes] = [false, 0];
   /** @param {Standing} standing */
   const tell = (standing) => closed || report(standing);
   // A reader who comes back should not sit out the back-off.
   const retry = () => socket?.reconnect();
+
+  /** @type {(module: Module, server: string, viewer: Viewer) => void} */
+  function connect(module, server, viewer) {
+    if (closed) return;
+    const before = socket;
+    socket = open(module, server, viewer.supply(), async () => {
+      const [change, [state, reason]] = [++changes, /** @type {Opened} */ (socket).standing()];
+      if (state === "refused") {
+        viewer.refused();
+        return tell(refused(`Porthole cannot connect: ${reason}`, `Porthole 无法连接：${reason}`));
+      }
+      const why = state === "lost" ? await whyLost(server) : undefined;
+      if (change === changes) tell({ state, why });
+    });
+    if (!before) return;
+    before.free();
+    changes++;
+    tell(CONNECTING);
+  }
 
   async function start() {
     const server = serverAddress(url);
@@ -62,24 +86,27 @@ export function openLink({ url, token, load, open, report }) {
     }
     const module = await load();
     if (closed) return;
-    socket = open(module, server, tidy(token), async () => {
-      const [change, [state, reason]] = [++changes, /** @type {Opened} */ (socket).standing()];
-      if (state === "refused") return tell(refused(`Porthole cannot connect: ${reason}`, `Porthole 无法连接：${reason}`));
-      const why = state === "lost" ? await whyLost(server) : undefined;
-      if (change === changes) tell({ state, why });
-    });
+    viewer = new Viewer(server, token, (viewer) => connect(module, server, viewer));
+    connect(module, server, viewer);
     for (const type of ["focus", "online"]) addEventListener(type, retry);
   }
   Promise.resolve()
     .then(start)
     .catch((error) => tell(refused(`Porthole cannot load: ${error}`, `Porthole 无法加载：${error}`)));
 
-  return () => {
-    closed = true;
-    if (!socket) return;
-    for (const type of ["focus", "online"]) removeEventListener(type, retry);
-    socket.free();
-    socket = undefined;
+  return {
+    setToken(next) {
+      if (next === token) return;
+      token = next;
+      viewer?.replace(next).then((isNew) => isNew && retry());
+    },
+    close() {
+      closed = true;
+      if (!socket) return;
+      for (const type of ["focus", "online"]) removeEventListener(type, retry);
+      socket.free();
+      socket = undefined;
+    },
   };
 }
 
@@ -88,19 +115,6 @@ export function openLink({ url, token, load, open, report }) {
  * @returns {Standing}
  */
 export const refused = (...why) => ({ state: "refused", why });
-
-/**
- * A token with no spaces around it. Requests that need one at the same time share one call.
- * @param {Token | null | undefined} token
- * @returns {Token}
- */
-function tidy(token) {
-  if (typeof token !== "function") return String(token ?? "").trim();
-  /** @type {Promise<string> | undefined} */
-  let fetching;
-  const fetched = async () => String(await token()).trim();
-  return () => (fetching ??= fetched().finally(() => (fetching = undefined)));
-}
 
 /**
  * The server's address with no slash at its end. A path alone is on the page's own origin.

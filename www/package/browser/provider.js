@@ -22,9 +22,8 @@ export class ProviderElement extends BaseElement {
   #supply = { standing: CONNECTING, members: new Set() };
   /** @type {Token | null | undefined} */
   #token;
-  /** @type {{settings: string, close: () => void} | undefined} */
+  /** @type {({url: string} & ReturnType<typeof openLink>) | undefined} */
   #link;
-  #fetchToken = () => (typeof this.#token === "function" ? this.#token() : "");
 
   constructor() {
     super();
@@ -79,17 +78,14 @@ export class ProviderElement extends BaseElement {
   }
 
   #update() {
-    // Another string may be another viewer's. Another function is what React gives at each render.
-    const token = typeof this.#token === "function" ? this.#fetchToken : this.#token;
-    const settings = this.isConnected ? JSON.stringify([this.url, token === this.#fetchToken || token]) : undefined;
-    if (settings === this.#link?.settings) return;
+    if (this.isConnected && this.url === this.#link?.url) return this.#link.setToken(this.#token);
     this.#change({ hub: undefined, standing: CONNECTING });
     this.#link?.close();
     this.#link = undefined;
-    if (!settings) return;
-    const close = openLink({
+    if (!this.isConnected) return;
+    const link = openLink({
       url: this.url,
-      token,
+      token: this.#token,
       load,
       open: ({ Hub }, ...server) => {
         const hub = new Hub(...server);
@@ -98,7 +94,7 @@ export class ProviderElement extends BaseElement {
       },
       report: (standing) => this.#change({ standing }),
     });
-    this.#link = { settings, close };
+    this.#link = { url: this.url, ...link };
   }
 
   /** @param {Partial<Supply>} change */

@@ -54,6 +54,8 @@ export interface EventRow {
   readonly room?: string;
   readonly task?: Task;
   readonly done?: boolean;
+  /** Set on a row that the tokens of its room are not given. */
+  readonly audience?: "owner";
   /** The `callId` of the tool call's activity, and its session. */
   readonly call?: string;
   readonly session?: string;

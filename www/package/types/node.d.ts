@@ -51,6 +51,8 @@ export interface EventDraft {
   kind?: EventKind;
   room?: string;
   task?: Task;
+  /** `owner` withholds the row from the tokens of its room. */
+  audience?: "room" | "owner";
   /** The `callId` of the activity that the row opens onto, and that activity's session. */
   call?: string;
   session?: string;

@@ -53,6 +53,7 @@ export interface PortholeEventsElement extends HTMLElement {
 
 export interface PortholeCardElement extends HTMLElement {
   event: string | undefined;
+  room: string | undefined;
 }
 
 declare global {

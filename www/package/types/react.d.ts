@@ -27,7 +27,7 @@ declare module "react" {
       "porthole-terminal": Props<"porthole-terminal", TerminalAttributes>;
       "porthole-drawer": Props<"porthole-drawer", { room: string }>;
       "porthole-events": Props<"porthole-events", { room?: string }>;
-      "porthole-card": Props<"porthole-card", { event: string }>;
+      "porthole-card": Props<"porthole-card", { event: string; room?: string }>;
     }
   }
 }

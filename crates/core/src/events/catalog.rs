@@ -1,179 +1,222 @@
 //! What the whole journal says about each task and room, and what of it a fence lets through.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::live::Live;
-use super::{EventsFrame, Fence, Outcome, Room, Row, Summary, Task, TaskState};
+use super::namesakes::{Namesakes, Record};
+use super::{EventsFrame, Fence, Room, Row, Summary, TaskState};
 
 /// Everything known of the journal but the text of its finished rows.
 #[derive(Debug, Default)]
 pub struct Catalog {
-    tasks: HashMap<String, Record>,
+    /// By id. Each room chooses its own, so a task is an id in a room.
+    tasks: HashMap<String, Namesakes>,
+    /// From every row.
+    whole: Digest,
+    /// From the rows that are not private, so that those leave no trace in what a room is told.
+    shared: Digest,
+}
+
+#[derive(Debug, Default)]
+struct Digest {
     rooms: crate::SortedMap<String, Room>,
     live: Live,
 }
 
-#[derive(Debug, Default)]
-struct Record {
-    /// Nothing stops a writer from filing one task's rows under several rooms, and what each
-    /// room was told must stay apart.
-    parts: Vec<Part>,
-    /// The first done row, and the room that it names.
-    ending: Option<(Option<String>, Outcome)>,
-    /// The start and the row count from the first summary, which outlive deleted archives.
-    totals: Option<(f64, u64)>,
-}
-
-#[derive(Debug)]
-struct Part {
-    room: Option<String>,
-    task: Task,
-    started: f64,
-    rows: u64,
-}
-
-impl Record {
-    fn part(&mut self, room: Option<&String>, task: &Task, ts: f64) -> &mut Part {
-        let known = self.parts.iter().position(|part| part.room.as_ref() == room);
-        let index = known.unwrap_or_else(|| {
-            self.parts.push(Part { room: room.cloned(), task: task.clone(), started: ts, rows: 0 });
-            self.parts.len() - 1
-        });
-        let part = &mut self.parts[index];
-        part.task.complete_from(task);
-        part.started = part.started.min(ts);
-        part
-    }
-
-    /// The room of a row that names `own`. A task of several rooms lends none, lest it be wrong.
-    fn resolve<'a>(&'a self, own: Option<&'a str>) -> Option<&'a str> {
-        let mut rooms = self.parts.iter().filter_map(|part| part.room.as_deref());
-        own.or_else(|| rooms.next().filter(|_| rooms.next().is_none()))
-    }
-
-    fn state(&self, fence: &Fence) -> Option<TaskState> {
-        let admits = |room: &Option<String>| fence.admits(self.resolve(room.as_deref()));
-        let mut parts = self.parts.iter().filter(|part| admits(&part.room));
-        let first = parts.next()?;
-        let mut state = TaskState {
-            task: first.task.clone(),
-            room: self.resolve(first.room.as_deref()).map(str::to_owned),
-            started: first.started,
-            rows: first.rows,
-            done: self.ending.is_some(),
-            outcome: self.ending.clone().filter(|(room, _)| admits(room)).map(|(_, end)| end),
-        };
-        for part in parts {
-            state.task.complete_from(&part.task);
-            state.room = state.room.or_else(|| part.room.clone());
-            state.started = state.started.min(part.started);
-            state.rows += part.rows;
-        }
-        if let (Some((started, rows)), Some(_)) = (self.totals, &state.outcome) {
-            (state.started, state.rows) = (state.started.min(started), state.rows.max(rows));
-        }
-        Some(state)
-    }
-}
-
 impl Catalog {
+    fn digest(&self, fence: &Fence) -> &Digest {
+        if fence.admits_private() { &self.whole } else { &self.shared }
+    }
+
+    fn digests(&mut self, private: bool) -> impl Iterator<Item = &mut Digest> {
+        [&mut self.whole].into_iter().chain((!private).then_some(&mut self.shared))
+    }
+
+    fn namesakes(&mut self, id: &str, room: &Option<String>) -> &mut Namesakes {
+        self.tasks.entry(id.to_owned()).or_insert_with(|| Namesakes::starting_in(room.clone()))
+    }
+
+    fn record(&self, room: Option<&str>, id: &str) -> Option<&Record> {
+        self.tasks.get(id)?.get(room)
+    }
+
     /// Takes in the journal's next row.
-    pub fn add_row(&mut self, row: Row) {
-        let mut finished = false;
+    pub fn add_row(&mut self, mut row: Row) {
+        let private = row.is_private();
+        self.digests(private).for_each(|digest| Room::note_row(&mut digest.rooms, &row));
         if let Some(task) = &row.task {
-            let record = self.tasks.entry(task.id.clone()).or_default();
-            record.part(row.room.as_ref(), task, row.ts).rows += 1;
-            finished = record.ending.is_some();
-            if row.done && !finished {
-                let outcome = Outcome { ts: row.ts, line: row.line.clone(), status: row.mishap() };
-                record.ending = Some((row.room.clone(), outcome));
+            let filed = self.namesakes(&task.id, &row.room).add_row(&row, task);
+            row.room = self.room_taken(&row).map(str::to_owned);
+            for Digest { live, .. } in self.digests(false) {
+                if filed.adopted {
+                    live.adopt(&task.id, &row.room);
+                }
+                for room in filed.closed.iter().chain(row.done.then_some(&row.room)) {
+                    live.close(room.as_deref(), &task.id);
+                }
+            }
+            if !filed.live {
+                return;
             }
         }
-        Room::note_row(&mut self.rooms, &row);
-        if !finished {
-            self.live.push(Arc::new(row));
-        }
+        let row = Arc::new(row);
+        self.digests(private).for_each(|digest| digest.live.push(row.clone()));
     }
 
-    /// Takes in a line of the summaries file.
+    /// Takes in a line of the summaries file, after its done row if that is still kept.
     pub fn add_summary(&mut self, summary: Summary) {
-        let Summary { ts, started, rows, line, task, room, .. } = summary;
-        if let Some(room) = &room {
-            Room::note(&mut self.rooms, room, ts, &line, Some(&task));
+        self.add_summary_as(summary, false);
+    }
+
+    /// The same, of a line that may say that it is [private](Row::is_private).
+    pub fn add_summary_as(&mut self, summary: Summary, private: bool) {
+        let Summary { ts, line, task, room, .. } = &summary;
+        let private = private || self.namesakes(&task.id, room).has_private_end(*ts, line);
+        if let Some(room) = room {
+            for digest in self.digests(private) {
+                Room::note(&mut digest.rooms, room, *ts, line, Some(task));
+            }
         }
-        self.live.close(&task.id);
-        let record = self.tasks.entry(task.id.clone()).or_default();
-        record.part(room.as_ref(), &task, started);
-        record.totals.get_or_insert((started, rows));
-        record.ending.get_or_insert((room, Outcome { ts, line, status: None }));
+        let (id, room) = (task.id.clone(), room.clone());
+        let room = self.namesakes(&id, &room).add_summary(summary, private);
+        self.digests(false).for_each(|digest| digest.live.close(room.as_deref(), &id));
     }
 
-    /// The room of a row or summary: its `own`, else its task's.
+    /// The room of a new row: its `own`, else that of the only task with this id.
     pub fn room_of<'a>(&'a self, own: Option<&'a str>, task: Option<&str>) -> Option<&'a str> {
-        task.and_then(|id| self.tasks.get(id)).map_or(own, |record| record.resolve(own))
+        own.or_else(|| self.tasks.get(task?)?.only()?.room.as_deref())
     }
 
-    /// The row with its room resolved, if that room is inside the fence.
+    /// The room of a row that has been taken in. A later task of the same id does not change it.
+    fn room_taken<'a>(&'a self, row: &'a Row) -> Option<&'a str> {
+        let lent = || self.tasks.get(row.task_id()?)?.room_lent_to(row.ts, &row.line);
+        row.room.as_deref().or_else(lent)
+    }
+
+    fn admits(&self, row: &Row, fence: &Fence) -> bool {
+        fence.admits(self.room_taken(row)) && (fence.admits_private() || !row.is_private())
+    }
+
+    /// The row with its room resolved, if a viewer inside the fence may read it.
     pub fn admit(&self, mut row: Row, fence: &Fence) -> Option<Row> {
-        row.room = self.room_of(row.room.as_deref(), row.task_id()).map(str::to_owned);
-        fence.admits(row.room.as_deref()).then_some(row)
+        row.room = self.room_taken(&row).map(str::to_owned);
+        self.admits(&row, fence).then_some(row)
     }
 
-    /// Whether a writer inside `fence` may add `row`. A task with a row outside is not theirs to
-    /// add to: they could close it, or draw its later rows into their own room.
+    /// The summary as a viewer inside the fence may read it, with totals of no other rows.
+    pub fn admit_summary(&self, summary: Summary, fence: &Fence) -> Option<Summary> {
+        let Summary { ts, line, task, room, .. } = &summary;
+        let namesakes = self.tasks.get(&task.id)?;
+        let record =
+            namesakes.get(room.as_deref().or_else(|| namesakes.room_lent_to(*ts, line)))?;
+        let TaskState { started, rows, .. } = namesakes.state(record, fence)?;
+        if fence.admits_private() {
+            Some(summary)
+        } else if namesakes.has_private_end(*ts, line) {
+            None
+        } else if namesakes.is_mixed(record) {
+            Some(Summary { started, rows, ..summary })
+        } else {
+            Some(summary)
+        }
+    }
+
+    /// The rooms inside the fence that can tell that they have a task with this id.
+    pub fn rooms_with<'a>(&'a self, task: &'a str, fence: &'a Fence) -> Vec<&'a str> {
+        match fence {
+            Fence::Workspace => {
+                let records = self.tasks.get(task).into_iter().flat_map(Namesakes::all);
+                records.filter_map(|record| record.room.as_deref()).collect()
+            }
+            Fence::Rooms(rooms) => {
+                let has =
+                    |room: &&str| self.record(Some(room), task).is_some_and(Record::is_shared);
+                rooms.iter().map(String::as_str).filter(has).collect()
+            }
+        }
+    }
+
+    /// Whether a writer inside `fence` may add `row`. Nothing outside the fence counts, so the
+    /// answer tells nothing of it. A writer of some rooms only must then give the row its room,
+    /// and set it [apart](Row::is_apart) unless it [joins](Self::joins) a task.
     pub fn may_write(&self, row: &Row, fence: &Fence) -> bool {
-        let record = row.task_id().and_then(|id| self.tasks.get(id));
-        fence.admits(self.room_of(row.room.as_deref(), row.task_id()))
-            && record.is_none_or(|record| {
-                record.parts.iter().all(|part| fence.admits(record.resolve(part.room.as_deref())))
-            })
+        fence.admits(row.room.as_deref())
+            || row.room.is_none()
+                && row.task_id().is_some_and(|id| self.rooms_with(id, fence).len() == 1)
     }
 
-    /// Whether the task has a row or a summary.
+    /// Whether this room has the task in the open, from a row that is not [apart](Row::is_apart).
+    pub fn joins(&self, room: &str, task: &str) -> bool {
+        self.record(Some(room), task).is_some_and(|record| record.is_shared() && !record.apart)
+    }
+
+    /// Whether a task with this id has a row or a summary, in any room.
     pub fn knows(&self, task: &str) -> bool {
         self.tasks.contains_key(task)
     }
 
+    /// Whether a row of this room and task would not be the task's first.
+    pub fn knows_in(&self, room: Option<&str>, task: &str) -> bool {
+        self.tasks.get(task).is_some_and(|it| it.get(room).is_some() || it.awaits_room(None))
+    }
+
     /// The tasks inside the fence, oldest first; with `event`, only those of that message.
     pub fn tasks(&self, fence: &Fence, event: Option<&str>) -> Vec<TaskState> {
-        let is_wanted = |task: &Task| event.is_none() || task.event.as_deref() == event;
-        let records =
-            self.tasks.values().filter(|record| record.parts.iter().any(|p| is_wanted(&p.task)));
-        let mut states: Vec<_> = records.filter_map(|record| record.state(fence)).collect();
-        states.retain(|state| is_wanted(&state.task));
-        states.sort_by(|a, b| a.started.total_cmp(&b.started).then(a.task.id.cmp(&b.task.id)));
+        let mut states = Vec::new();
+        for namesakes in self.tasks.values() {
+            let records = namesakes.all().filter(|it| event.is_none_or(|event| it.is_of(event)));
+            states.extend(records.filter_map(|record| namesakes.state(record, fence)));
+        }
+        states.retain(|state| event.is_none() || state.task.event.as_deref() == event);
+        states.sort_by(|a, b| {
+            let by_name = || (&a.task.id, &a.room).cmp(&(&b.task.id, &b.room));
+            a.started.total_cmp(&b.started).then_with(by_name)
+        });
         states
     }
 
     /// The rooms inside the fence.
     pub fn rooms(&self, fence: &Fence) -> Vec<Room> {
-        self.rooms.values().filter(|room| fence.admits(Some(&room.id))).cloned().collect()
+        let rooms = self.digest(fence).rooms.values();
+        rooms.filter(|room| fence.admits(Some(&room.id))).cloned().collect()
     }
 
     /// The newest row of each open task inside the fence.
     pub fn newest_steps(&self, fence: &Fence) -> Vec<Row> {
-        self.live.newest().filter_map(|row| self.admit(row.clone(), fence)).collect()
+        self.digest(fence).live.newest().filter(|row| self.admits(row, fence)).cloned().collect()
     }
 
     /// The rows that a viewer may find live, whatever its clock says, oldest first.
     pub fn live_rows(&self) -> Vec<Row> {
-        self.live.candidates()
+        self.live_rows_inside(&Fence::Workspace)
+    }
+
+    /// The same for a viewer inside the fence.
+    pub fn live_rows_inside(&self, fence: &Fence) -> Vec<Row> {
+        let mut rows = self.digest(fence).live.candidates();
+        rows.retain(|row| self.admits(row, fence));
+        rows
     }
 
     /// What a viewer inside the fence learns from `rows`, which the catalog has already taken in.
-    /// A done row outside the fence stays outside, but its task is still reported as done.
+    /// A done row that it may not read is withheld, but its task is still reported as done.
     pub fn frame(&self, rows: &[Row], fence: &Fence) -> EventsFrame {
-        let touched: BTreeSet<_> = rows
-            .iter()
-            .filter(|row| {
-                row.done || fence.admits(self.room_of(row.room.as_deref(), row.task_id()))
-            })
-            .filter_map(Row::task_id)
-            .collect();
+        let mut touched = BTreeMap::new();
+        for row in rows {
+            let Some((id, namesakes)) = row.task_id().and_then(|id| self.tasks.get_key_value(id))
+            else {
+                continue;
+            };
+            let own = namesakes.get(self.room_taken(row)).filter(|_| self.admits(row, fence));
+            let all = row.done.then(|| namesakes.all()).into_iter().flatten();
+            for record in all.filter(|record| record.is_ended_by(row)).chain(own) {
+                touched.insert((id, &record.room), (namesakes, record));
+            }
+        }
         EventsFrame {
             rows: rows.iter().filter_map(|row| self.admit(row.clone(), fence)).collect(),
-            tasks: touched.into_iter().filter_map(|id| self.tasks.get(id)?.state(fence)).collect(),
+            tasks: touched.into_values().filter_map(|(all, one)| all.state(one, fence)).collect(),
             ..EventsFrame::default()
         }
     }

@@ -20,8 +20,13 @@ impl Fence {
         }
     }
 
+    /// Whether [private](super::Row::is_private) rows are inside.
+    pub fn admits_private(&self) -> bool {
+        *self == Self::Workspace
+    }
+
     /// Narrows the fence to the room that a request asks for, if it asks for one.
-    /// A foreign room then looks like an empty one.
+    /// A foreign room then looks like an empty one, and private rows are outside.
     pub fn narrowed(self, room: Option<&str>) -> Self {
         let Some(room) = room else { return self };
         Self::Rooms(self.admits(Some(room)).then(|| room.to_owned()).into_iter().collect())

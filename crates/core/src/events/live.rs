@@ -27,22 +27,30 @@ impl LiveRow {
     pub const MOST: usize = 500;
 }
 
+/// A task's id and its room.
+pub(super) type TaskKey = (String, Option<String>);
+
+pub(super) fn task_key(room: Option<&str>, task: &str) -> TaskKey {
+    (task.to_owned(), room.map(str::to_owned))
+}
+
 /// Rows with their place in the order of arrival.
 type Group = VecDeque<(u64, Arc<Row>)>;
 
 /// The rows that may be live. Its owner knows which tasks are finished, and keeps theirs out.
 #[derive(Debug, Default)]
 pub(super) struct Live {
-    by_task: SortedMap<String, Group>,
+    by_task: SortedMap<TaskKey, Group>,
     loose_by_room: SortedMap<String, Group>,
     pushed: u64,
 }
 
 impl Live {
     pub fn push(&mut self, row: Arc<Row>) {
+        let room = row.room.as_deref();
         let group = match row.task_id() {
-            Some(id) if row.done => return self.close(id),
-            Some(id) => self.by_task.get_or_insert_with(id.to_owned(), Group::new),
+            Some(id) if row.done => return self.close(room, id),
+            Some(id) => self.by_task.get_or_insert_with(task_key(room, id), Group::new),
             // Such as the end of a session: news for the board, and no work under way.
             None if row.agent.is_some() => return,
             None => self
@@ -56,8 +64,16 @@ impl Live {
         group.push_back((self.pushed, row));
     }
 
-    pub fn close(&mut self, task: &str) {
-        self.by_task.remove(task);
+    pub fn close(&mut self, room: Option<&str>, task: &str) {
+        self.by_task.remove(&task_key(room, task));
+    }
+
+    /// Gives a room to the rows of a task that had none.
+    pub fn adopt(&mut self, task: &str, room: &Option<String>) {
+        if let Some(mut group) = self.by_task.remove(&task_key(None, task)) {
+            group.iter_mut().for_each(|(_, row)| Arc::make_mut(row).room.clone_from(room));
+            self.by_task.insert(task_key(room.as_deref(), task), group);
+        }
     }
 
     /// The rows that are live at `now` and that `wanted` accepts, oldest first.
@@ -89,8 +105,8 @@ impl Live {
     }
 
     /// The live rows of one task, oldest first.
-    pub fn of_task(&self, task: &str) -> Vec<LiveRow> {
-        let rows = self.by_task.get(task).into_iter().flatten().enumerate();
+    pub fn of_task(&self, room: Option<&str>, task: &str) -> Vec<LiveRow> {
+        let rows = self.by_task.get(&task_key(room, task)).into_iter().flatten().enumerate();
         rows.map(|(index, (_, row))| LiveRow { row: row.clone(), first: index == 0 }).collect()
     }
 

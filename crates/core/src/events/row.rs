@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::marks::{OWNER, Spelt};
 use crate::{SessionState, Status};
 
 /// What a row tells.
@@ -48,7 +49,7 @@ impl Kind {
 /// The user's message that a row belongs to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
-    /// Rows with the same id belong together, whatever else they say.
+    /// Rows of one room with the same id belong together, whatever else they say.
     pub id: String,
     /// The sender.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -104,44 +105,34 @@ pub struct AgentStatus {
 
 /// One narrated event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(from = "Spelt", into = "Spelt")]
 pub struct Row {
     /// Seconds since the epoch. The journal's order, not this, is the order of rows.
     pub ts: f64,
     /// Plain text.
     pub line: String,
     /// What the row tells.
-    #[serde(default)]
     pub kind: Kind,
     /// The conversation that the row shows in.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub room: Option<String>,
     /// The message that the row belongs to.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
     /// Set on done rows.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub done: bool,
     /// The tool call's id, which its activity has as `correlation.callId`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
     /// The agent's session that made the call.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
     /// The tool that was called.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     /// On the rows of a session that is its own room, where it stands now.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentStatus>,
     /// What tells a posted row from a retry of it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// Counts the rows that Porthole's writer has written. Other writers' rows have none.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub seq: Option<u64>,
-    /// Names the row to viewers. The server sets it; it is not in the files.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    /// Names the row to viewers. The server sets it; it is not in the files. It also carries
+    /// the row's marks: read it with [`id`](Self::id), and set it with [`named`](Self::named).
     pub row_id: String,
 }
 
@@ -204,12 +195,17 @@ impl Summary {
     }
 }
 
-/// Another writer may use `tool` or `agent` for something else, which must not cost it the row.
+/// Another writer may use these names for something else, which must not cost it the row.
 fn without_foreign_fields(line: &[u8]) -> Option<Row> {
     let mut fields: serde_json::Map<_, _> = parse_object(line)?;
     fields.retain(|name, value| match name.as_str() {
         "tool" => value.is_string(),
         "agent" => AgentStatus::deserialize(&*value).is_ok(),
+        "apart" => value.is_boolean(),
+        "audience" if !value.is_string() && !value.is_null() => {
+            *value = OWNER.into();
+            true
+        }
         _ => true,
     });
     serde_json::from_value(fields.into()).ok()

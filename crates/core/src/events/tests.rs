@@ -128,16 +128,92 @@ fn a_done_row_in_another_room_closes_the_task_without_showing() {
 }
 
 #[test]
-fn a_writer_cannot_add_to_a_task_outside_its_fence() {
+fn a_writer_is_judged_by_what_is_inside_its_fence_alone() {
     let mut pair = Pair::new(rooms(&["a"]));
     pair.write(1.0, "processing a ours x");
+    pair.write(1.0, "processing b ours x");
     pair.write(1.0, "processing b theirs x");
     pair.write(1.0, "processing - roomless x");
     let may = |text| pair.catalog.may_write(&row(2.0, text), &pair.fence);
-    assert!(may("done - ours x") && may("notice a new x") && may("notice a - x"));
-    for text in ["done a theirs x", "done a roomless x", "notice b ours x", "notice - - x"] {
+    for text in ["done - ours x", "notice a new x", "notice a - x", "done a theirs x"] {
+        assert!(may(text), "{text}");
+    }
+    for text in ["done - theirs x", "done - roomless x", "notice b ours x", "notice - - x"] {
         assert!(!may(text), "{text}");
     }
+}
+
+#[test]
+fn tasks_of_one_id_in_two_rooms_are_two_tasks() {
+    for fence in [Fence::Workspace, rooms(&["a", "b"]), rooms(&["b"])] {
+        let mut pair = Pair::new(fence);
+        pair.write(1.0, "processing a t one");
+        pair.write(2.0, "processing b t two");
+        pair.write(3.0, "done a t replied");
+        pair.write(4.0, "working b t three");
+        assert_eq!(pair.drawer("b", 5.0), ["#two", "three"]);
+        assert!(pair.drawer("a", 5.0).is_empty());
+        let state = pair.view.task_in(Some("b"), "t").unwrap();
+        assert_eq!((state.started, state.rows, state.done), (2.0, 2, false));
+        assert_eq!(pair.view.live_of_task_in(Some("b"), "t").len(), 2);
+        assert_eq!(pair.catalog.newest_steps(&pair.fence), [row(4.0, "working b t three")]);
+    }
+}
+
+#[test]
+fn a_row_with_no_room_stays_with_the_task_that_it_came_to() {
+    let mut pair = Pair::new(Fence::Workspace);
+    pair.write(1.0, "processing - t first");
+    pair.write(2.0, "working a t second");
+    assert_eq!(pair.drawer("a", 2.0), ["#first", "second"]);
+    assert_eq!(pair.view.tasks().count(), 1);
+    pair.write(3.0, "done - t replied");
+    pair.write(4.0, "processing b t theirs");
+    pair.write(5.0, "working - t whose?");
+    assert_eq!(pair.drawer("b", 5.0), ["#theirs"]);
+    let room_of = |ts, text| pair.catalog.admit(row(ts, text), &Fence::Workspace).unwrap().room;
+    assert_eq!(room_of(1.0, "processing - t first").as_deref(), Some("a"));
+    assert_eq!(room_of(3.0, "done - t replied").as_deref(), Some("a"));
+    assert_eq!(room_of(5.0, "working - t whose?"), None);
+
+    pair.write(6.0, "processing c t third");
+    assert!(pair.write(7.0, "done - t which?").tasks.is_empty());
+    pair.write(8.0, "done c t replied");
+    pair.write(9.0, "done - t the last one");
+    let [state] = &pair.catalog.tasks(&rooms(&["b"]), None)[..] else { panic!("one task") };
+    assert_eq!((state.done, &state.outcome), (true, &None));
+}
+
+#[test]
+fn any_audience_but_the_room_is_private_and_stays_so_in_json() {
+    let parse = |audience: &str| {
+        Row::parse(format!(r#"{{"ts":1,"line":"x","audience":{audience}}}"#).as_bytes()).unwrap()
+    };
+    for audience in [r#""room""#, r#"" Room ""#, "null"] {
+        assert_eq!(parse(audience), Row::new(1.0, Kind::Notice, "x"));
+    }
+    for audience in [r#""owner""#, r#""selected_members""#, r#""""#, r#"["room"]"#, "7", "false"] {
+        let json = serde_json::to_string(&parse(audience).named("1f")).unwrap();
+        assert_eq!(
+            json,
+            r#"{"ts":1.0,"line":"x","kind":"notice","audience":"owner","rowId":"1f"}"#
+        );
+        assert!(serde_json::from_str::<Row>(&json).unwrap().is_private());
+    }
+}
+
+#[test]
+fn private_rows_do_not_push_out_those_of_the_room() {
+    let mut pair = Pair::new(rooms(&["a"]));
+    pair.write(0.0, "processing a t ours");
+    for step in 0..LiveRow::MOST {
+        let mut private = row(step as f64, "working a t private");
+        private.restrict_to("owner");
+        pair.catalog.add_row(private.clone());
+        assert_eq!(pair.catalog.frame(&[private], &pair.fence), EventsFrame::default());
+    }
+    assert_eq!(pair.catalog.live_rows_inside(&pair.fence), [row(0.0, "processing a t ours")]);
+    assert_eq!(pair.catalog.rooms(&pair.fence)[0].ts, 0.0);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::live::Live;
+use super::live::{Live, TaskKey, task_key};
 use super::{EventsFrame, EventsRequest, LiveRow, Room, Row, TaskState};
 use crate::SortedMap;
 use crate::frames::Fault;
@@ -17,8 +17,8 @@ pub struct EventsView {
     cursor: Option<String>,
     live: Live,
     rooms: SortedMap<String, Room>,
-    tasks: SortedMap<String, TaskState>,
-    task_of_event: SortedMap<String, String>,
+    tasks: SortedMap<TaskKey, TaskState>,
+    task_of_event: SortedMap<String, TaskKey>,
     recent: VecDeque<Arc<Row>>,
     /// How many rows have ever entered `recent`.
     arrived: u64,
@@ -51,7 +51,7 @@ impl EventsView {
         frame.tasks.into_iter().for_each(|state| self.set_task(state));
         for row in frame.rows.into_iter().map(Arc::new) {
             Room::note_row(&mut self.rooms, &row);
-            if !row.task_id().and_then(|id| self.task(id)).is_some_and(|state| state.done) {
+            if !self.task_of_row(&row).is_some_and(|state| state.done) {
                 self.live.push(row.clone());
             }
             if following {
@@ -77,22 +77,30 @@ impl EventsView {
     pub fn add_tasks(&mut self, states: Vec<TaskState>) {
         for state in states {
             // An open task that the stream has not named yet is about to be.
-            if state.done && self.task(&state.task.id).is_none() {
+            if state.done && self.task_in(state.room.as_deref(), &state.task.id).is_none() {
                 self.set_task(state);
             }
         }
     }
 
     fn set_task(&mut self, state: TaskState) {
+        let (room, id) = (state.room.as_deref(), &state.task.id);
+        let key = task_key(room, id);
+        // An open task with no room takes the first that one of its rows names, and keeps its start.
+        let is_same = |it: &TaskState| !it.done && it.started >= state.started;
+        if room.is_some() && self.task_in(None, id).is_some_and(is_same) {
+            self.tasks.remove(&task_key(None, id));
+            self.live.adopt(id, &state.room);
+        }
         if state.done {
-            self.live.close(&state.task.id);
+            self.live.close(room, id);
         }
         if let Some(event) = &state.task.event
             && self.task_of_event(event).is_none_or(|other| other.started <= state.started)
         {
-            self.task_of_event.insert(event.clone(), state.task.id.clone());
+            self.task_of_event.insert(event.clone(), key.clone());
         }
-        self.tasks.insert(state.task.id.clone(), state);
+        self.tasks.insert(key, state);
     }
 
     fn remember(&mut self, row: Arc<Row>) {
@@ -123,9 +131,14 @@ impl EventsView {
         self.live.rows(now, |row| row.room.as_deref() == Some(room))
     }
 
-    /// The rows of an open task, oldest first.
+    /// The rows of the [`task`](Self::task) with this id while it is open, oldest first.
     pub fn live_of_task(&self, task: &str) -> Vec<LiveRow> {
-        self.live.of_task(task)
+        self.live_of_task_in(self.task(task).and_then(|it| it.room.as_deref()), task)
+    }
+
+    /// The rows of a room's open task, oldest first.
+    pub fn live_of_task_in(&self, room: Option<&str>, task: &str) -> Vec<LiveRow> {
+        self.live.of_task(room, task)
     }
 
     /// The newest row of each open task.
@@ -143,14 +156,33 @@ impl EventsView {
         self.tasks.values()
     }
 
-    /// The task with this id.
+    /// The newest task with this id, in any room.
     pub fn task(&self, id: &str) -> Option<&TaskState> {
-        self.tasks.get(id)
+        self.tasks().filter(|it| it.task.id == id).max_by(|a, b| a.started.total_cmp(&b.started))
+    }
+
+    /// A room's task with this id.
+    pub fn task_in(&self, room: Option<&str>, id: &str) -> Option<&TaskState> {
+        self.tasks.get(&task_key(room, id))
+    }
+
+    /// The task that a row belongs to.
+    pub fn task_of_row(&self, row: &Row) -> Option<&TaskState> {
+        self.task_in(row.room.as_deref(), row.task_id()?)
     }
 
     /// The newest task of the message with this id.
     pub fn task_of_event(&self, event: &str) -> Option<&TaskState> {
-        self.task(self.task_of_event.get(event)?)
+        self.tasks.get(self.task_of_event.get(event)?)
+    }
+
+    /// The same in one room, since rooms choose their own message ids.
+    pub fn task_of_event_in(&self, room: &str, event: &str) -> Option<&TaskState> {
+        let is_here = |it: &&TaskState| it.room.as_deref() == Some(room);
+        Some(self.task_of_event(event)?).filter(is_here).or_else(|| {
+            let own = self.tasks().filter(|it| it.task.event.as_deref() == Some(event));
+            own.filter(is_here).max_by(|a, b| a.started.total_cmp(&b.started))
+        })
     }
 
     pub(super) fn mark(&self) -> Mark {

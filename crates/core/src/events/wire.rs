@@ -51,6 +51,15 @@ pub struct EventsFrame {
     pub cursor: Option<String>,
 }
 
+impl EventsFrame {
+    /// Leaves out what is not of this room.
+    pub fn keep_room(&mut self, room: &str) {
+        self.rows.retain(|row| row.room.as_deref() == Some(room));
+        self.tasks.retain(|task| task.room.as_deref() == Some(room));
+        self.rooms.retain(|it| it.id == room);
+    }
+}
+
 /// A stretch of history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Page {
@@ -75,7 +84,7 @@ pub struct TaskState {
     pub rows: u64,
     /// Whether it has a done row.
     pub done: bool,
-    /// That row, unless it was written to a room outside the viewer's fence.
+    /// That row, unless the viewer may not read it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
 }

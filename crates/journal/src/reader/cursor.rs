@@ -42,10 +42,10 @@ impl Cursor {
 
     pub(super) fn advance(&mut self, row: &Row) {
         self.seq = self.seq.max(row.seq.unwrap_or(0));
-        self.last.clone_from(&row.row_id);
+        row.id().clone_into(&mut self.last);
         let day = day_of(row.ts);
         if day >= self.day {
-            (self.day, self.last_of_day) = (day, row.row_id.clone());
+            (self.day, self.last_of_day) = (day, row.id().to_owned());
         }
     }
 
@@ -92,7 +92,7 @@ impl Cursor {
         let is_old = |row: &Row| match day < self.day.as_str() {
             // Other writers stamp rows with the present, so only Porthole adds to past days.
             true => row.seq.is_none_or(|seq| seq <= self.seq),
-            false => is_anchored && row.row_id == self.last_of_day,
+            false => is_anchored && row.id() == self.last_of_day,
         };
         let mut archive = snapshot.archive_back(day, u64::MAX)?;
         let mut rows = Vec::new();

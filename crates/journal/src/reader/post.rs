@@ -1,8 +1,8 @@
 //! Rows that the server writes, which must first be checked against all that is known.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use porthole_core::events::{AgentStatus, Fence, Kind, Row, Task, first_chars};
+use porthole_core::events::{AgentStatus, Catalog, Fence, Kind, Row, Task, first_chars};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -45,6 +45,8 @@ struct Draft {
     tool: Value,
     #[serde(default)]
     agent: Value,
+    #[serde(default)]
+    audience: Value,
     key: Option<String>,
     /// Its number in the journal that it is forwarded from.
     seq: Option<u64>,
@@ -73,6 +75,9 @@ impl Draft {
             key: given(self.key),
             ..Row::new(self.ts.unwrap_or(now), kind, &self.line)
         };
+        if !self.audience.is_null() {
+            row.restrict_to(self.audience.as_str().unwrap_or_default());
+        }
         if self.done && !row.done {
             return Err("`done` is only for rows of kind done".into());
         }
@@ -81,7 +86,7 @@ impl Draft {
             // With a time of its own, a row is told from any other by what it says.
             row.key = Some(format!("{:016x}", hash_of((files::json_line(&row), self.seq))));
         }
-        Ok(row)
+        Ok(Row { seq: self.seq, ..row })
     }
 }
 
@@ -107,9 +112,37 @@ fn check(row: &Row, now: f64) -> std::result::Result<(), String> {
     }
 }
 
-/// What a retry of a posted row has in common with it. Each room and task has its own keys.
+/// What a retry of a posted row has in common with it. Each room, task and audience has its own keys.
 pub(super) fn identity(row: &Row) -> Option<u64> {
-    row.key.as_ref().map(|key| hash_of((key, &row.room, row.task_id())))
+    identity_in(row.room.as_deref(), row)
+}
+
+pub(super) fn identity_in(room: Option<&str>, row: &Row) -> Option<u64> {
+    row.key.as_ref().map(|key| hash_of((key, room, row.task_id(), row.is_private())))
+}
+
+/// Ties a posted row to a task inside the fence, so that it can touch no other room's task of
+/// the same id. `opened` has the rooms that earlier rows of the request gave that id.
+fn place(row: &mut Row, opened: &BTreeSet<Option<String>>, catalog: &Catalog, fence: &Fence) {
+    let Some(id) = row.task_id().map(str::to_owned) else { return };
+    if *fence == Fence::Workspace {
+        // A forwarded row has a `seq`, and means what it meant in its own journal.
+        let is_first = !opened.contains(&row.room)
+            && !opened.contains(&None)
+            && !catalog.knows_in(row.room.as_deref(), &id);
+        if row.done && row.room.is_some() && row.seq.is_none() && is_first {
+            row.set_apart();
+        }
+        return;
+    }
+    if row.room.is_none() {
+        let opened = opened.iter().flatten().map(String::as_str);
+        let rooms: BTreeSet<_> = opened.chain(catalog.rooms_with(&id, fence)).collect();
+        row.room = rooms.first().filter(|_| rooms.len() == 1).map(|room| (*room).to_owned());
+    }
+    if !row.room.as_ref().is_some_and(|room| catalog.joins(room, &id)) {
+        row.set_apart();
+    }
 }
 
 fn parse_rows(body: Value, now: f64) -> Result<Vec<Row>> {
@@ -145,7 +178,9 @@ impl Reader {
 
     /// What [`post`](Self::post) would write, for a journal that only copies another.
     pub fn vet(&self, body: Value, fence: &Fence, now: f64) -> Result<Posted> {
-        self.screen(parse_rows(body, now)?, fence)
+        let mut posted = self.screen(parse_rows(body, now)?, fence)?;
+        posted.rows.iter_mut().for_each(|row| row.seq = None);
+        Ok(posted)
     }
 
     /// Appends rows that were numbered elsewhere, under those numbers, except for repeats.
@@ -158,13 +193,14 @@ impl Reader {
     fn screen(&self, mut rows: Vec<Row>, fence: &Fence) -> Result<Posted> {
         let (sent, known) = (rows.len(), self.known()?);
         // A row with no room may belong to a task that an earlier row of the request opens.
-        let mut opened = HashSet::new();
-        for (row, number) in rows.iter().zip(1..) {
-            let follows = row.room.is_none() && row.task_id().is_some_and(|id| opened.contains(id));
-            if !follows && !known.catalog.may_write(row, fence) {
+        let mut opened = HashMap::<_, BTreeSet<_>>::new();
+        for (row, number) in rows.iter_mut().zip(1..) {
+            let rooms = opened.entry(row.task_id().map(str::to_owned)).or_default();
+            place(row, rooms, &known.catalog, fence);
+            if !fence.admits(row.room.as_deref()) {
                 return Err(Error::Fenced(number));
             }
-            opened.extend(row.task_id());
+            rooms.insert(row.room.clone());
         }
         let mut seen = HashSet::new();
         rows.retain(|row| {
@@ -183,7 +219,10 @@ impl Reader {
         let known = self.known()?;
         let mut seen = HashSet::new();
         rows.retain(|row| {
-            row.task_id().is_some_and(|id| !known.catalog.knows(id) && seen.insert(id.to_owned()))
+            row.task_id().is_some_and(|id| {
+                !known.catalog.knows_in(row.room.as_deref(), id)
+                    && seen.insert((row.room.clone(), id.to_owned()))
+            })
         });
         drop(known);
         writer.append(rows).map(drop)

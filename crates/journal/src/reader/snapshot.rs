@@ -28,7 +28,7 @@ pub fn id_of(line: &[u8]) -> String {
 }
 
 fn parse(line: &[u8]) -> Option<Row> {
-    Row::parse(line).map(|row| Row { row_id: id_of(line), ..row })
+    Row::parse(line).map(|row| row.named(&id_of(line)))
 }
 
 pub struct Snapshot<'a> {

@@ -233,3 +233,35 @@ fn a_page_taken_in_mid_rotation_shares_no_row_with_the_next() {
         assert_eq!(lines, numbers(archived + 413));
     }
 }
+
+#[test]
+fn a_private_summary_stays_private_once_its_rows_are_deleted() {
+    let fixture = Fixture::new();
+    let private = |kind, task| {
+        let mut row = of_task(kind, NOON, task, Some("a"));
+        row.restrict_to("owner");
+        row
+    };
+    let done = of_task(Kind::Done, NOON, "shown", Some("a"));
+    fixture.append([private(Kind::Done, "hidden"), private(Kind::Working, "shown"), done]);
+    fs::remove_file(fixture.path("jsonl")).unwrap();
+    let reader = Reader::new(fixture.journal.clone());
+    let tasks = reader.tasks(&room("a"), None).unwrap();
+    assert_eq!(tasks.iter().map(|it| (&*it.task.id, it.rows)).collect::<Vec<_>>(), [("shown", 1)]);
+    assert_eq!(reader.tasks(&Fence::Workspace, None).unwrap().len(), 2);
+}
+
+#[test]
+fn a_rooms_token_leaves_an_agents_task_of_the_same_id_bound_and_counted() {
+    let fixture = Fixture::new();
+    fixture.add("sessions.json", r#"{"t":"session"}"#);
+    fixture.append([of_task(Kind::Processing, NOON, "t", Some("theirs"))]);
+    let before = [fixture.read("sessions.json"), fixture.read("index.json")];
+    let reader = Reader::new(fixture.journal.clone());
+    for kind in ["working", "done"] {
+        let row = json!({"line": "x", "kind": kind, "room": "a", "task": {"id": "t"}});
+        reader.post(row, &room("a"), NOON).unwrap();
+    }
+    assert_eq!([fixture.read("sessions.json"), fixture.read("index.json")], before);
+    assert!(fixture.read("summaries.jsonl").contains("\"rows\":2"));
+}

@@ -190,3 +190,34 @@ fn require_session_refuses_unowned_activities() {
     assert!(answer.to_string().contains("sessionId"));
     server.open(json!({ "sessionId": "s" }));
 }
+
+#[test]
+fn a_401_says_how_to_authenticate() {
+    use std::io::{Read, Write};
+
+    let server = TestServer::start(&[]);
+    let challenge = |path: &str, header: &str| {
+        let mut stream = std::net::TcpStream::connect(server.host()).unwrap();
+        let head = format!("host: {}\r\nconnection: close\r\n{header}", server.host());
+        stream.write_all(format!("GET {path} HTTP/1.1\r\n{head}\r\n").as_bytes()).unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 401"), "{answer}");
+        answer.lines().find_map(|line| line.strip_prefix("www-authenticate: ")).map(str::to_owned)
+    };
+    let invalid = Some(r#"Bearer realm="porthole", error="invalid_token""#.to_owned());
+    for path in ["/api/activities", "/api/events", "/api/reach", "/metrics"] {
+        assert_eq!(challenge(path, "").as_deref(), Some(r#"Bearer realm="porthole""#));
+        assert_eq!(challenge(path, "authorization: Bearer wrong\r\n"), invalid);
+    }
+    assert_eq!(challenge("/api/watch", "authorization: Bearer wrong\r\n"), invalid);
+    assert_eq!(challenge("/api/activities/job-1/log?ticket=wrong", ""), invalid);
+}
+
+#[test]
+fn a_token_is_told_what_it_reaches() {
+    let server = TestServer::start(&[]);
+    let token = server.mint(&["--session", "s", "--room", "r"]);
+    let reach = json!({ "all": false, "sessions": ["s"], "rooms": ["r"] });
+    assert_eq!(server.call_as(&token, "GET", "/api/reach", Value::Null), (200, reach));
+}

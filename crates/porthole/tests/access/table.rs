@@ -23,6 +23,7 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("POST", "/api/activities/{id}/ticket", "", 404, 200),
     ("GET", "/api/history", "", 200, 200),
     ("GET", "/api/history?session=alice&label=private", "", 200, 200),
+    ("GET", "/api/reach", "", 200, 200),
     ("GET", "/api/sessions", "", 200, 200),
     ("GET", "/api/events?room=alice", "", 200, 200),
     ("GET", "/api/events/tasks?room=alice", "", 200, 200),

@@ -98,9 +98,10 @@ async fn tasks(
     if limit > MAX_TASKS {
         return Err(ApiError::invalid(format!("limit may be at most {MAX_TASKS}")));
     }
-    let fence = fence_of(&grant).narrowed(room.as_deref());
+    let fence = fence_of(&grant);
     let mut all =
         current_hub(&app).await?.read(move |reader| reader.tasks(&fence, event.as_deref())).await?;
+    all.retain(|task| room.is_none() || task.room == room);
     Ok(Json(all.split_off(all.len().saturating_sub(limit))))
 }
 

@@ -15,7 +15,7 @@ const ATTEMPTS: u32 = 5;
 pub fn frames(app: &App, grant: &Grant, payload: &Value) -> Result<Frames, Fault> {
     let hub = hub_of(app)?;
     let request = EventsRequest::from_payload(payload)?;
-    let fence = fence_of(grant).narrowed(request.room.as_deref());
+    let fence = fence_of(grant);
     // A cursor that makes no sense gets a baseline, as one that is too old does.
     let mut cursor = request.after.as_deref().and_then(Cursor::parse);
     let mut changes = hub.changes.subscribe();
@@ -27,8 +27,13 @@ pub fn frames(app: &App, grant: &Grant, payload: &Value) -> Result<Frames, Fault
             match hub.read(move |reader| Ok((reader.frames(&mut moved, &fence)?, moved))).await {
                 Ok((frames, moved)) => {
                     (cursor, failures) = (moved, 0);
-                    for frame in frames {
-                        yield Ok(Frame::Events(frame));
+                    let is_baseline = frames.first().is_some_and(|frame| frame.baseline);
+                    for mut frame in frames {
+                        // Not by narrowing the fence, which would cost the owner its private rows.
+                        request.room.iter().for_each(|room| frame.keep_room(room));
+                        if is_baseline || !frame.rows.is_empty() || !frame.tasks.is_empty() {
+                            yield Ok(Frame::Events(frame));
+                        }
                     }
                     let _ = changes.changed().await;
                 }

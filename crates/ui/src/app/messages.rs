@@ -56,10 +56,12 @@ pub fn list(room: String) -> AnyView {
 }
 
 fn message(task: TaskState) -> AnyView {
-    let (live, first) = (expect_context::<Live>(), task.task.clone());
+    let (live, first, room) = (expect_context::<Live>(), task.task.clone(), task.room.clone());
     // A later row may be the first to carry the message.
     let about = Memo::new(move |_| {
-        live.events(|it| it.task(&first.id).map_or(&first, |it| &it.task).clone())
+        live.events(|it| {
+            it.task_in(room.as_deref(), &first.id).map_or(&first, |it| &it.task).clone()
+        })
     });
     let time = clock_time(task.started);
     let from = move || about.get().from.map_or(time.clone(), |from| format!("{from} · {time}"));

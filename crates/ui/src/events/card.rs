@@ -28,15 +28,40 @@ pub fn MessageCard(
     #[prop(optional, into)]
     on_reveal: Option<Callback<String>>,
 ) -> impl IntoView {
-    let task = task_of_message(use_journal(), event);
-    let id = memo(move |_| task.read().as_ref().map(|it| it.task.id.clone()));
+    RoomCard(RoomCardProps { room: Signal::stored(None), event, on_reveal })
+}
+
+/// The same for a viewer of several rooms, whose messages may have the same ids.
+#[component]
+pub fn RoomCard(
+    /// The message's room; without one, any.
+    #[prop(into)]
+    room: Signal<Option<String>>,
+    /// The message's id in its chat system.
+    #[prop(into)]
+    event: Signal<String>,
+    /// Takes the id of the message that has a consolidated task's answer, when the reader asks for it.
+    #[prop(optional, into)]
+    on_reveal: Option<Callback<String>>,
+) -> impl IntoView {
+    let task = task_of_message(use_journal(), room, event);
+    let id = memo(move |_| task.read().as_ref().map(|it| (it.room.clone(), it.task.id.clone())));
     maybe(move || {
         id.get().and(task.get_untracked()).map(|task| TaskCard(TaskCardProps { task, on_reveal }))
     })
 }
 
-fn task_of_message(live: Live, event: Signal<String>) -> Memo<Option<TaskState>> {
-    let task = memo(move |_| live.events(|it| it.task_of_event(&event.read()).cloned()));
+fn task_of_message(
+    live: Live,
+    room: Signal<Option<String>>,
+    event: Signal<String>,
+) -> Memo<Option<TaskState>> {
+    let task = memo(move |_| {
+        live.events(|it| match &*room.read() {
+            Some(room) => it.task_of_event_in(room, &event.read()).cloned(),
+            None => it.task_of_event(&event.read()).cloned(),
+        })
+    });
     let is_known = memo(move |_| task.read().is_some());
     ask(live, move |client| {
         let (event, is_known) = (event.get(), is_known.get());
@@ -56,8 +81,14 @@ pub fn TaskCard(
 ) -> impl IntoView {
     let (live, lang) = (use_journal(), use_lang());
     let id = StoredValue::new(task.task.id.clone());
+    let room = StoredValue::new(task.room.clone());
     let state = memo(move |last: Option<&TaskState>| {
-        live.events(|it| it.task(&id.read_value()).or(last).unwrap_or(&task).clone())
+        let (room, id) = (room.read_value(), id.read_value());
+        live.events(|it| {
+            // A task with no room may since have been given one.
+            let moved = || room.is_none().then(|| it.task(&id))?;
+            it.task_in(room.as_deref(), &id).or_else(moved).or(last).unwrap_or(&task).clone()
+        })
     });
     let done = memo(move |_| state.read().done);
     // The reader's choice; without one, a card stays open while it is live or its output is read.
@@ -69,13 +100,16 @@ pub fn TaskCard(
     });
     let filter = memo(move |_| {
         (expanded.get() && (done.get() || whole.get())).then(|| Filter {
+            room: state.read().room.clone(),
             task: Some(id.get_value()),
             since: Some(state.read().started.floor()),
             ..Filter::default()
         })
     });
     let pages = Pages::new(live, filter);
-    let live_rows = memo(move |_| live.events(|it| it.live_of_task(&id.read_value())));
+    let live_rows = memo(move |_| {
+        live.events(|it| it.live_of_task_in(state.read().room.as_deref(), &id.read_value()))
+    });
     let rows = memo(move |last: Option<&Vec<LiveRow>>| {
         let history = pages.history.read();
         match history.as_ref().and_then(|history| history.rows()) {
@@ -134,7 +168,7 @@ pub fn TaskCard(
                 <span class="card-totals">{text(move || totals(&state.read(), lang.get()))}</span>
                 {icon(Icon::DOWN)}
             </button>
-            {maybe(move || into.get().map(|event| pointer(live, event, on_reveal)))}
+            {maybe(move || into.get().map(|event| pointer(live, room.get_value(), event, on_reveal)))}
             {maybe(move || expanded.get().then(body))}
         </div>
     }
@@ -159,9 +193,14 @@ fn totals(state: &TaskState, lang: Lang) -> String {
 }
 
 /// Where a consolidated task's answer is.
-fn pointer(live: Live, event: String, on_reveal: Option<Callback<String>>) -> AnyView {
+fn pointer(
+    live: Live,
+    room: Option<String>,
+    event: String,
+    on_reveal: Option<Callback<String>>,
+) -> AnyView {
     let (lang, event) = (use_lang(), Signal::stored(event));
-    let other = task_of_message(live, event);
+    let other = task_of_message(live, Signal::stored(room), event);
     let label = text(move || match other.get().and_then(|other| other.task.text) {
         Some(text) => {
             lang.get().pick(format!("Answered under “{text}”"), format!("答复见“{text}”"))

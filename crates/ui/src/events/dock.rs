@@ -62,9 +62,8 @@ pub fn EventsPanel(
             view! { <li class="events-day">{text(day)}</li> }.into_any()
         }
         Item::Row(row) => {
-            let text_of = |id| live.client().events(|it| it.task(id)?.task.text.clone());
-            let about =
-                row.task.as_ref().and_then(|it| it.text.clone().or_else(|| text_of(&it.id)));
+            let text_of = || live.client().events(|it| it.task_of_row(&row)?.task.text.clone());
+            let about = row.task.as_ref().and_then(|it| it.text.clone().or_else(text_of));
             row::item(row, Signal::stored(false), about, opened)
         }
     };

@@ -30,8 +30,12 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
     // What has been seen stays when the server forgets it.
     let seen = memo(move |last: Option<&Option<porthole_core::Row>>| {
         let row = row.read_value();
-        let listed =
-            live.roster(|it| it.of_call(row.call.as_deref()?, row.session.as_deref()).cloned());
+        // Sessions choose their own call ids, so the one that is the row's room goes first.
+        let listed = live.roster(|it| {
+            let (call, session) = (row.call.as_deref()?, row.session.as_deref());
+            let own = it.of_call(call, session.or(row.room.as_deref()));
+            own.or_else(|| it.of_call(call, session)).cloned()
+        });
         let lost = |row| porthole_core::Row { disconnected: true, ..row };
         listed.or_else(|| last.cloned().flatten().map(lost))
     });
@@ -106,7 +110,7 @@ fn look_up(
         let is_waiting = || {
             live.events(|it| {
                 let state = it.room(row.room.as_deref()?)?.agent.as_ref()?.state;
-                Some(state == SessionState::Waiting && !it.task(row.task_id()?)?.done)
+                Some(state == SessionState::Waiting && !it.task_of_row(&row)?.done)
             })
         };
         answer.read().is_none()

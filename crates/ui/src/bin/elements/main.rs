@@ -12,7 +12,7 @@ use host::Host;
 use js_sys::Function;
 use leptos::prelude::*;
 use porthole_client::{Client, Listening, Options, listener};
-use porthole_ui::events::{Drawer, EventsPanel, MessageCard};
+use porthole_ui::events::{Drawer, EventsPanel, RoomCard};
 use porthole_ui::lang::Lang;
 use porthole_ui::live::Live;
 use porthole_ui::panel::StreamOnlyOnScreen;
@@ -99,7 +99,7 @@ fn content(kind: &str, host: Host, live: Live) -> AnyView {
         "events" => view! { <EventsPanel room=host.attribute("room") /> }.into_any(),
         _ => {
             let reveal = move |event: String| host.emit("reveal", &[("event", event.into())]);
-            view! { <MessageCard event=required("event") on_reveal=reveal /> }.into_any()
+            view! { <RoomCard room=host.attribute("room") event=required("event") on_reveal=reveal /> }.into_any()
         }
     }
 }
