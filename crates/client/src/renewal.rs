@@ -1,6 +1,7 @@
 //! Taking another token without starting again, if it shows the same.
 
 use gloo_net::http::Method;
+use porthole_core::frames::Json;
 
 use crate::{Client, Connection, Token};
 
