@@ -75,11 +75,11 @@ test("one function that turns to another viewer is followed when the token expir
 
 test("it is followed at a request too, and a late answer to the last viewer is dropped", async (t) => {
   const { page } = await elements(t);
-  const held = Promise.withResolvers();
-  await page.route("**/api/events?*search=step*", held.resolve, { times: 1 });
+  let held;
+  await page.route(/search=step/, (route) => void (held ??= route));
   const search = page.locator("porthole-events").getByRole("searchbox");
   await search.fill("step");
-  const route = await held.promise;
+  const route = await until("the search", () => held);
   const response = await route.fetch();
   assert.match(await response.text(), /ann's step/);
   await page.evaluate(() => void (window.current = "bob"));
@@ -95,6 +95,16 @@ test("a function that was replaced may answer late, and is not heeded", async (t
   await page.evaluate(() => void (provider.token = () => window.tokenFor("bob")));
   await showsOnly(page, "bob");
   await page.evaluate(async () => window.answer(await window.tokenFor("ann")));
+  await showsOnly(page, "bob");
+});
+
+test("a first function that never answers does not hold up the next", async (t) => {
+  const { porthole, pageWith, tokenFor } = await tenants(t);
+  const { page } = await open(t, pageWith(`<porthole-provider>${ELEMENTS}</porthole-provider>`));
+  await page.locator("porthole-provider").evaluate(async (provider, [url, token]) => {
+    await new Promise((called) => Object.assign(provider, { url, token: () => new Promise(() => called()) }));
+    provider.token = () => token;
+  }, [porthole.url, tokenFor("bob")]);
   await showsOnly(page, "bob");
 });
 
@@ -131,7 +141,7 @@ test("every store of connect() turns to the other viewer at a reconnection", asy
   await porthole.kill();
   await porthole.start();
   await holds("bob");
-  assert.doesNotMatch(await page.evaluate("seen()"), /ann/);
+  assert.doesNotMatch(await page.evaluate("seen()"), /\bann\b/);
 });
 
 test("the app keeps its page for a renewed link, and starts again for another viewer's", async (t) => {

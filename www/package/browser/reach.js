@@ -3,14 +3,16 @@
 /** @typedef {{all?: unknown, sessions?: unknown, rooms?: unknown, sub?: unknown}} Claims */
 
 const ASK_MS = 3000;
+const RENEWED_CLAIMS = ["exp", "nbf", "iat", "jti"];
 
 /**
  * Porthole's own tokens say it themselves. Of any other, or of a cookie, only the server knows.
  * @param {string} server
  * @param {string} token
+ * @param {boolean} isRenewed It comes from a function, which may give another at each call.
  * @returns {Promise<string | undefined>} nothing while the server cannot be asked
  */
-export async function reachOf(server, token) {
+export async function reachOf(server, token, isRenewed) {
   const claims = claimsOf(token);
   if (claims.all || claims.sessions || claims.rooms) return spell(claims);
   // No header can carry it, and no server would take it.
@@ -20,8 +22,10 @@ export async function reachOf(server, token) {
     const response = await fetch(`${server}/api/reach`, { headers, signal: AbortSignal.timeout(ASK_MS) });
     if (response.ok) return spell(await response.json());
     if (response.status === 401) return "refused";
-    // A server of the first release has no such route, so only the token itself is left to go by.
-    return response.status < 500 ? JSON.stringify([claims.sub ?? token]) : undefined;
+    if (response.status >= 500) return undefined;
+    // A server of the first release has no such route, so only the token is left to go by.
+    const lasting = Object.entries(claims).filter(([name]) => !RENEWED_CLAIMS.includes(name));
+    return JSON.stringify([lasting.sort(), isRenewed || token]);
   } catch {
     return undefined;
   }

@@ -16,6 +16,8 @@ export class Viewer {
   #turn = 0;
   /** The call under way, which requests that need a token at the same time share. @type {Promise<void> | undefined} */
   #fetching;
+  /** Ends the wait for the last call, whose source may have been replaced. @type {(nothing: void) => void} */
+  #overtake = () => {};
   /** The known token is fresh, and no connection has had it. */
   #unused = false;
   /** The token that was handed out last. @type {string | undefined} */
@@ -44,7 +46,7 @@ export class Viewer {
     return async () => {
       await this.#refusal;
       if (turn === this.#turn && !this.#unused) await this.#fetch();
-      if (turn !== this.#turn || !this.#known) throw new Error("the token is now another viewer's");
+      if (turn !== this.#turn || !this.#known) throw new Error("it has been replaced");
       this.#unused = false;
       return (this.#given = this.#known.token);
     };
@@ -74,7 +76,13 @@ export class Viewer {
 
   #fetch() {
     if (this.#fetching) return this.#fetching;
-    const fetching = this.#look(++this.#calls).finally(() => {
+    const overtake = this.#overtake;
+    /** @type {Promise<void>} */
+    const fetching = new Promise((resolve, reject) => {
+      this.#overtake = resolve;
+      this.#look(++this.#calls).then(resolve, reject);
+    }).finally(() => {
+      overtake();
       if (this.#fetching === fetching) this.#fetching = undefined;
     });
     return (this.#fetching = fetching);
@@ -84,7 +92,7 @@ export class Viewer {
   async #look(call) {
     const source = this.#source;
     const token = tidy(await (typeof source === "function" ? source() : source));
-    const told = await reachOf(this.#server, token);
+    const told = await reachOf(this.#server, token, typeof source === "function");
     const before = this.#known;
     // A source that has been replaced may answer late.
     if (before && before.call > call) return;

@@ -62,7 +62,7 @@ fn cast() -> Cast {
         Tokens::new(secret.trim()).mint(&Claims { exp: Some(exp.into()), ..Claims::workspace() })
     };
     let bob = server.mint(&["--session", "bob", "--room", "bob", "--produce"]);
-    let viewer = server.mint(&["--session", "alice", "--room", "alice"]);
+    let viewer = server.mint(&["--room", PRIVATE, "--session", "alice", "--room", "alice"]);
     let (claims, _) = server.token.rsplit_once('.').unwrap();
     let ticket = server.ok("POST", "/api/activities/bash-1/ticket", Value::Null)["ticket"].take();
     let worthless = vec![
