@@ -265,3 +265,18 @@ fn a_rooms_token_leaves_an_agents_task_of_the_same_id_bound_and_counted() {
     assert_eq!([fixture.read("sessions.json"), fixture.read("index.json")], before);
     assert!(fixture.read("summaries.jsonl").contains("\"rows\":2"));
 }
+
+#[test]
+fn a_private_row_is_still_private_once_it_is_forwarded() {
+    let (here, there) = (Fixture::new(), Fixture::new());
+    let journal = here.journal.clone().forwarding_to(Some("http://127.0.0.1:1".into()));
+    let mut row = Row { room: Some("a".into()), ..notice(NOON, "private") };
+    row.restrict_to("owner");
+    journal.append(vec![row], Patience::LONG).unwrap();
+    let reader = Reader::new(there.journal.clone());
+    for line in porthole_journal::Outbox::of(&journal).unwrap().oldest().unwrap() {
+        reader.post(serde_json::from_str(&line).unwrap(), &room("a"), NOON).unwrap();
+    }
+    assert_eq!(all_pages(&reader, &Filter::default(), &Fence::Workspace), ["private"]);
+    assert!(all_pages(&reader, &Filter::default(), &room("a")).is_empty());
+}
