@@ -23,6 +23,7 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("POST", "/api/activities/{id}/ticket", "", 404, 200),
     ("GET", "/api/history", "", 200, 200),
     ("GET", "/api/history?session=alice&label=private", "", 200, 200),
+    ("GET", "/api/reach", "", 200, 200),
     ("GET", "/api/sessions", "", 200, 200),
     ("GET", "/api/events?room=alice", "", 200, 200),
     ("GET", "/api/events/tasks?room=alice", "", 200, 200),
@@ -61,7 +62,7 @@ fn cast() -> Cast {
         Tokens::new(secret.trim()).mint(&Claims { exp: Some(exp.into()), ..Claims::workspace() })
     };
     let bob = server.mint(&["--session", "bob", "--room", "bob", "--produce"]);
-    let viewer = server.mint(&["--session", "alice", "--room", "alice"]);
+    let viewer = server.mint(&["--room", PRIVATE, "--session", "alice", "--room", "alice"]);
     let (claims, _) = server.token.rsplit_once('.').unwrap();
     let ticket = server.ok("POST", "/api/activities/bash-1/ticket", Value::Null)["ticket"].take();
     let worthless = vec![
