@@ -93,6 +93,8 @@ test_e2e() {
   pack "$PWD/target/test-dist"
   need_nginx
   need_nats
+  need_trunk
+  need_wasm_bindgen
   node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.js
 }
 
@@ -179,11 +181,7 @@ serve_for_development() {
   build_debug
   need_trunk
   need_wasm_bindgen
-  # A workspace of its own, so that the server which it stops is never yours.
-  export PORTHOLE_WORKSPACE=$PWD/target/development
-  "$PORTHOLE_BIN" serve --detach --allow-origin http://127.0.0.1:8080 | sed 's/:7420/:8080/'
-  trap '"$PORTHOLE_BIN" stop' EXIT
-  trunk serve --offline
+  scripts/serve.sh
 }
 
 command=${1:-help}

@@ -1,9 +1,9 @@
 // Porthole's data with no interface: stores that are live while something is subscribed to them.
 import { CONNECTING, inWords, loader, openLink } from "./browser/link.js";
 import { createStore } from "./browser/store.js";
-import { Tail, textOf } from "./browser/tail.js";
+import { from, textOf } from "./browser/chunks.js";
 
-/** @import { Events, Output, Roster, Store } from "./types/connect.js" */
+/** @import { Chunk, Events, Output, Roster, Store } from "./types/connect.js" */
 /** @import { Feed } from "./wasm/connect.js" */
 
 const load = loader(() => import("./wasm/connect.js"));
@@ -104,9 +104,10 @@ function followEvents(room, feed, publish) {
 
 /** @type {(activity: string, feed: Feed, publish: (read: () => Output) => void) => () => void} */
 function followOutput(activity, feed, publish) {
-  const tail = new Tail();
+  /** @type {Chunk[]} */
+  let held = [];
   function read() {
-    const chunks = tail.chunks();
+    const chunks = held;
     /** @type {string | undefined} */
     let text;
     return {
@@ -118,7 +119,7 @@ function followOutput(activity, feed, publish) {
     };
   }
   function changed() {
-    tail.add(stream.take());
+    held = from([...held, ...stream.take()], stream.earliest());
     publish(read);
   }
   const stream = feed.observe(activity, changed);

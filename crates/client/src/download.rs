@@ -2,16 +2,20 @@
 
 use gloo_net::http::Method;
 use js_sys::encode_uri_component;
-use porthole_core::frames::Json;
 
 use crate::Client;
+
+#[derive(serde::Deserialize)]
+struct Ticketed {
+    ticket: String,
+}
 
 impl Client {
     /// A URL that downloads the activity's log as plain text, for one minute, with no token.
     pub async fn download_url(&self, activity: &str) -> Result<String, String> {
         let route = format!("activities/{}", encode_uri_component(activity));
-        let answer = self.fetch(Method::POST, &format!("{route}/ticket"), vec![]).await?;
-        let ticket: String = answer.field("ticket").read()?;
+        let Ticketed { ticket } =
+            self.request(Method::POST, &format!("{route}/ticket"), vec![]).await?;
         Ok(format!("{}/api/{route}/log?format=text&ticket={ticket}", self.0.options.url))
     }
 }

@@ -1,12 +1,24 @@
 //! The requests that go beside the socket.
 
-use futures_util::future::LocalBoxFuture;
-use gloo_net::http::{Method, RequestBuilder};
-use porthole_core::frames::Json;
+use gloo_net::http::{Method, Request, RequestBuilder};
+use porthole_core::frames::{Fault, v2};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::json::Parsed;
 use crate::{Client, Token};
+
+type Query = Vec<(&'static str, String)>;
+
+#[derive(Deserialize)]
+struct Refusal {
+    error: Fault,
+}
+
+/// Whether a Porthole server answers at `url`, which ends in a slash.
+pub async fn is_server(url: &str) -> bool {
+    let Ok(response) = Request::get(&format!("{url}healthz")).send().await else { return false };
+    response.text().await.is_ok_and(|text| text.trim() == "ok")
+}
 
 impl Client {
     /// The JSON answer of a route below `/api/`, or why there is none.
@@ -14,40 +26,39 @@ impl Client {
         &self,
         method: Method,
         route: &str,
-        query: Vec<(&'static str, String)>,
+        query: Query,
     ) -> Result<T, String> {
-        self.fetch(method, route, query).await?.read()
+        self.request_with(self.0.token(), method, route, query).await
     }
 
-    /// Boxed, so that its code stands once and not in every caller.
-    pub(crate) fn fetch<'a>(
-        &'a self,
-        method: Method,
-        route: &'a str,
-        query: Vec<(&'static str, String)>,
-    ) -> LocalBoxFuture<'a, Result<Parsed, String>> {
-        Box::pin(self.exchange(self.0.token(), method, route, query))
-    }
-
-    pub(crate) async fn exchange(
+    pub(crate) async fn request_with<T: DeserializeOwned>(
         &self,
         token: Token,
         method: Method,
         route: &str,
-        query: Vec<(&'static str, String)>,
-    ) -> Result<Parsed, String> {
-        let options = &self.0.options;
-        let request = RequestBuilder::new(&format!("{}/api/{route}", options.url))
+        query: Query,
+    ) -> Result<T, String> {
+        v2::read_answer(&self.fetch(token, method, route, query).await?)
+            .map_err(|it| it.to_string())
+    }
+
+    async fn fetch(
+        &self,
+        token: Token,
+        method: Method,
+        route: &str,
+        query: Query,
+    ) -> Result<String, String> {
+        let request = RequestBuilder::new(&format!("{}/api/{route}", self.0.options.url))
             .method(method)
             .query(query)
             .header("authorization", &format!("Bearer {}", token.get().await?));
         let response = request.send().await.map_err(|error| error.to_string())?;
         let text = response.text().await.map_err(|error| error.to_string())?;
-        let answer = Parsed::new(&text);
         if response.ok() {
-            return answer;
+            return Ok(text);
         }
-        let message = answer.and_then(|refusal| refusal.field("error").field("message").read());
-        Err(message.ok().flatten().unwrap_or_else(|| response.status_text()))
+        let refusal = serde_json::from_str::<Refusal>(&text);
+        Err(refusal.map_or_else(|_| response.status_text(), |refusal| refusal.error.message))
     }
 }

@@ -1,7 +1,6 @@
 //! Taking another token without starting again, if it shows the same.
 
 use gloo_net::http::Method;
-use porthole_core::frames::Json;
 
 use crate::{Client, Connection, Token};
 
@@ -29,6 +28,6 @@ impl Client {
     }
 
     async fn reach(&self, token: Token) -> Option<Reach> {
-        self.exchange(token, Method::GET, "reach", Vec::new()).await.ok()?.read().ok()
+        self.request_with(token, Method::GET, "reach", Vec::new()).await.ok()
     }
 }

@@ -10,11 +10,11 @@ use gloo_net::websocket::futures::WebSocket;
 use gloo_net::websocket::{Message, WebSocketError};
 use gloo_timers::future::TimeoutFuture;
 use porthole_core::feed::RECONNECT;
+use porthole_core::frames::v2::{self, Message as _};
 use porthole_core::frames::watch::{ClientMessage, Payload, ServerMessage};
-use porthole_core::frames::{CLOSE_UNAUTHORIZED, SUBPROTOCOL, to_json};
+use porthole_core::frames::{CLOSE_UNAUTHORIZED, to_json};
 use porthole_core::limits::PING_MS;
 
-use crate::json::Parsed;
 use crate::{Connection, Options, Shared, Token};
 
 /// A server that has not answered in this time is tried again.
@@ -100,7 +100,9 @@ async fn converse(
         match select(socket.next(), select(nudges.next(), &mut period)).await {
             Either::Left((message, _)) => {
                 heard = true;
-                shared()?.receive(decode(message)?);
+                if let Some(message) = decode(message)? {
+                    shared()?.receive(message);
+                }
             }
             Either::Right((Either::Left(_), _)) => {}
             Either::Right(_) if heard => (period, heard) = (TimeoutFuture::new(SILENCE_MS), false),
@@ -112,7 +114,7 @@ async fn converse(
 fn open(url: &str) -> Result<WebSocket, Ended> {
     let not_a_url = || Ended::Hopeless(format!("{url} is not the URL of a server"));
     let rest = url.strip_prefix("http").ok_or_else(not_a_url)?;
-    WebSocket::open_with_protocol(&format!("ws{rest}/api/watch"), SUBPROTOCOL)
+    WebSocket::open_with_protocols(&format!("ws{rest}/api/watch"), &v2::OFFER)
         .map_err(|_| not_a_url())
 }
 
@@ -121,10 +123,14 @@ async fn send(socket: &mut WebSocket, message: ClientMessage<Payload>) {
     let _ = socket.send(Message::Text(to_json(&message))).await;
 }
 
-fn decode(message: Option<Result<Message, WebSocketError>>) -> Result<ServerMessage, Ended> {
+/// `None` for a message that is skipped.
+fn decode(
+    message: Option<Result<Message, WebSocketError>>,
+) -> Result<Option<ServerMessage>, Ended> {
     let decoded = match message {
-        Some(Ok(Message::Text(text))) => Parsed::new(&text).and_then(ServerMessage::from_json),
-        Some(Ok(Message::Bytes(bytes))) => ServerMessage::from_binary(&bytes),
+        Some(Ok(Message::Text(text))) => ServerMessage::read(&text).map_err(|it| it.to_string()),
+        Some(Ok(Message::Bytes(bytes))) if v2::skips(&bytes) => Ok(None),
+        Some(Ok(Message::Bytes(bytes))) => ServerMessage::from_binary(&bytes).map(Some),
         Some(Err(WebSocketError::ConnectionClose(close))) => {
             return Err(match close.code {
                 CLOSE_UNAUTHORIZED => Ended::Unauthorized(close.reason),

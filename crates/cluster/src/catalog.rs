@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use porthole_core::limits::MAX_SETTLED_ROWS;
 use porthole_core::{MemoryRegistry, Registry, Scope, is_key};
 
-use crate::record::{Activity, Gone, Record, Session};
+use crate::note::{Activity, Gone, Note, SessionNote};
 
 #[derive(Default)]
 pub struct Catalog {
@@ -24,7 +24,7 @@ pub struct Catalog {
     /// The keys of the other deleted ones, by their messages' numbers.
     pub purged: BTreeMap<u64, String>,
     /// Each with its message's number.
-    pub sessions: HashMap<String, (Session, u64)>,
+    pub sessions: HashMap<String, (SessionNote, u64)>,
     /// Until it is filled, the roster is left alone.
     roster: Option<MemoryRegistry>,
     kinds: Vec<(String, u64)>,
@@ -39,10 +39,10 @@ impl Catalog {
         }
     }
 
-    pub fn apply(&mut self, seq: u64, record: Record) {
+    pub fn apply(&mut self, seq: u64, record: Note) {
         match record {
-            Record::Activity(activity) => self.put(*activity),
-            Record::Gone(Gone { key, purge_at, .. }) => {
+            Note::Activity(activity) => self.put(*activity),
+            Note::Gone(Gone { key, purge_at, .. }) => {
                 self.remove(&key);
                 self.unpurged.remove(&key);
                 self.roster.iter().for_each(|roster| roster.forget(&key));
@@ -51,11 +51,11 @@ impl Catalog {
                     None => drop(self.purged.insert(seq, key)),
                 }
             }
-            Record::Session(session) => {
+            Note::Session(session) => {
                 self.roster.iter().for_each(|roster| show_session(roster, &session));
                 self.sessions.insert(session.id.clone(), (session, seq));
             }
-            Record::Kind { kind, last } => match &self.roster {
+            Note::Kind { kind, last } => match &self.roster {
                 Some(roster) => roster.reserve_ids(&kind, last),
                 None => self.kinds.push((kind, last)),
             },
@@ -112,7 +112,7 @@ impl Catalog {
     }
 }
 
-fn show_session(roster: &MemoryRegistry, Session { id, title, .. }: &Session) {
+fn show_session(roster: &MemoryRegistry, SessionNote { id, title, .. }: &SessionNote) {
     match title {
         Some(title) => {
             let _ =

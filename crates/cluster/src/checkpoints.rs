@@ -7,8 +7,8 @@ use std::task::Waker;
 use porthole_core::{Caller, Source};
 use porthole_store::{Checkpoint, Replay};
 
-use crate::feed::Feeds;
 use crate::log::Message;
+use crate::showing::Showings;
 use crate::{Result, entry};
 
 const READ_BYTES: usize = 256 << 10;
@@ -18,7 +18,7 @@ fn decode(message: &Message) -> Option<Checkpoint> {
     Some(Checkpoint { at: u64::from_le_bytes(*at), state: String::from_utf8(state.to_vec()).ok()? })
 }
 
-impl Feeds {
+impl Showings {
     pub async fn checkpoint(
         self: &Arc<Self>,
         key: &str,
@@ -26,7 +26,7 @@ impl Feeds {
     ) -> Result<Option<Checkpoint>> {
         let (log, subject) = (&self.node.nats.output, entry::subject(key, "terminal.checkpoints"));
         let viewer = self.attach(key, &Caller::Everyone, Waker::noop().clone()).await?;
-        let _turn = viewer.feed.indexing.lock().await;
+        let _turn = viewer.showing.indexing.lock().await;
         let last = log.last(&subject).await?;
         let (mut seq, mut best) =
             (last.as_ref().map_or(0, |it| it.seq), last.as_ref().and_then(decode));

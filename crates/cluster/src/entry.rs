@@ -12,7 +12,7 @@ use porthole_core::{Ending, Ring, Size};
 
 use crate::Result;
 use crate::log::{Log, Message};
-use crate::record::Activity;
+use crate::note::Activity;
 
 /// About what JetStream adds to each message: its subject, headers and framing.
 pub const OVERHEAD: u64 = 160;

@@ -1,6 +1,6 @@
 //! The journal across servers.
 //!
-//! Rows that are posted to a server, or written in its workspace, go to the events stream. Each
+//! Events that are posted to a server, or written in its workspace, go to the events stream. Each
 //! server replays that stream into a journal of its own, the replica, and serves viewers from it.
 
 use std::fs::{self, DirBuilder, File, Permissions};
@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use porthole_core::events::{Fence, Row};
+use porthole_core::events::{Event, Fence};
 use porthole_core::frames::to_json;
-use porthole_journal::{Cursor, Journal, Reader, Stamp};
+use porthole_eventlog::{Bookmark, Journal, Reader, Stamp};
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
@@ -26,9 +26,9 @@ const SUBJECT: &str = "porthole.events.rows";
 const POLL: Duration = Duration::from_millis(100);
 /// The pause after a journal has failed to be read or written.
 const RETRY: Duration = Duration::from_secs(1);
-/// The most rows in one write to the replica.
-const BATCH_ROWS: usize = 1_000;
-/// A longer row would not fit in a NATS message, so it is cut.
+/// The most events in one write to the replica.
+const BATCH_EVENTS: usize = 1_000;
+/// A longer event would not fit in a NATS message, so it is cut.
 const LINE_BYTES: usize = 64 << 10;
 
 pub struct Events {
@@ -36,14 +36,14 @@ pub struct Events {
     pub replica: Arc<Reader>,
     reached: Reached,
     own: Arc<Reader>,
-    /// Holds the place in the workspace's journal up to which NATS has the rows.
+    /// Holds the place in the workspace's journal up to which NATS has the events.
     place: PathBuf,
     shipped: Mutex<Shipped>,
 }
 
 /// How much of the workspace's journal NATS has.
 struct Shipped {
-    cursor: Option<Cursor>,
+    cursor: Option<Bookmark>,
     /// The journal when all of it was last sent.
     stamp: Option<Stamp>,
 }
@@ -58,7 +58,7 @@ impl Events {
         fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
         fs::remove_dir_all(&replica)?;
         let place = folder.join("shipped");
-        let saved = fs::read_to_string(&place).ok().and_then(|it| Cursor::parse(it.trim()));
+        let saved = fs::read_to_string(&place).ok().and_then(|it| Bookmark::parse(it.trim()));
         Ok(Self {
             log,
             replica: Arc::new(Reader::new(Journal::new(replica))),
@@ -74,31 +74,37 @@ impl Events {
         self.reached.wait(self.log.newest().await?).await
     }
 
-    /// Stores rows, and gives them with their numbers once the replica has them.
-    pub async fn post(&self, mut rows: Vec<Row>) -> Result<Vec<Row>> {
-        for row in &mut rows {
+    /// Stores events, and gives them with their numbers once the replica has them.
+    pub async fn post(&self, mut events: Vec<Event>) -> Result<Vec<Event>> {
+        for event in &mut events {
             // One at a time: of several on their way, a later one could be stored without an earlier.
             self.log.check()?;
-            let sent = self.log.context.publish(SUBJECT, to_json(row).into()).await;
-            row.seq = Some(sent.map_err(unavailable)?.await.map_err(unavailable)?.sequence);
+            let sent = self.log.context.publish(SUBJECT, to_json(event).into()).await;
+            event.seq = Some(sent.map_err(unavailable)?.await.map_err(unavailable)?.sequence);
         }
-        self.reached.wait(rows.last().and_then(|row| row.seq).unwrap_or(0)).await?;
-        Ok(rows)
+        self.reached.wait(events.last().and_then(|event| event.seq).unwrap_or(0)).await?;
+        Ok(events)
     }
 
     pub async fn replicate(self: Arc<Self>) {
         let mut follower = Follower::new(&self.log, SUBJECT.into(), 0);
         loop {
-            let (mut rows, mut more, mut seq) = (Vec::new(), true, 0);
-            while more && rows.len() < BATCH_ROWS {
+            let (mut events, mut more, mut seq) = (Vec::new(), true, 0);
+            while more && events.len() < BATCH_EVENTS {
                 let message;
                 (message, more) = follower.next_of_all().await;
                 seq = message.seq;
                 // The stream's numbers are the same on every server, and so then are viewers' cursors.
-                rows.extend(Row::parse(&message.payload).map(|row| Row { seq: Some(seq), ..row }));
+                if let Some(mut event) = Event::parse(&message.payload) {
+                    event.seq = Some(seq);
+                    events.push(event);
+                }
             }
             let replica = self.replica.clone();
-            persist("write the copy of the events", move || replica.replicate(rows.clone())).await;
+            persist("write the copy of the events", move || {
+                replica.replicate_events(events.clone())
+            })
+            .await;
             self.reached.0.send_replace(seq);
         }
     }
@@ -117,7 +123,7 @@ impl Events {
         }
     }
 
-    /// Sends on what is new in this workspace. It may be given up half way, since sending a row
+    /// Sends on what is new in this workspace. It may be given up half way, since sending an event
     /// twice is harmless: it has a key.
     async fn ship(&self) {
         let mut shipped = self.shipped.lock().await;
@@ -128,12 +134,12 @@ impl Events {
         let (own, cursor) = (self.own.clone(), shipped.cursor.clone());
         let read = move || {
             let mut moved = cursor.clone();
-            Ok((own.frames(&mut moved, &Fence::Workspace)?, moved))
+            Ok((own.narrations(&mut moved, &Fence::Workspace)?, moved))
         };
         let (frames, cursor) = persist("read the journal", read).await;
         for frame in frames {
-            let rows: Vec<_> = frame.rows.into_iter().map(for_shipping).collect();
-            let _ = patiently(|| self.post(rows.clone())).await;
+            let events: Vec<_> = frame.events.into_iter().map(for_shipping).collect();
+            let _ = patiently(|| self.post(events.clone())).await;
             if let Some(place) = frame.cursor {
                 let mut options = File::options();
                 let file = options.write(true).create(true).truncate(true).mode(0o600);
@@ -144,18 +150,17 @@ impl Events {
     }
 }
 
-fn for_shipping(row: Row) -> Row {
-    let id = row.id().to_owned();
-    let mut row = row.named("");
-    row.key.get_or_insert(id);
-    row.line = porthole_core::limits::clip(&row.line, LINE_BYTES);
-    row
+fn for_shipping(mut event: Event) -> Event {
+    let id = std::mem::take(&mut event.row_id);
+    event.key.get_or_insert(id);
+    event.line = porthole_core::limits::clip(&event.line, LINE_BYTES);
+    event
 }
 
 /// Does a job on a journal's files, off the runtime, again and again until it succeeds.
 async fn persist<T: Send + 'static>(
     what: &str,
-    job: impl Fn() -> porthole_journal::Result<T> + Send + Sync + 'static,
+    job: impl Fn() -> porthole_eventlog::Result<T> + Send + Sync + 'static,
 ) -> T {
     let (job, mut has_failed) = (Arc::new(job), false);
     loop {

@@ -16,8 +16,8 @@ use crate::Result;
 use crate::entry::{self, Mark, Tip};
 use crate::log::{Message, PATIENCE};
 use crate::node::{Node, each};
-use crate::record::{self, Activity, Gone, Record};
-use crate::writers::Writers;
+use crate::note::{self, Activity, Gone, Note};
+use crate::scribes::Scribes;
 
 const ROUND: Duration = Duration::from_secs(1);
 
@@ -27,7 +27,7 @@ pub fn roll_call(server: &str) -> String {
 
 pub struct Janitor {
     pub node: Arc<Node>,
-    pub writers: Arc<Writers>,
+    pub scribes: Arc<Scribes>,
 }
 
 impl Janitor {
@@ -87,7 +87,7 @@ impl Janitor {
     async fn settle_lost(&self) -> Result<()> {
         let now = self.node.host.now();
         let settle = |key: String| async move {
-            self.writers.write(&key, Write::killed(PRODUCER_LOST)).await.map(drop)
+            self.scribes.write(&key, Write::killed(PRODUCER_LOST)).await.map(drop)
         };
         each(self.running(|it| it.is_lost(now).then(|| it.row.key.clone())), settle).await
     }
@@ -164,19 +164,19 @@ impl Janitor {
         let purge = |key: String| async move {
             self.node.nats.output.purge(&entry::subject(&key, ">"), None).await?;
             let mark = |record| match record {
-                Some(Record::Gone(gone @ Gone { purge_at: Some(_), .. })) => {
-                    Some(Record::Gone(Gone { purge_at: None, ..gone }))
+                Some(Note::Gone(gone @ Gone { purge_at: Some(_), .. })) => {
+                    Some(Note::Gone(Gone { purge_at: None, ..gone }))
                 }
                 _ => None,
             };
-            self.node.update(&record::of_activity(&key), mark).await.map(drop)
+            self.node.update(&note::of_activity(&key), mark).await.map(drop)
         };
         each(due, purge).await?;
         {
             let mut catalog = self.node.catalog.lock();
             while catalog.purged.len() > MAX_DISPOSED_KEYS {
                 stale.extend(
-                    catalog.purged.pop_first().map(|(seq, key)| (record::of_activity(&key), seq)),
+                    catalog.purged.pop_first().map(|(seq, key)| (note::of_activity(&key), seq)),
                 );
             }
             // The newest message stays, since a server that starts reads up to it.
@@ -184,7 +184,7 @@ impl Janitor {
                 let is_old =
                     now.saturating_sub(session.at) > self.node.caps.age_ms() && *seq < newest;
                 let goes = is_old && self.node.roster.group(Some(id)).is_empty();
-                stale.extend(goes.then(|| (record::of_session(id), *seq)));
+                stale.extend(goes.then(|| (note::of_session(id), *seq)));
                 !goes
             });
         }

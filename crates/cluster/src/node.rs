@@ -15,7 +15,7 @@ use crate::catalog::Catalog;
 use crate::connect::Streams;
 use crate::entry::Tip;
 use crate::follow::{Follower, Reached};
-use crate::record::{self, Activity, Gone, Record, Session};
+use crate::note::{self, Activity, Gone, Note, SessionNote};
 
 /// How many rows one deed changes at a time.
 pub const AT_ONCE: usize = 32;
@@ -64,7 +64,7 @@ impl Node {
 
     /// Keeps the catalog a copy of the rows stream.
     pub async fn mirror(self: Arc<Self>) {
-        let mut follower = Follower::new(&self.nats.rows, record::ALL.into(), 0);
+        let mut follower = Follower::new(&self.nats.rows, note::ALL.into(), 0);
         loop {
             let (message, _) = follower.next_of_all().await;
             if let Ok(record) = serde_json::from_slice(&message.payload) {
@@ -83,8 +83,8 @@ impl Node {
     pub async fn update(
         &self,
         subject: &str,
-        change: impl FnMut(Option<Record>) -> Option<Record>,
-    ) -> Result<(Option<Record>, u64)> {
+        change: impl FnMut(Option<Note>) -> Option<Note>,
+    ) -> Result<(Option<Note>, u64)> {
         let (record, seq) = self.nats.rows.update(subject, change).await?;
         self.reached.wait(seq).await?;
         Ok((record, seq))
@@ -93,13 +93,13 @@ impl Node {
     /// Changes an activity's record, and gives it.
     pub async fn amend(&self, key: &str, change: impl Fn(&mut Activity)) -> Result<Activity> {
         let amended = |record| {
-            let Some(Record::Activity(old)) = record else { return None };
+            let Some(Note::Activity(old)) = record else { return None };
             let mut new = old.clone();
             change(&mut new);
-            (new != old).then_some(Record::Activity(new))
+            (new != old).then_some(Note::Activity(new))
         };
-        match self.update(&record::of_activity(key), amended).await?.0 {
-            Some(Record::Activity(activity)) => Ok(*activity),
+        match self.update(&note::of_activity(key), amended).await?.0 {
+            Some(Note::Activity(activity)) => Ok(*activity),
             _ => Err(UnknownActivity(key.to_owned())),
         }
     }
@@ -135,15 +135,15 @@ impl Node {
     /// Stores a session's title, or with `None` its disposal. Gives the message's number.
     pub async fn describe(&self, session: &str, title: Option<&str>) -> Result<u64> {
         let (id, title, at) = (session.to_owned(), title.map(str::to_owned), self.host.now());
-        let record = Record::Session(Session { id, title, at });
-        Ok(self.update(&record::of_session(session), |_| Some(record.clone())).await?.1)
+        let record = Note::Session(SessionNote { id, title, at });
+        Ok(self.update(&note::of_session(session), |_| Some(record.clone())).await?.1)
     }
 
     /// Replaces an activity's record by the note that it is gone.
     pub async fn delete(&self, key: &str, disposed: bool, purge_at: u64) -> Result<()> {
-        let gone = Record::Gone(Gone { key: key.to_owned(), disposed, purge_at: Some(purge_at) });
-        let replace = |old| matches!(old, Some(Record::Activity(_))).then(|| gone.clone());
-        if self.update(&record::of_activity(key), replace).await?.0.is_none() {
+        let gone = Note::Gone(Gone { key: key.to_owned(), disposed, purge_at: Some(purge_at) });
+        let replace = |old| matches!(old, Some(Note::Activity(_))).then(|| gone.clone());
+        if self.update(&note::of_activity(key), replace).await?.0.is_none() {
             // This server was away for so long that it missed the note.
             self.catalog.lock().remove(key);
             self.roster.forget(key);

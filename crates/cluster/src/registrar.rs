@@ -11,19 +11,19 @@ use porthole_core::{Caller, OpenSpec, Registry, Row, Scope, Write};
 
 use crate::Result;
 use crate::node::{AT_ONCE, Node};
-use crate::record::{self, Activity, Gone, Record};
-use crate::writers::Writers;
+use crate::note::{self, Activity, Gone, Note};
+use crate::scribes::Scribes;
 
 pub struct Registrar {
     node: Arc<Node>,
-    writers: Arc<Writers>,
+    scribes: Arc<Scribes>,
     /// Opens on one server take turns at the counter, so that only servers compete for it.
     counting: tokio::sync::Mutex<()>,
 }
 
 impl Registrar {
-    pub fn new(node: Arc<Node>, writers: Arc<Writers>) -> Self {
-        Self { node, writers, counting: Default::default() }
+    pub fn new(node: Arc<Node>, scribes: Arc<Scribes>) -> Self {
+        Self { node, scribes, counting: Default::default() }
     }
 
     pub async fn open(&self, spec: OpenSpec) -> Result<Row> {
@@ -32,28 +32,25 @@ impl Registrar {
             self.node.roster.add_owner(session, &Scope::global())?;
         }
         let key = spec.key.clone().unwrap_or_else(|| self.node.host.new_key()).to_ascii_lowercase();
-        let subject = record::of_activity(&key);
-        let is_free = |record: &Option<Record>| {
-            matches!(
-                record,
-                None | Some(Record::Gone(Gone { disposed: false, purge_at: None, .. }))
-            )
+        let subject = note::of_activity(&key);
+        let is_free = |record: &Option<Note>| {
+            matches!(record, None | Some(Note::Gone(Gone { disposed: false, purge_at: None, .. })))
         };
         let (mut record, _) = self.node.update(&subject, |_| None).await?;
         if is_free(&record) {
-            let new = Record::Activity(Box::new(self.create(&spec, &key).await?));
+            let new = Note::Activity(Box::new(self.create(&spec, &key).await?));
             (record, _) =
                 self.node.update(&subject, |old| is_free(&old).then(|| new.clone())).await?;
-            if let Some(Record::Activity(created)) = record.take_if(|record| *record == new) {
-                self.writers.of(&key).begin(&created);
+            if let Some(Note::Activity(created)) = record.take_if(|record| *record == new) {
+                self.scribes.of(&key).begin(&created);
                 return Ok(created.row);
             }
         }
         match record {
-            Some(Record::Activity(it)) if it.row.session_id == spec.session => {
-                self.writers.reopen(*it).await
+            Some(Note::Activity(it)) if it.row.session_id == spec.session => {
+                self.scribes.reopen(*it).await
             }
-            Some(Record::Activity(_)) => Err(RegistryError::KeyInUse),
+            Some(Note::Activity(_)) => Err(RegistryError::KeyInUse),
             _ => Err(RegistryError::KeyDisposed),
         }
     }
@@ -62,11 +59,11 @@ impl Registrar {
         self.node.roster.check_room_for(spec)?;
         let (kind, mut number) = (&spec.kind, 0);
         let count = |record| {
-            number = if let Some(Record::Kind { last, .. }) = record { last + 1 } else { 1 };
-            Some(Record::Kind { kind: kind.clone(), last: number })
+            number = if let Some(Note::Kind { last, .. }) = record { last + 1 } else { 1 };
+            Some(Note::Kind { kind: kind.clone(), last: number })
         };
         let turn = self.counting.lock().await;
-        let (_, opened) = self.node.nats.rows.update(&record::of_kind(kind), count).await?;
+        let (_, opened) = self.node.nats.rows.update(&note::of_kind(kind), count).await?;
         drop(turn);
         let now = self.node.host.now();
         Ok(Activity {
@@ -92,7 +89,7 @@ impl Registrar {
             catalog.activities.values().filter(is_member).map(|it| it.row.key.clone()).collect()
         };
         let kill = |key: String| async move {
-            match self.writers.write(&key, Write::killed(OWNER_DISPOSED)).await {
+            match self.scribes.write(&key, Write::killed(OWNER_DISPOSED)).await {
                 Ok(_) | Err(UnknownActivity(_)) => Ok(key),
                 Err(error) => Err(error),
             }

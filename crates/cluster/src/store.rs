@@ -9,25 +9,26 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::StreamExt;
+use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
     Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, Row, Scope, Source, Subscription,
-    Write, events,
+    Write,
 };
-use porthole_journal::Reader;
+use porthole_eventlog::Reader;
 use porthole_store::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::connect::not_ready;
 use crate::events::Events;
-use crate::feed::Feeds;
 use crate::janitor::{Janitor, roll_call};
 use crate::log::{PATIENCE, patiently};
 use crate::node::Node;
 use crate::registrar::Registrar;
-use crate::writers::Writers;
-use crate::{Error, Options, Result, record};
+use crate::scribes::Scribes;
+use crate::showing::Showings;
+use crate::{Error, Options, Result, note};
 
 /// How long a starting server has to read all the rows and events.
 const LOADING: Duration = Duration::from_secs(300);
@@ -38,8 +39,8 @@ const FAREWELL: Duration = Duration::from_secs(1);
 pub struct Cluster {
     node: Arc<Node>,
     registrar: Registrar,
-    writers: Arc<Writers>,
-    feeds: Arc<Feeds>,
+    scribes: Arc<Scribes>,
+    showings: Arc<Showings>,
     roster: Arc<dyn Registry>,
     events: Arc<Events>,
     _tasks: JoinSet<()>,
@@ -87,16 +88,16 @@ impl Cluster {
         let load = patiently(|| async { node.catch_up().await.and(events.catch_up().await) });
         timeout(LOADING, load).await.map_err(not_ready)?.map_err(not_ready)?;
         node.catalog.lock().fill(&node.roster, node.retention.settled_rows);
-        let writers = Arc::new(Writers::new(node.clone()));
-        tasks.spawn(writers.clone().keep_flushing());
-        tasks.spawn(Janitor { node: node.clone(), writers: writers.clone() }.keep_tidy());
+        let scribes = Arc::new(Scribes::new(node.clone()));
+        tasks.spawn(scribes.clone().keep_flushing());
+        tasks.spawn(Janitor { node: node.clone(), scribes: scribes.clone() }.keep_tidy());
         tasks.spawn(events.clone().keep_shipping());
         Ok(Self {
             roster: Arc::new(node.roster.clone()),
-            registrar: Registrar::new(node.clone(), writers.clone()),
-            feeds: Arc::new(Feeds::new(node.clone())),
+            registrar: Registrar::new(node.clone(), scribes.clone()),
+            showings: Arc::new(Showings::new(node.clone())),
             node,
-            writers,
+            scribes,
             events,
             _tasks: tasks,
         })
@@ -114,11 +115,11 @@ impl Store for Cluster {
     }
 
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        self.node.note(self.writers.write(key, write).await)
+        self.node.note(self.scribes.write(key, write).await)
     }
 
     fn connect(&self, key: &str, _grace_ms: u64) -> Subscription {
-        self.writers.connect(key)
+        self.scribes.connect(key)
     }
 
     async fn find(&self, name: &str, caller: &Caller) -> Result<Row> {
@@ -126,7 +127,7 @@ impl Store for Cluster {
     }
 
     async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
-        Ok(Box::new(self.feeds.attach(name, caller, waker).await?))
+        Ok(Box::new(self.showings.attach(name, caller, waker).await?))
     }
 
     async fn search(&self, search: Search) -> Result<Vec<Row>> {
@@ -137,7 +138,7 @@ impl Store for Cluster {
     }
 
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
-        self.feeds.checkpoint(key, before).await.ok()?
+        self.showings.checkpoint(key, before).await.ok()?
     }
 
     async fn rename(&self, session: &str, title: &str) -> Result<()> {
@@ -152,7 +153,7 @@ impl Store for Cluster {
     async fn claim(&self, name: &str) -> bool {
         // The ticket tells this very claim from others, if the answer to a first try is lost.
         let (subject, ticket) =
-            (format!("porthole.claims.{}", record::token(name)), self.node.host.new_key());
+            (format!("porthole.claims.{}", note::token(name)), self.node.host.new_key());
         let take = |holder: Option<String>| holder.is_none().then(|| ticket.clone());
         let outcome = patiently(|| self.node.nats.claims.update(&subject, take)).await;
         outcome.is_ok_and(|(holder, _)| holder.as_ref() == Some(&ticket))
@@ -175,7 +176,7 @@ impl Store for Cluster {
     }
 
     async fn close(&self) {
-        let _ = timeout(FAREWELL, self.writers.flush_all()).await;
+        let _ = timeout(FAREWELL, self.scribes.flush_all()).await;
     }
 }
 
@@ -193,7 +194,12 @@ impl SharedJournal for Events {
         Events::catch_up(self).await
     }
 
-    async fn post(&self, rows: Vec<events::Row>) -> Result<Vec<events::Row>> {
-        Events::post(self, rows).await
+    async fn post(&self, rows: Vec<BareEvent>) -> Result<Vec<BareEvent>> {
+        let posted = Events::post(self, rows.into_iter().map(Event::from).collect()).await?;
+        Ok(posted.into_iter().map(BareEvent::from).collect())
+    }
+
+    async fn post_events(&self, events: Vec<Event>) -> Result<Vec<Event>> {
+        Events::post(self, events).await
     }
 }

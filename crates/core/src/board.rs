@@ -39,7 +39,7 @@ pub struct Evidence<'a> {
     /// The room of the same id.
     pub room: Option<&'a Room>,
     /// The room's newest row of an open task.
-    pub step: Option<&'a events::Row>,
+    pub step: Option<&'a events::BareEvent>,
     /// The session's activities, in any order.
     pub activities: &'a [Row],
 }
@@ -56,8 +56,8 @@ impl Evidence<'_> {
 
 /// The newest of `rows` in each room.
 pub fn newest_by_room<'a>(
-    rows: impl IntoIterator<Item = &'a events::Row>,
-) -> BTreeMap<&'a str, &'a events::Row> {
+    rows: impl IntoIterator<Item = &'a events::BareEvent>,
+) -> BTreeMap<&'a str, &'a events::BareEvent> {
     let mut steps = BTreeMap::new();
     for (room, row) in rows.into_iter().filter_map(|row| Some((row.room.as_deref()?, row))) {
         let newest = steps.entry(room).or_insert(row);

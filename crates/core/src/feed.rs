@@ -10,11 +10,13 @@ mod view;
 pub use roster::Roster;
 pub use view::View;
 
-use crate::events::{EventsView, TaskState};
+use std::collections::BTreeMap;
+
+use crate::Backoff;
+use crate::events::{EventsView, Narration, TaskState, Typed};
 use crate::frames::watch::{self, ClientMessage, ObserveRequest, Payload, ServerMessage};
 use crate::frames::{Fault, Frame};
 use crate::limits::WATCH_WINDOW_BYTES;
-use crate::{Backoff, SortedMap};
 
 /// How a viewer waits between attempts to connect.
 pub const RECONNECT: Backoff = Backoff::new(500, 10_000);
@@ -81,9 +83,9 @@ pub struct Feed {
     roster: Roster,
     events: EventsView,
     follows_events: bool,
-    observations: SortedMap<ViewId, Observation>,
+    observations: BTreeMap<ViewId, Observation>,
     /// The streams of the present socket; `None` while there is none.
-    streams: Option<SortedMap<String, Stream>>,
+    streams: Option<BTreeMap<String, Stream>>,
     outbox: Vec<ClientMessage<Payload>>,
     counter: u64,
 }
@@ -96,7 +98,7 @@ impl Feed {
             roster: Roster::default(),
             events: EventsView::default(),
             follows_events: false,
-            observations: SortedMap::default(),
+            observations: BTreeMap::default(),
             streams: None,
             outbox: Vec::new(),
             counter: 0,
@@ -125,6 +127,11 @@ impl Feed {
         self.events.add_tasks(tasks);
     }
 
+    /// The same with its typed fields.
+    pub fn take_tasks(&mut self, tasks: Vec<Typed<TaskState>>) {
+        self.events.take_tasks(tasks);
+    }
+
     /// An observation, for as long as someone has a claim on it.
     pub fn view(&self, id: ViewId) -> Option<&View> {
         self.observations.get(&id).map(|observation| &observation.view)
@@ -138,7 +145,7 @@ impl Feed {
     /// A socket is open: every unfinished stream starts again from its offset.
     pub fn connected(&mut self) {
         self.disconnected();
-        self.streams = Some(SortedMap::default());
+        self.streams = Some(BTreeMap::default());
         let unfinished = self.observations.iter().filter(|(_, it)| !it.view.is_finished());
         let views: Vec<_> = unfinished.map(|(id, _)| Purpose::View(*id)).collect();
         [Purpose::Rows, Purpose::Sessions, Purpose::Events]
@@ -268,17 +275,23 @@ impl Feed {
         }
     }
 
+    fn narrate(&mut self, narration: Narration) -> Option<Change> {
+        self.events.take(narration);
+        Some(Change::Events)
+    }
+
     fn take_frame(&mut self, stream_id: String, frame: Frame) -> Option<Change> {
         let streams = self.streams.as_mut()?;
         let stream = streams.get_mut(&stream_id)?;
         let first = !std::mem::replace(&mut stream.opened, true);
-        if let Frame::Events(frame) = frame {
-            self.events.apply(frame);
-            return Some(Change::Events);
-        }
-        let Purpose::View(id) = stream.purpose else {
-            self.roster.apply(frame, first);
-            return Some(Change::Roster);
+        let (id, frame) = match (stream.purpose, frame) {
+            (_, Frame::Events(bare)) => return self.narrate(bare.into()),
+            (_, Frame::Narration(narration)) => return self.narrate(narration),
+            (Purpose::View(id), frame) => (id, frame),
+            (_, frame) => {
+                self.roster.apply(frame, first);
+                return Some(Change::Roster);
+            }
         };
         let view = &mut self.observations.get_mut(&id)?.view;
         view.apply(frame);

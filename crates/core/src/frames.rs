@@ -2,20 +2,22 @@
 
 pub mod binary;
 pub mod produce;
-mod read;
+mod released;
+pub mod v2;
 pub mod watch;
 
-pub use read::Json;
+#[allow(deprecated)]
+pub use released::Json;
 use serde::{Deserialize, Serialize};
 
-use crate::events::EventsFrame;
+use crate::events::{EventsFrame, Narration};
 use crate::{Chunk, Ending, RegistryError, Row, Session, Status};
 
-/// The subprotocol that adds binary output frames and acknowledgements.
+/// The subprotocol that adds binary output frames and acknowledgements. [`v2`] has all that it has.
 pub const SUBPROTOCOL: &str = "porthole.v1";
 
 /// One item of a stream on `/api/watch`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Frame {
@@ -37,7 +39,7 @@ pub enum Frame {
         /// In the stream's first frame, all of them.
         sessions: Vec<Session>,
         /// Ids of sessions that were disposed of.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
         removed: Vec<String>,
     },
     /// Whether the server can keep what it is sent, on `session/control`.
@@ -52,8 +54,11 @@ pub enum Frame {
     Output(Output),
     /// The last frame of `activity/observe`.
     Status(Ending),
-    /// Rows of the journal, on `activity/events`.
+    /// Events of the journal, on `activity/events`, as a peer of the first release reads them.
     Events(EventsFrame),
+    /// The same frame with its typed fields, as a server writes it and a [`v2`] peer reads it.
+    #[serde(rename = "events", skip_deserializing)]
+    Narration(Narration),
 }
 
 /// Where an observation starts.

@@ -10,11 +10,13 @@ mod activity;
 mod backoff;
 pub mod board;
 mod chunk;
+pub mod conversation;
 mod cursor;
 mod error;
 pub mod events;
 pub mod feed;
 pub mod frames;
+mod hash;
 pub mod invariants;
 pub mod limits;
 pub mod mask;
@@ -22,6 +24,7 @@ pub mod presence;
 mod registry;
 mod ring;
 mod shipment;
+pub mod signal;
 mod sorted_map;
 mod write;
 
@@ -30,11 +33,13 @@ pub use backoff::Backoff;
 pub use chunk::{Channel, Chunk, Size, check_offset, pieces};
 pub use cursor::{Cursor, Pace, Progress, Source, Step, Window, WindowFuture};
 pub use error::RegistryError;
+pub use hash::stable_hash;
 pub use registry::{
     Activity, Caller, ChangedListener, Config, Handle, Host, ListenerResult, MemoryRegistry,
     NoRegistry, Opener, OutputListener, Owner, Registry, RingReader, Scope, Subscription,
 };
 pub use ring::{Piece, Read, Ring};
 pub use shipment::{Delivery, Shipment, Waiting};
+#[allow(deprecated)]
 pub use sorted_map::SortedMap;
 pub use write::Write;

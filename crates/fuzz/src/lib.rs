@@ -2,9 +2,9 @@
 //!
 //! The search starts from `seeds/TARGET/`. A finding goes there too, and so becomes a test.
 
+use porthole_agent::task_files::TaskFile;
 use porthole_core::frames::binary;
 use porthole_core::{Piece, Ring};
-use porthole_journal::TaskFile;
 use porthole_term::{Retention, Size, Terminal};
 
 /// Panics if the decoder is wrong about its input.

@@ -17,20 +17,20 @@ use porthole_store::Search;
 use crate::disk::Disk;
 use crate::error::Error;
 use crate::folder::Saved;
-use crate::live::Live;
-use crate::writer::Writer;
+use crate::recording::Recording;
+use crate::segments::Segments;
 
 pub struct Archive {
     pub disk: Disk,
     pub host: Arc<dyn Host>,
     pub registry: MemoryRegistry,
-    pub live: Mutex<HashMap<String, Arc<Live>>>,
+    pub live: Mutex<HashMap<String, Arc<Recording>>>,
     /// Held to open, rename, dispose and expire, which must not overtake each other.
     pub turn: Mutex<()>,
 }
 
 impl Archive {
-    pub fn all_live(&self) -> Vec<Arc<Live>> {
+    pub fn all_live(&self) -> Vec<Arc<Recording>> {
         self.live.lock().values().cloned().collect()
     }
 
@@ -39,24 +39,24 @@ impl Archive {
         &self,
         handle: Handle,
         saved: Saved,
-        writer: (Writer, Option<Size>),
-    ) -> Result<Arc<Live>, RegistryError> {
+        writer: (Segments, Option<Size>),
+    ) -> Result<Arc<Recording>, RegistryError> {
         let key = handle.key().to_owned();
         let ring = self.registry.reader(&key, &Caller::Everyone, Waker::noop().clone())?;
-        let live = Arc::new(Live::new(&self.disk, handle, ring, saved, writer));
+        let live = Arc::new(Recording::new(&self.disk, handle, ring, saved, writer));
         self.live.lock().insert(key, live.clone());
         Ok(live)
     }
 
     /// Stores whatever of an activity has yet to be. False if the disk failed.
-    pub fn sync(&self, live: &Arc<Live>) -> bool {
+    pub fn sync(&self, live: &Arc<Recording>) -> bool {
         let is_stored = live.sync(&self.disk);
         self.retire(live);
         is_stored
     }
 
     /// Lets go of an activity if nothing more of it is to be written.
-    pub fn retire(&self, live: &Arc<Live>) {
+    pub fn retire(&self, live: &Arc<Recording>) {
         if live.is_closed() {
             let mut all = self.live.lock();
             if all.get(live.key()).is_some_and(|listed| Arc::ptr_eq(listed, live)) {
@@ -88,7 +88,7 @@ impl Archive {
         let handle = self.registry.open(spec)?;
         let row = self.registry.get(handle.key(), &Caller::Everyone)?;
         if !is_known {
-            let writer = (Writer::new(self.disk.folder(&row.key)), None);
+            let writer = (Segments::new(self.disk.folder(&row.key)), None);
             let saved = Saved { row: row.clone(), lease_ms, size };
             self.sync(&self.record(handle, saved, writer)?);
             self.disk.mind_total();

@@ -10,7 +10,7 @@ use porthole_store::Caps;
 
 use crate::condition::Condition;
 use crate::folder::Folder;
-use crate::reader::Reader;
+use crate::reader::SegmentReader;
 use crate::rows::Rows;
 
 pub struct Disk {
@@ -37,8 +37,8 @@ impl Disk {
         Folder::of(&self.root, key)
     }
 
-    pub fn reader(&self, key: &str) -> Reader {
-        Reader::new(self.folder(key), self.condition.clone())
+    pub fn reader(&self, key: &str) -> SegmentReader {
+        SegmentReader::new(self.folder(key), self.condition.clone())
     }
 
     pub fn is_over_total(&self) -> bool {

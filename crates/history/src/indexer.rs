@@ -9,8 +9,8 @@ use porthole_core::Window;
 use porthole_store::Replay;
 
 use crate::archive::Archive;
-use crate::live::Live;
-use crate::reader::Reader;
+use crate::reader::SegmentReader;
+use crate::recording::Recording;
 
 /// A whole segment at a time.
 const READ_BYTES: usize = 1 << 20;
@@ -44,14 +44,20 @@ pub fn run(archive: Weak<Archive>) {
     }
 }
 
-fn step(archive: &Archive, live: &Live, reader: &mut Reader, replay: &mut Replay, until: u64) {
+fn step(
+    archive: &Archive,
+    live: &Recording,
+    reader: &mut SegmentReader,
+    replay: &mut Replay,
+    until: u64,
+) {
     // After a restart, the checkpoints up to the replay's own are there already.
     let is_new = replay.offset() < until && advance(reader, replay, until).is_ok();
     let checkpoint = is_new.then(|| replay.checkpoint(archive.disk.caps)).flatten();
     live.index(&archive.disk, until, checkpoint);
 }
 
-fn advance(reader: &mut Reader, replay: &mut Replay, until: u64) -> io::Result<()> {
+fn advance(reader: &mut SegmentReader, replay: &mut Replay, until: u64) -> io::Result<()> {
     while replay.offset() < until {
         let window = reader.window(replay.offset()..until, READ_BYTES)?;
         replay.feed(&window.unwrap_or(Window { chunks: Vec::new(), next: until }));

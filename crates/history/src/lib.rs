@@ -13,14 +13,14 @@ mod error;
 mod expiry;
 mod folder;
 mod indexer;
-mod live;
 mod reader;
 mod record;
+mod recording;
 mod restore;
 mod rows;
+mod segments;
 mod source;
 mod store;
-mod writer;
 
 pub use error::Error;
 pub use store::History;

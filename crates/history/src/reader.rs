@@ -11,14 +11,14 @@ use crate::condition::Condition;
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, unless_missing};
 use crate::record;
 
-pub struct Reader {
+pub struct SegmentReader {
     folder: Folder,
     condition: Arc<Condition>,
     /// The segments as they were last listed.
     starts: Vec<u64>,
 }
 
-impl Reader {
+impl SegmentReader {
     pub fn new(folder: Folder, condition: Arc<Condition>) -> Self {
         Self { folder, condition, starts: Vec::new() }
     }

@@ -13,7 +13,7 @@ use crate::condition::Condition;
 use crate::error::{Error, Result};
 use crate::folder::{FORMAT, Folder, SEGMENT, Saved, create_private, private, unless_missing};
 use crate::rows::Rows;
-use crate::writer::Writer;
+use crate::segments::Segments;
 
 /// Checks the version before anything else is touched, and opens the database.
 pub fn open_rows(root: &Path, condition: &Condition) -> Result<Rows> {
@@ -88,7 +88,7 @@ pub fn fill_roster(archive: &Archive, per_session: usize, grace_ms: u64) -> Resu
 }
 
 fn resume(archive: &Archive, saved: Saved, grace_ms: u64) -> Result<()> {
-    let (writer, size) = Writer::resume(archive.disk.folder(&saved.row.key))?;
+    let (writer, size) = Segments::resume(archive.disk.folder(&saved.row.key))?;
     let row = match saved.row.finished_at {
         Some(_) => saved.row.clone(),
         None => Row {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use porthole_core::{Progress, RegistryError, RingReader, Row, Source, Window, WindowFuture};
 
 use crate::blocking::blocking;
-use crate::reader::Reader;
+use crate::reader::SegmentReader;
 
 pub enum Top {
     Listed(RingReader),
@@ -17,7 +17,7 @@ pub enum Top {
 
 pub struct Kept {
     pub top: Top,
-    pub disk: Arc<Mutex<Reader>>,
+    pub disk: Arc<Mutex<SegmentReader>>,
 }
 
 impl Source for Kept {

@@ -1,33 +1,34 @@
-//! The event journal: plain files in a workspace's `state` folder, shared with other programs.
-//!
-//! Whoever has a row writes it with [`Journal::append`], under a lock, server or no server.
-//! A [`Reader`] takes no lock, so a stopped server never holds a writer up.
+//! The journal under the names of the first release. New programs use `porthole-eventlog` for its
+//! files, and `porthole-agent` for hooks and task files.
 
-pub mod agent;
-mod error;
-mod files;
-pub mod hook;
-mod layout;
-mod lock;
-mod outbox;
-mod payload;
-mod reader;
-mod task_file;
-mod watch;
-mod writer;
+pub use porthole_agent::task_files::{TaskFile, TaskWatcher};
+pub use porthole_eventlog::{
+    Bookmark as Cursor, Error, Journal, Outbox, Patience, Posted, Reader, Result, Stamp,
+    is_bookkeeping, now,
+};
 
-use std::time::SystemTime;
+/// The hook for prompts.
+pub mod agent {
+    pub use porthole_agent::hosts::claude::{narrate, split_trailer};
+    pub use porthole_agent::sessions::{Process, ShellCall, Surroundings};
+    pub use porthole_agent::sweep::Sweeper;
+    pub use porthole_core::signal::Exit;
+}
 
-pub use error::{Error, Result};
-pub use files::Stamp;
-pub use layout::Journal;
-pub use lock::Patience;
-pub use outbox::Outbox;
-pub use reader::{Cursor, Posted, Reader};
-pub use task_file::{TaskFile, is_bookkeeping};
-pub use watch::TaskWatcher;
+/// The hook for task files.
+pub mod hook {
+    use porthole_core::mask::Secrets;
 
-/// The time for a row's `ts`. Whole microseconds survive a round trip through any JSON parser.
-pub fn now() -> f64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_micros() as f64 / 1e6)
+    use crate::{Journal, Result};
+
+    /// Writes the events that one hook call gives, with `input` as Claude Code sent it. `agent` is
+    /// the name that the pickup event calls the agent by.
+    pub fn narrate(journal: &Journal, input: &[u8], agent: Option<&str>) -> Result<()> {
+        porthole_agent::hosts::claude::narrate_task_files(
+            journal,
+            input,
+            agent,
+            &Secrets::default(),
+        )
+    }
 }

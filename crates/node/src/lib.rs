@@ -9,6 +9,7 @@ use std::task::Waker;
 use js_sys::{Date, Uint8Array};
 use porthole_core::frames::Packet;
 use porthole_core::frames::produce::Receipt;
+use porthole_core::frames::v2::Message;
 use porthole_core::limits::{MAX_DETAIL_BYTES, MAX_LABEL_BYTES, clip};
 use porthole_core::mask::Secrets;
 use porthole_core::{
@@ -16,7 +17,7 @@ use porthole_core::{
     Shipment, Waiting,
 };
 use wasm_bindgen::prelude::*;
-pub use writer::Writer;
+pub use writer::{Intake, Intake as Writer};
 
 #[wasm_bindgen]
 extern "C" {
@@ -35,7 +36,7 @@ impl Host for NodeHost {
         random_uuid()
     }
 
-    // It would be of a write after the end, which a `Writer` cannot make.
+    // It would be of a write after the end, which a `Intake` cannot make.
     fn warn(&self, _: &str) {}
 }
 
@@ -67,7 +68,7 @@ impl Outbox {
     }
 
     /// Opens the activity that `spec`, in JSON, describes.
-    pub fn open(&mut self, spec: &str) -> Result<Writer, JsError> {
+    pub fn open(&mut self, spec: &str) -> Result<Intake, JsError> {
         let mut spec: OpenSpec = serde_json::from_str(spec)?;
         spec.label = clip(&self.mask(&spec.label), MAX_LABEL_BYTES);
         spec.detail = spec.detail.map(|detail| clip(&self.mask(&detail), MAX_DETAIL_BYTES));
@@ -82,7 +83,7 @@ impl Outbox {
         {
             self.shipments.remove(oldest);
         }
-        Ok(Writer::new(activity, self.secrets.clone()))
+        Ok(Intake::new(activity, self.secrets.clone()))
     }
 
     /// Starts over, for a new connection.
@@ -111,7 +112,7 @@ impl Outbox {
 
     /// Takes a message from the server. It throws if an activity was refused.
     pub fn receive(&mut self, message: &str) -> Result<(), JsError> {
-        let receipt: Receipt = serde_json::from_str(message)?;
+        let Some(receipt) = Receipt::read(message)? else { return Ok(()) };
         let Some(at) = self.shipments.iter().position(|it| it.key() == receipt.stream_id()) else {
             return Ok(());
         };

@@ -8,8 +8,8 @@ use wasm_bindgen::prelude::*;
 const CHANNELS: [Option<Channel>; 3] = [None, Some(Channel::Stdout), Some(Channel::Stderr)];
 
 /// The writing side of an activity.
-#[wasm_bindgen]
-pub struct Writer {
+#[wasm_bindgen(js_name = Writer)]
+pub struct Intake {
     activity: Handle,
     secrets: Secrets,
     /// One for each channel, since their writes interleave.
@@ -18,7 +18,7 @@ pub struct Writer {
     gap: bool,
 }
 
-impl Writer {
+impl Intake {
     pub(crate) fn new(activity: Handle, secrets: Secrets) -> Self {
         let maskers = CHANNELS.map(|_| Masker::new(secrets.clone()));
         Self { activity, secrets, maskers, gap: false }
@@ -35,8 +35,8 @@ impl Writer {
     }
 }
 
-#[wasm_bindgen]
-impl Writer {
+#[wasm_bindgen(js_class = Writer)]
+impl Intake {
     /// The activity's key.
     pub fn key(&self) -> String {
         self.activity.key().to_owned()

@@ -20,7 +20,7 @@ mod workflow;
 
 use std::process::ExitCode;
 
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 #[derive(clap::Subcommand)]
 // `run` and `hook` start for every command of a job, so only the one that is called is built.

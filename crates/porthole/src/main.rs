@@ -3,13 +3,10 @@
 // They panic on a closed pipe or a full disk: see `console`.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-mod agent;
 mod commands;
 mod console;
 mod input;
 mod mirroring;
-mod poster;
-mod server_lock;
 mod units;
 mod watcher;
 mod workspace;

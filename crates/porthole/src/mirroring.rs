@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
 
 use crate::console::warn;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct MirrorArgs {

@@ -8,8 +8,9 @@ use std::{env, fs, io};
 use porthole_core::frames::Fault;
 use serde::{Deserialize, Serialize};
 use tungstenite::client::IntoClientRequest;
+use tungstenite::error::ProtocolError::SecWebSocketSubProtocolError;
 use tungstenite::handshake::HandshakeError;
-use tungstenite::http::header::AUTHORIZATION;
+use tungstenite::http::header::{AUTHORIZATION, SEC_WEBSOCKET_PROTOCOL};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::stream::MaybeTlsStream;
 
@@ -112,6 +113,11 @@ impl Address {
 
     /// Opens a WebSocket to `route`, such as `api/watch`. Reads and writes on it time out.
     pub fn connect(&self, route: &str) -> Result<Socket, ConnectError> {
+        self.connect_offering(route, &[])
+    }
+
+    /// The same, with one of these subprotocols if the server, and any proxy before it, knows one.
+    pub fn connect_offering(&self, route: &str, offer: &[&str]) -> Result<Socket, ConnectError> {
         let bad = |what: &str| ConnectError::BadAddress(what.to_owned());
         let bad_url = || bad(&format!("{:?} is not a URL such as http://127.0.0.1:7420", self.url));
         let (scheme, rest) = self.url.split_once("://").ok_or_else(bad_url)?;
@@ -125,6 +131,8 @@ impl Address {
         let bearer = format!("Bearer {}", self.token).parse();
         let bearer = bearer.map_err(|_| bad("the token has characters that no token has"))?;
         request.headers_mut().insert(AUTHORIZATION, bearer);
+        let offered = offer.join(", ").parse().ok().filter(|_| !offer.is_empty());
+        request.headers_mut().extend(offered.map(|names| (SEC_WEBSOCKET_PROTOCOL, names)));
 
         let host = request.uri().host().ok_or_else(bad_url)?.trim_matches(['[', ']']);
         let stream = dial(host, request.uri().port_u16().unwrap_or(usual_port));
@@ -146,6 +154,9 @@ impl Address {
                     Err(_) => self.unreachable(format!("it answered {}", response.status())),
                 })
             }
+            Err(HandshakeError::Failure(tungstenite::Error::Protocol(
+                SecWebSocketSubProtocolError(_),
+            ))) if !offer.is_empty() => self.connect(route),
             Err(HandshakeError::Failure(error)) => Err(self.unreachable(error)),
         }
     }

@@ -32,7 +32,7 @@ impl App {
         for session in &sessions {
             known.entry(&session.id).or_default().0 = Some(session);
         }
-        let now = millis(porthole_journal::now());
+        let now = millis(porthole_eventlog::now());
         let described = known.into_iter().filter_map(|(id, (session, room))| {
             let evidence = Evidence {
                 title: session.and_then(|session| session.title.as_deref()),

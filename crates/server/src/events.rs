@@ -1,6 +1,6 @@
 //! The journal, served: its routes, its stream, and the watch on task files.
 //!
-//! `porthole-journal` has the rules and blocks on files; this module keeps it off the runtime.
+//! `porthole-eventlog` has the rules and blocks on files; this module keeps it off the runtime.
 
 mod routes;
 mod stream;
@@ -9,8 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use porthole_core::events::{Fence, Room, Row};
-use porthole_journal::{Error, Journal, Reader, Stamp, TaskWatcher};
+use porthole_agent::task_files::TaskWatcher;
+use porthole_core::events::{BareEvent, Fence, Room};
+use porthole_eventlog::{Error, Journal, Reader, Stamp};
 pub use routes::router;
 pub use stream::frames;
 use tokio::sync::{Mutex, Notify, watch};
@@ -87,7 +88,7 @@ impl Hub {
 
     async fn read<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&Arc<Reader>) -> porthole_journal::Result<T> + Send + 'static,
+        job: impl FnOnce(&Arc<Reader>) -> porthole_eventlog::Result<T> + Send + 'static,
     ) -> Result<T, ApiError> {
         let reader = self.reader.clone();
         let outcome = tokio::task::spawn_blocking(move || job(&reader)).await;
@@ -116,7 +117,7 @@ fn failure(cause: &dyn std::fmt::Display) -> ApiError {
     ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "journal_failed", cause.to_string())
 }
 
-/// The hub, for a request, which must find the rows that were written here before it came.
+/// The hub, for a request, which must find the events that were written here before it came.
 async fn current_hub(app: &App) -> Result<Arc<Hub>, ApiError> {
     let hub = hub_of(app)?;
     if let Some(shared) = &hub.shared {
@@ -131,8 +132,8 @@ fn hub_of(app: &App) -> Result<Arc<Hub>, ApiError> {
     app.events.clone().ok_or_else(missing)
 }
 
-/// The rooms within a grant's reach, and their open tasks' newest rows; none on a server with no journal.
-pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<Row>), ApiError> {
+/// The rooms within a grant's reach, and their open tasks' newest events; none on a server with no journal.
+pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<BareEvent>), ApiError> {
     let (Ok(hub), fence) = (current_hub(app).await, fence_of(grant)) else {
         return Ok(Default::default());
     };

@@ -10,7 +10,7 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use futures_util::FutureExt;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
-use porthole_core::frames::{Fault, Packet, binary, to_json};
+use porthole_core::frames::{Fault, Packet, binary, to_json, v2};
 use porthole_core::{OpenSpec, RegistryError, Subscription};
 use tokio::time::timeout;
 
@@ -67,15 +67,17 @@ impl Producer {
                     stopping = true;
                     continue;
                 }
-                Incoming::Text(text) => socket::parse(&text)?,
+                Incoming::Text(text) => self.socket.parse(&text)?,
+                Incoming::Binary(bytes) if self.socket.is_v2 && v2::skips(&bytes) => None,
                 Incoming::Binary(bytes) => ProducerMessage::from_binary(&bytes)
-                    .map(|first| self.batch(first, bytes.len()))
+                    .map(|first| Some(self.batch(first, bytes.len())))
                     .map_err(|malformed| Closing::violation(&malformed.to_string()))?,
                 Incoming::PingDue => {
                     self.socket.ping().await?;
                     continue;
                 }
             };
+            let Some(message) = message else { continue };
             let Some(receipt) = self.receive(message).await? else { continue };
             if let Receipt::Ended { stream_id } | Receipt::Error { stream_id, .. } = &receipt {
                 self.streams.remove(stream_id);

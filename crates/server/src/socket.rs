@@ -8,9 +8,8 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_
 use axum::extract::{FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::response::Response;
-use porthole_core::frames::{CLOSE_UNAUTHORIZED, Fault, Packet, SUBPROTOCOL};
+use porthole_core::frames::{CLOSE_UNAUTHORIZED, Fault, Packet, SUBPROTOCOL, v2};
 use porthole_core::limits::{MAX_STREAM_ID_BYTES, PING_MS, clip};
-use serde::de::DeserializeOwned;
 use tokio::time::{Instant, Sleep, sleep_until, timeout};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
@@ -68,8 +67,10 @@ pub enum Incoming {
 
 pub struct Socket {
     pub app: Arc<App>,
-    /// The peer speaks [`SUBPROTOCOL`].
+    /// The peer speaks [`SUBPROTOCOL`], or a later one.
     pub negotiated: bool,
+    /// It speaks [`v2`], so what is not known of its messages is skipped.
+    pub is_v2: bool,
     /// For how long its pings have gone unanswered.
     pub silence: Duration,
     /// A write has timed out.
@@ -107,7 +108,8 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     // A browser tells a page nothing about a refused upgrade, so another version of the
     // subprotocol is accepted, and then closed with the reason.
     let offered = upgrade.requested_protocols().next().cloned();
-    let mut upgrade = upgrade.protocols([SUBPROTOCOL]);
+    let mut upgrade = upgrade.protocols(v2::OFFER);
+    let is_v2 = upgrade.selected_protocol().is_some_and(|it| it == v2::SUBPROTOCOL);
     let negotiated = upgrade.selected_protocol().is_some();
     let stranger = offered.filter(|_| !negotiated);
     if let Some(protocol) = &stranger {
@@ -125,6 +127,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
         let (now, _inside) = (Instant::now(), gate.enter());
         let mut socket = Socket {
             negotiated,
+            is_v2,
             silence: Duration::ZERO,
             stalled: false,
             wire,
@@ -140,7 +143,10 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
             app,
         };
         if stranger.is_some() {
-            let reason = format!("this server speaks {SUBPROTOCOL}: use a client of its version");
+            let reason = format!(
+                "this server speaks {SUBPROTOCOL} and {}: use a client of its version",
+                v2::SUBPROTOCOL
+            );
             return socket.close(Closing::new(close_code::PROTOCOL, &reason)).await;
         }
         if let Some(grant) = grant {
@@ -218,6 +224,12 @@ impl Socket {
         }
     }
 
+    /// Reads a message of the envelope; `None` if it is skipped.
+    pub fn parse<T: v2::Message>(&self, text: &str) -> Result<Option<T>, Closing> {
+        let read = if self.is_v2 { T::read(text) } else { serde_json::from_str(text).map(Some) };
+        read.map_err(|cause| Closing::violation(&format!("malformed message: {cause}")))
+    }
+
     fn explain(&self, error: axum::Error) -> Closing {
         match error.into_inner().downcast_ref() {
             Some(tungstenite::Error::Capacity(_)) => {
@@ -270,11 +282,6 @@ impl Socket {
         };
         let _ = timeout(FAREWELL, farewell).await;
     }
-}
-
-/// Reads a message of the envelope.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Closing> {
-    serde_json::from_str(text).map_err(|it| Closing::violation(&format!("malformed message: {it}")))
 }
 
 /// Checks the id of a stream that is being opened.

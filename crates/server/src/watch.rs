@@ -80,7 +80,8 @@ impl Viewer {
 
     async fn receive(&mut self, incoming: Incoming) -> Result<(), Closing> {
         let message = match incoming {
-            Incoming::Text(text) => socket::parse(&text)?,
+            Incoming::Text(text) => self.socket.parse(&text)?,
+            Incoming::Binary(_) if self.socket.is_v2 => None,
             Incoming::Binary(_) => {
                 return Err(Closing::new(
                     close_code::UNSUPPORTED,
@@ -102,6 +103,7 @@ impl Viewer {
                 return self.socket.ping().await;
             }
         };
+        let Some(message) = message else { return Ok(()) };
         match message {
             ClientMessage::Auth { token } => self.socket.authenticate(&token)?,
             ClientMessage::Open { stream_id, endpoint, payload } => {

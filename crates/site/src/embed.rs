@@ -26,10 +26,7 @@ pub fn browser_files(root: &Path, wasm: &Wasm) -> Result<Files> {
 
 /// The same files as a server offers them: in a folder named by their content, which a browser may
 /// keep for ever, behind two small entry points that it checks each time.
-pub fn served(mut files: Files) -> Files {
-    for (_, script) in files.iter_mut().filter(|(path, _)| path.ends_with(".js")) {
-        *script = compact(&String::from_utf8_lossy(script)).into();
-    }
+pub fn served(files: Files) -> Files {
     let folder = format!("assets/{}", fingerprint(&files));
     // Named up front, so that they load side by side and not one import after another.
     let parts = files.keys().filter(|it| it.starts_with("browser/") || it.ends_with("styles.js"));
@@ -39,18 +36,6 @@ pub fn served(mut files: Files) -> Files {
     served.insert("porthole.js".into(), (parts + &entry("porthole.js")).into());
     served.insert("connect.js".into(), entry("connect.js").into());
     served
-}
-
-/// A script without its indentation, or the lines that hold only a comment. A bundler does this for
-/// the npm package. No script here has a string of several lines, but for the styles, which are bare.
-fn compact(script: &str) -> String {
-    let mut in_comment = false;
-    let code = script.lines().map(str::trim).filter(|line| {
-        let is_comment = in_comment || line.starts_with("/*") && !line.contains("*/ ");
-        in_comment = is_comment && !line.ends_with("*/");
-        !(is_comment || line.is_empty() || line.starts_with("//"))
-    });
-    code.flat_map(|line| [line, "\n"]).collect()
 }
 
 /// The whole npm package.
@@ -83,12 +68,6 @@ fn themeable(css: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    #[test]
-    fn a_compact_script_keeps_all_its_code() {
-        let script = "// a\n/**\n * b\n */\n  /** c */\n  /** d */ (x).y();\n\n  z = 2\n    * 3;";
-        assert_eq!(super::compact(script), "/** d */ (x).y();\nz = 2\n* 3;\n");
-    }
-
     #[test]
     fn a_default_becomes_the_fallback_of_the_hosts_own_value() {
         let css =

@@ -1,12 +1,11 @@
 //! Builds the page that the `porthole` binary embeds, and the npm package.
 //!
-//! `www/index.html` is the one list of the page's parts. Trunk reads its `data-trunk` links during
-//! development; this crate reads the same links for a release, with no tool but Cargo.
+//! `www/index.html` is the one list of the page's parts. Trunk reads its `data-trunk` links; this
+//! crate reads the same links for the binary, with no tool but Cargo.
 
 mod embed;
 mod files;
 mod pack;
-mod prune;
 mod wasm;
 
 use std::path::Path;
@@ -58,7 +57,8 @@ fn page(www: &Path, wasm: &Wasm) -> Result<Files> {
     let stylesheet = format!("assets/{}.css", fingerprint(&styles));
     let app = format!("assets/{}", fingerprint(&scripts));
     let head = format!(
-        "<link rel=\"stylesheet\" href=\"{stylesheet}\">\n\
+        "<meta name=\"porthole-server\" content=\".\">\n\
+         <link rel=\"stylesheet\" href=\"{stylesheet}\">\n\
          <link rel=\"preload\" as=\"fetch\" crossorigin href=\"{app}/app_bg.wasm\">\n\
          <link rel=\"modulepreload\" href=\"{app}/app.js\">\n\
          <script type=\"module\" src=\"{app}/start.js\"></script>\n</head>"

@@ -10,7 +10,6 @@ use anyhow::{Context, Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::files::{Files, fingerprint, read, read_all};
-use crate::prune::{PANICS, prune};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 /// What an outer Cargo passes to a build script. It is meant for the native build.
@@ -57,7 +56,7 @@ impl<'a> Wasm<'a> {
             (built.join(format!("{path}.wasm")), path.rsplit('/').next().unwrap_or(path));
         // Binding and shrinking take seconds, so the result is kept, with what it was made from.
         let (folder, stamp) = (built.join("bound").join(name), module.with_extension("bound"));
-        let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS, PANICS));
+        let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS));
         if !fs::read_to_string(&stamp).is_ok_and(|old| old == source) {
             let shrinks = self.optimised && wasm_opt(self.root).arg("--version").output().is_ok();
             let mut bindgen = Bindgen::new();
@@ -111,7 +110,6 @@ fn wasm_opt(root: &Path) -> Command {
 }
 
 fn shrink(root: &Path, module: &Path) -> Result<()> {
-    prune(module)?;
     let status = wasm_opt(root).args(WASM_OPT_FLAGS).arg(module).arg("-o").arg(module).status()?;
     ensure!(status.success(), "wasm-opt failed; Binaryen 121 or later is needed");
     Ok(())

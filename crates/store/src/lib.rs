@@ -13,9 +13,10 @@ use std::task::Waker;
 
 use async_trait::async_trait;
 pub use caps::Caps;
+use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
-    Caller, OpenSpec, Registry, RegistryError, Row, Scope, Source, Subscription, Write, events,
+    Caller, OpenSpec, Registry, RegistryError, Row, Scope, Source, Subscription, Write,
 };
 pub use replay::{Checkpoint, Replay};
 pub use search::Search;
@@ -106,16 +107,25 @@ pub trait Store: Send + Sync {
 #[async_trait]
 pub trait SharedJournal: Send + Sync {
     /// Reads this server's copy.
-    fn reader(&self) -> Arc<porthole_journal::Reader>;
+    fn reader(&self) -> Arc<porthole_eventlog::Reader>;
 
     /// Waits, for a short while at most, until the copy has what is in this server's workspace.
     async fn take_own(&self);
 
-    /// Waits until the copy has every row that is stored now.
+    /// Waits until the copy has every event that is stored now.
     async fn catch_up(&self) -> Result<()>;
 
-    /// Stores rows, and gives them with their numbers once the copy has them.
-    async fn post(&self, rows: Vec<events::Row>) -> Result<Vec<events::Row>>;
+    /// Stores events, and gives them with their numbers once the copy has them.
+    async fn post(&self, rows: Vec<BareEvent>) -> Result<Vec<BareEvent>>;
+
+    /// The same with their typed fields. The default drops those, and so refuses a private event.
+    async fn post_events(&self, events: Vec<Event>) -> Result<Vec<Event>> {
+        if events.iter().any(Event::is_private) {
+            return Err(RegistryError::Failed("this store cannot keep an event's audience".into()));
+        }
+        let posted = self.post(events.into_iter().map(BareEvent::from).collect()).await?;
+        Ok(posted.into_iter().map(Event::from).collect())
+    }
 }
 
 /// The store of a server that has only a registry.

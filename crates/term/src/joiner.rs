@@ -1,8 +1,8 @@
 //! Turns the rows that leave the screen into lines: soft-wrapped rows join, and gaps merge.
 
-use crate::history::History;
+use crate::cells::Cells;
 use crate::links::Links;
-use crate::row::Row;
+use crate::scrollback::Scrollback;
 use crate::style::Pen;
 
 /// A line heavier than this is stored in pieces, so that drawing any one of them is cheap.
@@ -20,7 +20,7 @@ struct Gap {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Joiner {
     /// The start of a line whose end is still on the screen.
-    open: Row,
+    open: Cells,
     is_open: bool,
     /// Held until a line follows it, so that the next gap can merge with it.
     gap: Option<Gap>,
@@ -29,7 +29,13 @@ pub(crate) struct Joiner {
 impl Joiner {
     /// Takes a row. `wrapped_at` is the `joined` of the row below it.
     #[inline]
-    pub fn push(&mut self, row: &Row, wrapped_at: Option<u16>, links: &Links, out: &mut History) {
+    pub fn push(
+        &mut self,
+        row: &Cells,
+        wrapped_at: Option<u16>,
+        links: &Links,
+        out: &mut Scrollback,
+    ) {
         if row.joined.is_none() && (self.is_open || self.gap.is_some()) {
             self.flush(links, out);
         }
@@ -49,13 +55,13 @@ impl Joiner {
         }
     }
 
-    pub fn gap(&mut self, bytes: Option<u64>, links: &Links, out: &mut History) {
+    pub fn gap(&mut self, bytes: Option<u64>, links: &Links, out: &mut Scrollback) {
         let earlier = self.gap.take().map_or(Some(0), |gap| gap.bytes);
         self.flush(links, out);
         self.gap = Some(Gap { bytes: earlier.zip(bytes).map(|(a, b)| a.saturating_add(b)) });
     }
 
-    pub fn flush(&mut self, links: &Links, out: &mut History) {
+    pub fn flush(&mut self, links: &Links, out: &mut Scrollback) {
         if let Some(gap) = self.gap.take() {
             out.push_gap(gap.bytes);
         }

@@ -1,7 +1,7 @@
 //! Text with terminal escapes to styled lines.
 //!
 //! A [`Terminal`] keeps the last screenful editable and everything above it in a compact
-//! [`History`]. A [`Renderer`] streams the same lines out as text, spans or HTML. Any input is
+//! [`Scrollback`]. A [`Renderer`] streams the same lines out as text, spans or HTML. Any input is
 //! acceptable, and nothing here does I/O of its own or reads a clock.
 //!
 //! ```
@@ -10,27 +10,29 @@
 //! assert_eq!(terminal.lines().get(0).unwrap().text, "done");
 //! ```
 
-mod history;
+mod cells;
 mod joiner;
 mod links;
 mod palette;
 mod parser;
 mod playback;
 mod render;
-mod row;
 mod scan;
 mod screen;
+mod scrollback;
 mod sgr;
 mod stretch;
 mod style;
 mod terminal;
 
-pub use history::{Chunk, Group, History, Kind, Line, Retention, Span};
 pub use links::is_web_link;
 pub use playback::{Playback, Player};
 pub use render::{Format, Renderer, gap_notice};
 pub use scan::char_width;
 pub use screen::Size;
+pub use scrollback::{
+    Chunk, Group, Kind, Line, Retention, Scrollback as History, Scrollback, Span,
+};
 pub use stretch::Stretch;
 pub use style::{Attribute, Color, Style};
 pub use terminal::{Checkpoint, Terminal};

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use formats::Encoder;
 
-use crate::history::{Kind, Line, Retention, Span};
 use crate::screen::Size;
+use crate::scrollback::{Kind, Line, Retention, Span};
 use crate::style::Style;
 use crate::terminal::Terminal;
 

@@ -7,10 +7,10 @@ mod print;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::history::History;
+use crate::cells::Cells;
 use crate::joiner::Joiner;
 use crate::links::Links;
-use crate::row::Row;
+use crate::scrollback::Scrollback;
 use crate::style::{Pen, Style};
 
 /// The size of a screen, in cells.
@@ -51,7 +51,7 @@ impl Default for Size {
 /// What saving the cursor saves.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Cursor {
+struct Caret {
     row: usize,
     /// Equal to the screen's width when the next character wraps.
     col: usize,
@@ -67,17 +67,17 @@ struct Cursor {
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Parked {
-    rows: VecDeque<Row>,
-    saved: Cursor,
+    rows: VecDeque<Cells>,
+    saved: Caret,
 }
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Screen {
-    rows: VecDeque<Row>,
+    rows: VecDeque<Cells>,
     cols: usize,
-    cursor: Cursor,
-    saved: Cursor,
+    cursor: Caret,
+    saved: Caret,
     parked: Option<Parked>,
     region: Range<usize>,
     tab_stops: Vec<bool>,
@@ -88,17 +88,17 @@ pub(crate) struct Screen {
     links: Links,
     joiner: Joiner,
     #[cfg_attr(feature = "serde", serde(skip))]
-    pub history: History,
+    pub scrollback: Scrollback,
 }
 
 impl Screen {
     pub fn new(size: Size) -> Self {
         let (cols, rows) = size.usable();
         Self {
-            rows: vec![Row::default(); rows].into(),
+            rows: vec![Cells::default(); rows].into(),
             cols,
-            cursor: Cursor::default(),
-            saved: Cursor::default(),
+            cursor: Caret::default(),
+            saved: Caret::default(),
             parked: None,
             region: 0..rows,
             tab_stops: default_tab_stops().collect(),
@@ -107,7 +107,7 @@ impl Screen {
             last_char: None,
             links: Links::default(),
             joiner: Joiner::default(),
-            history: History::default(),
+            scrollback: Scrollback::default(),
         }
     }
 
@@ -124,13 +124,13 @@ impl Screen {
             self.retire_top_row();
             self.rows.pop_front();
         }
-        self.rows.resize(rows, Row::default());
+        self.rows.resize(rows, Cells::default());
         self.saved.row = self.saved.row.saturating_sub(excess);
         match alternate {
             Some(alternate) => self.parked = Some(self.swap_screen(alternate)),
             None => self.cursor.row -= excess.min(self.cursor.row),
         }
-        self.rows.resize(rows, Row::default());
+        self.rows.resize(rows, Cells::default());
         self.cursor.row = self.cursor.row.min(rows - 1);
         self.cursor.col = self.cursor.col.min(cols);
         self.cols = cols;
@@ -151,27 +151,27 @@ impl Screen {
 
     #[inline]
     fn retire_top_row(&mut self) {
-        self.joiner.push(&self.rows[0], self.rows[1].joined, &self.links, &mut self.history);
+        self.joiner.push(&self.rows[0], self.rows[1].joined, &self.links, &mut self.scrollback);
     }
 
-    /// Copies what the screen shows to the end of the history; the alternate screen follows the
+    /// Copies what the screen shows to the end of the scrollback; the alternate screen follows the
     /// main one. The first `at_least` rows count even if they are blank.
     fn copy_out(&mut self, joiner: &mut Joiner, at_least: usize) {
         let main = self.parked.iter().map(|main| (&main.rows, used(&main.rows)));
         for (rows, count) in main.chain([(&self.rows, used(&self.rows).max(at_least))]) {
             for index in 0..count {
                 let wrapped_at = if index + 1 < count { rows[index + 1].joined } else { None };
-                joiner.push(&rows[index], wrapped_at, &self.links, &mut self.history);
+                joiner.push(&rows[index], wrapped_at, &self.links, &mut self.scrollback);
             }
         }
     }
 
-    /// Puts the screen's lines at the end of the history until the next write.
+    /// Puts the screen's lines at the end of the scrollback until the next write.
     pub fn show(&mut self) {
-        if self.history.begin_provisional() {
+        if self.scrollback.begin_provisional() {
             let mut joiner = self.joiner.clone();
             self.copy_out(&mut joiner, 0);
-            joiner.flush(&self.links, &mut self.history);
+            joiner.flush(&self.links, &mut self.scrollback);
         }
     }
 
@@ -179,29 +179,29 @@ impl Screen {
     pub fn gap(&mut self, bytes: Option<u64>) {
         let mut joiner = std::mem::take(&mut self.joiner);
         self.copy_out(&mut joiner, self.cursor.row);
-        joiner.gap(bytes, &self.links, &mut self.history);
+        joiner.gap(bytes, &self.links, &mut self.scrollback);
         self.joiner = joiner;
         self.reset();
     }
 
-    /// Lets a gap into the history, though no line follows it.
+    /// Lets a gap into the scrollback, though no line follows it.
     pub fn settle_gap(&mut self) {
-        self.joiner.flush(&self.links, &mut self.history);
+        self.joiner.flush(&self.links, &mut self.scrollback);
     }
 
     fn reset(&mut self) {
         self.parked = None;
-        self.rows.iter_mut().for_each(Row::clear);
+        self.rows.iter_mut().for_each(Cells::clear);
         self.tab_stops.clear();
         self.tab_stops.extend(default_tab_stops());
-        self.cursor = Cursor::default();
+        self.cursor = Caret::default();
         self.last_char = None;
         self.soft_reset();
     }
 
     fn soft_reset(&mut self) {
-        self.cursor = Cursor { row: self.cursor.row, col: self.cursor.col, ..Cursor::default() };
-        self.saved = Cursor::default();
+        self.cursor = Caret { row: self.cursor.row, col: self.cursor.col, ..Caret::default() };
+        self.saved = Caret::default();
         self.region = 0..self.rows.len();
         self.autowrap = true;
         self.inserting = false;
@@ -210,7 +210,7 @@ impl Screen {
     /// Whether the invariants hold, for a screen that came from outside.
     pub fn is_sound(&self) -> bool {
         let (height, max_cols) = (self.rows.len(), usize::from(Size::MAX.cols));
-        let fits = |rows: &VecDeque<Row>, saved: &Cursor| {
+        let fits = |rows: &VecDeque<Cells>, saved: &Caret| {
             rows.len() == height
                 && saved.row <= Size::MAX.rows.into()
                 && rows.iter().all(|row| row.is_sound() && row.cols <= max_cols)
@@ -232,6 +232,6 @@ fn default_tab_stops() -> impl Iterator<Item = bool> {
 }
 
 /// The rows up to the last one that shows something.
-fn used(rows: &VecDeque<Row>) -> usize {
+fn used(rows: &VecDeque<Cells>) -> usize {
     rows.iter().rposition(|row| row.trimmed_len() > 0).map_or(0, |last| last + 1)
 }

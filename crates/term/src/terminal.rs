@@ -1,8 +1,8 @@
 //! The facade: output in, lines out.
 
-use crate::history::{History, Position, Retention};
 use crate::parser::Parser;
 use crate::screen::{Screen, Size};
+use crate::scrollback::{Position, Retention, Scrollback};
 
 /// Shows output as a terminal would, and keeps what scrolls off.
 pub struct Terminal {
@@ -11,7 +11,7 @@ pub struct Terminal {
 }
 
 /// All that a terminal needs to go on from a point in the output: parser, pen, screen and line
-/// number. It holds no history.
+/// number. It holds no scrollback.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Checkpoint {
@@ -30,7 +30,7 @@ impl Terminal {
     /// A blank terminal.
     pub fn new(size: Size, retention: Retention) -> Self {
         let mut screen = Screen::new(size);
-        screen.history.retention = retention;
+        screen.scrollback.retention = retention;
         Self { parser: Parser::default(), screen }
     }
 
@@ -38,62 +38,62 @@ impl Terminal {
     // A caller that is optimised for size must not take the parser with it.
     #[inline(never)]
     pub fn write(&mut self, text: &str) {
-        self.screen.history.retract();
+        self.screen.scrollback.retract();
         self.parser.write(text, &mut self.screen);
     }
 
     /// Marks lost output, of this many bytes if known. Parser, pen and screen start clean after it.
     pub fn gap(&mut self, bytes: Option<u64>) {
-        self.screen.history.retract();
+        self.screen.scrollback.retract();
         self.screen.gap(bytes);
         self.parser = Parser::default();
     }
 
     /// Changes the screen's size for the output that follows.
     pub fn resize(&mut self, size: Size) {
-        self.screen.history.retract();
+        self.screen.scrollback.retract();
         self.screen.resize(size);
     }
 
-    /// The history, with what the screen shows now as its last lines.
-    pub fn lines(&mut self) -> &History {
+    /// The scrollback, with what the screen shows now as its last lines.
+    pub fn lines(&mut self) -> &Scrollback {
         self.screen.show();
-        &self.screen.history
+        &self.screen.scrollback
     }
 
     /// The lines that have left the screen.
-    pub(crate) fn settled(&mut self) -> &mut History {
-        self.screen.history.retract();
-        &mut self.screen.history
+    pub(crate) fn settled(&mut self) -> &mut Scrollback {
+        self.screen.scrollback.retract();
+        &mut self.screen.scrollback
     }
 
     /// Lets the gap that ends the output into [`settled`](Self::settled).
     pub(crate) fn settle_gap(&mut self) {
-        self.screen.history.retract();
+        self.screen.scrollback.retract();
         self.screen.settle_gap();
     }
 
     /// Saves the state at this point of the output.
     pub fn checkpoint(&mut self) -> Checkpoint {
-        let history = std::mem::take(&mut self.screen.history);
-        let (screen, position) = (self.screen.clone(), history.position());
-        self.screen.history = history;
+        let scrollback = std::mem::take(&mut self.screen.scrollback);
+        let (screen, position) = (self.screen.clone(), scrollback.position());
+        self.screen.scrollback = scrollback;
         Checkpoint { pending: self.parser.pending().to_vec(), screen, position }
     }
 
     /// Goes on from a checkpoint. `None` if it was damaged on its way here.
     pub fn restore(checkpoint: Checkpoint, retention: Retention) -> Option<Self> {
         let Checkpoint { pending, mut screen, position } = checkpoint;
-        screen.history = History::starting_at(position);
-        screen.history.retention = retention;
+        screen.scrollback = Scrollback::starting_at(position);
+        screen.scrollback.retention = retention;
         (screen.is_sound() && position.is_sound())
             .then(|| Self { parser: Parser::resume(pending), screen })
     }
 
-    /// Loads backwards: takes the history of a terminal that read the output up to the checkpoint
-    /// where this one's history starts. False, with nothing changed, if the two do not meet.
+    /// Loads backwards: takes the scrollback of a terminal that read the output up to the checkpoint
+    /// where this one's scrollback starts. False, with nothing changed, if the two do not meet.
     #[must_use]
     pub fn prepend(&mut self, earlier: Self) -> bool {
-        self.screen.history.prepend(earlier.screen.history)
+        self.screen.scrollback.prepend(earlier.screen.scrollback)
     }
 }

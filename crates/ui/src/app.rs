@@ -25,9 +25,15 @@ use crate::live::Live;
 /// The whole page.
 #[component]
 pub fn App() -> impl IntoView {
-    let token = link::token();
     let preferences = preferences::Preferences::load();
     provide_context(Signal::<Lang>::from(preferences.lang));
+    let (server, set_server) = signal(None);
+    spawn_local(async move { set_server.set(Some(link::server_url().await)) });
+    move || server.get().map(|server| untrack(|| of_server(server, preferences)))
+}
+
+fn of_server(server: String, preferences: preferences::Preferences) -> impl IntoView {
+    let token = link::token(&server);
     // Another viewer's token starts the whole page again, and a renewed one changes nothing.
     let restart = Trigger::new();
     move || {
@@ -36,10 +42,7 @@ pub fn App() -> impl IntoView {
             token.track();
             return notices::locked(None).into_any();
         };
-        let live = Live::new(Client::connect(Options::new(
-            &link::server_url(),
-            Token::Fixed(first.clone()),
-        )));
+        let live = Live::new(Client::connect(Options::new(&server, Token::Fixed(first.clone()))));
         follow_token(live, token, first, restart);
         connected(live, preferences).into_any()
     }

@@ -16,7 +16,7 @@ pub use dock::EventsPanel;
 pub use drawer::Drawer;
 use leptos::prelude::*;
 pub use paging::{ask, failure};
-pub use phrases::phrase;
+pub use phrases::{phrase, translated};
 pub use row::clock_time;
 
 use crate::live::Live;

@@ -4,6 +4,7 @@ mod earlier;
 mod output;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use leptos::prelude::*;
@@ -11,7 +12,7 @@ pub use output::Output;
 use porthole_client::{Client, Connection, HistoryQuery, Listening};
 use porthole_core::events::EventsView;
 use porthole_core::feed::Roster;
-use porthole_core::{Correlation, Row, SortedMap};
+use porthole_core::{Correlation, Row};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::boxed::effect;
@@ -27,7 +28,7 @@ pub struct Live {
 
 struct Inner {
     client: Client,
-    outputs: RefCell<SortedMap<String, Weak<Output>>>,
+    outputs: RefCell<BTreeMap<String, Weak<Output>>>,
     _listening: [Listening; 3],
 }
 

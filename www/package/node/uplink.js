@@ -9,6 +9,7 @@ const STALL_MS = 1000;
 /** or when it has waited this long in all. */
 const LONGEST_WAIT_MS = 3000;
 const CLOSE_GOING_AWAY = 1001;
+const SUBPROTOCOLS = ["porthole.v2", "porthole.v1"];
 
 /** Neither its socket nor its timers keep the process alive, except during a flush. */
 export class Uplink {
@@ -82,10 +83,14 @@ export class Uplink {
     this.#running = false;
   }
 
-  /** Uses one connection until it ends. */
-  async #converse() {
+  /**
+   * Uses one connection until it ends.
+   * @param {string[]} [offer]
+   * @returns {Promise<void>}
+   */
+  async #converse(offer = SUBPROTOCOLS) {
     const { url, token } = await this.#locate();
-    const socket = new WebSocket(`${url}/api/produce`, {
+    const socket = new WebSocket(`${url}/api/produce`, offer, {
       handshakeTimeout: CONNECT_MS,
       perMessageDeflate: false,
       finishRequest: (request) => request.on("socket", (tcp) => tcp.unref().setKeepAlive(true, 30_000)).end(),
@@ -98,13 +103,17 @@ export class Uplink {
       this.#send();
     });
     socket.on("message", (message) => this.#receive(String(message)));
+    let isOfferLost = false;
+    socket.on("upgrade", ({ headers }) => (isOfferLost = offer.length > 0 && !headers["sec-websocket-protocol"]));
     await new Promise((closed, failed) => {
-      socket.on("error", (error) => failed(new Error(`cannot reach the server at ${url}: ${error.message}`)));
+      socket.on("error", (error) => (isOfferLost ? closed(undefined) : failed(new Error(`cannot reach the server at ${url}: ${error.message}`))));
       socket.on("close", (code, reason) => {
         if (reason.length > 0 && code !== CLOSE_GOING_AWAY) failed(new Error(`the server refused: ${reason}`));
         else closed(undefined);
       });
     });
+    // Some proxies drop the header.
+    if (isOfferLost) await this.#converse([]);
   }
 
   #send() {

@@ -23,6 +23,7 @@ export interface Subscription {
 
 export interface Stream {
   take(): Chunk[];
+  earliest(): number;
   state(): Omit<Output, "chunks" | "text">;
   retry(): void;
   free(): void;

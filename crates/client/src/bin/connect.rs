@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use js_sys::{Date, Function};
 use porthole_client::{Client, Listening, Observation, Options, listener};
-use porthole_core::events::{self, TaskState};
+use porthole_core::events::{Event, TaskState};
 use porthole_core::{Channel, Piece, Row, Session, Status};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
@@ -15,7 +15,9 @@ fn main() {}
 
 /// It fails only for a number past 2^53, which no offset or time is.
 fn to_script(value: &impl Serialize) -> JsValue {
-    serde_wasm_bindgen::to_value(value).unwrap_or_default()
+    value
+        .serialize(&serde_wasm_bindgen::Serializer::new().serialize_maps_as_objects(true))
+        .unwrap_or_default()
 }
 
 fn seconds() -> f64 {
@@ -31,7 +33,7 @@ struct Roster<'a> {
 
 #[derive(Serialize)]
 struct Events<'a> {
-    rows: Vec<&'a events::Row>,
+    rows: Vec<&'a Event>,
     tasks: Vec<&'a TaskState>,
     error: Option<&'a str>,
 }
@@ -57,8 +59,8 @@ struct State<'a> {
 }
 
 /// One connection.
-#[wasm_bindgen]
-pub struct Feed {
+#[wasm_bindgen(js_name = Feed)]
+pub struct Link {
     client: Client,
     _on_connection: Listening,
 }
@@ -69,8 +71,8 @@ pub struct Subscription {
     _listening: Listening,
 }
 
-#[wasm_bindgen]
-impl Feed {
+#[wasm_bindgen(js_class = Feed)]
+impl Link {
     /// Starts connecting, and calls `changed` whenever [`standing`](Self::standing) does.
     #[wasm_bindgen(constructor)]
     pub fn new(url: &str, token: JsValue, changed: Function) -> Self {
@@ -109,9 +111,9 @@ impl Feed {
     /// A room's live rows and its tasks.
     pub fn events(&self, room: &str) -> JsValue {
         self.client.events(|events| {
-            let live = events.live_in_room(room, seconds());
+            let live = events.live_events(room, seconds());
             to_script(&Events {
-                rows: live.iter().map(|live| &*live.row).collect(),
+                rows: live.iter().map(|live| &*live.event).collect(),
                 tasks: events.tasks().filter(|task| task.room.as_deref() == Some(room)).collect(),
                 error: events.error().map(|fault| &*fault.message),
             })
@@ -169,6 +171,11 @@ impl Stream {
             });
             chunks
         })
+    }
+
+    /// The offset of the first byte that is still held.
+    pub fn earliest(&self) -> f64 {
+        self.observation.view(|view| view.output().earliest()).unwrap_or(0) as f64
     }
 
     /// All but the output.

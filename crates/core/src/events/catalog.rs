@@ -3,25 +3,28 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::live::Live;
-use super::namesakes::{Namesakes, Record};
-use super::{EventsFrame, Fence, Room, Row, Summary, TaskState};
+use super::bare::{BareEvent, Summary};
+use super::event::Event;
+use super::fence::Fence;
+use super::liveness::Liveness;
+use super::namesakes::{Namesakes, RoomTask};
+use super::wire::{Narration, Room, Rooms, TaskState, Typed};
 
-/// Everything known of the journal but the text of its finished rows.
+/// Everything known of the journal but the text of its finished events.
 #[derive(Debug, Default)]
 pub struct Catalog {
     /// By id. Each room chooses its own, so a task is an id in a room.
     tasks: HashMap<String, Namesakes>,
-    /// From every row.
+    /// From every event.
     whole: Digest,
-    /// From the rows that are not private, so that those leave no trace in what a room is told.
+    /// From the events that are not private, so that those leave no trace in what a room is told.
     shared: Digest,
 }
 
 #[derive(Debug, Default)]
 struct Digest {
-    rooms: crate::SortedMap<String, Room>,
-    live: Live,
+    rooms: Rooms,
+    live: Liveness,
 }
 
 impl Catalog {
@@ -37,22 +40,22 @@ impl Catalog {
         self.tasks.entry(id.to_owned()).or_insert_with(|| Namesakes::starting_in(room.clone()))
     }
 
-    fn record(&self, room: Option<&str>, id: &str) -> Option<&Record> {
+    fn record(&self, room: Option<&str>, id: &str) -> Option<&RoomTask> {
         self.tasks.get(id)?.get(room)
     }
 
-    /// Takes in the journal's next row.
-    pub fn add_row(&mut self, mut row: Row) {
-        let private = row.is_private();
-        self.digests(private).for_each(|digest| Room::note_row(&mut digest.rooms, &row));
-        if let Some(task) = &row.task {
-            let filed = self.namesakes(&task.id, &row.room).add_row(&row, task);
-            row.room = self.room_taken(&row).map(str::to_owned);
+    /// Takes in the journal's next event.
+    pub fn add(&mut self, mut event: Event) {
+        let private = event.is_private();
+        self.digests(private).for_each(|digest| digest.rooms.note_event(&event));
+        if let Some(task) = event.task.clone() {
+            let filed = self.namesakes(&task.id, &event.room).add(&event, &task);
+            event.room = self.room_taken(&event).map(str::to_owned);
             for Digest { live, .. } in self.digests(false) {
                 if filed.adopted {
-                    live.adopt(&task.id, &row.room);
+                    live.adopt(&task.id, &event.room);
                 }
-                for room in filed.closed.iter().chain(row.done.then_some(&row.room)) {
+                for room in filed.closed.iter().chain(event.done.then_some(&event.room)) {
                     live.close(room.as_deref(), &task.id);
                 }
             }
@@ -60,22 +63,22 @@ impl Catalog {
                 return;
             }
         }
-        let row = Arc::new(row);
-        self.digests(private).for_each(|digest| digest.live.push(row.clone()));
+        let event = Arc::new(event);
+        self.digests(private).for_each(|digest| digest.live.push(event.clone()));
     }
 
-    /// Takes in a line of the summaries file, after its done row if that is still kept.
+    /// Takes in a line of the summaries file, after its done event if that is still kept.
     pub fn add_summary(&mut self, summary: Summary) {
-        self.add_summary_as(summary, false);
+        self.add_summary_as(summary.into(), false);
     }
 
-    /// The same, of a line that may say that it is [private](Row::is_private).
-    pub fn add_summary_as(&mut self, summary: Summary, private: bool) {
-        let Summary { ts, line, task, room, .. } = &summary;
+    /// The same, of a line that may have a fact, and may say that it is [private](Event::is_private).
+    pub fn add_summary_as(&mut self, summary: Typed<Summary>, private: bool) {
+        let Summary { ts, line, task, room, .. } = &*summary;
         let private = private || self.namesakes(&task.id, room).has_private_end(*ts, line);
         if let Some(room) = room {
             for digest in self.digests(private) {
-                Room::note(&mut digest.rooms, room, *ts, line, Some(task));
+                digest.rooms.note(room, *ts, line, Some(task));
             }
         }
         let (id, room) = (task.id.clone(), room.clone());
@@ -83,40 +86,40 @@ impl Catalog {
         self.digests(false).for_each(|digest| digest.live.close(room.as_deref(), &id));
     }
 
-    /// The room of a new row: its `own`, else that of the only task with this id.
+    /// The room of a new event: its `own`, else that of the only task with this id.
     pub fn room_of<'a>(&'a self, own: Option<&'a str>, task: Option<&str>) -> Option<&'a str> {
         own.or_else(|| self.tasks.get(task?)?.only()?.room.as_deref())
     }
 
-    /// The room of a row that has been taken in. A later task of the same id does not change it.
-    fn room_taken<'a>(&'a self, row: &'a Row) -> Option<&'a str> {
-        let lent = || self.tasks.get(row.task_id()?)?.room_lent_to(row.ts, &row.line);
-        row.room.as_deref().or_else(lent)
+    /// The room of an event that has been taken in. A later task of the same id does not change it.
+    fn room_taken<'a>(&'a self, event: &'a Event) -> Option<&'a str> {
+        let lent = || self.tasks.get(event.task_id()?)?.room_lent_to(event.ts, &event.line);
+        event.room.as_deref().or_else(lent)
     }
 
-    fn admits(&self, row: &Row, fence: &Fence) -> bool {
-        fence.admits(self.room_taken(row)) && (fence.admits_private() || !row.is_private())
+    fn admits(&self, event: &Event, fence: &Fence) -> bool {
+        fence.admits(self.room_taken(event)) && (fence.admits_private() || !event.is_private())
     }
 
-    /// The row with its room resolved, if a viewer inside the fence may read it.
-    pub fn admit(&self, mut row: Row, fence: &Fence) -> Option<Row> {
-        row.room = self.room_taken(&row).map(str::to_owned);
-        self.admits(&row, fence).then_some(row)
+    /// The event with its room resolved, if a viewer inside the fence may read it.
+    pub fn admitted(&self, mut event: Event, fence: &Fence) -> Option<Event> {
+        event.room = self.room_taken(&event).map(str::to_owned);
+        self.admits(&event, fence).then_some(event)
     }
 
-    /// The summary as a viewer inside the fence may read it, with totals of no other rows.
+    /// The summary as a viewer inside the fence may read it, with totals of no other events.
     pub fn admit_summary(&self, summary: Summary, fence: &Fence) -> Option<Summary> {
         let Summary { ts, line, task, room, .. } = &summary;
         let namesakes = self.tasks.get(&task.id)?;
         let record =
             namesakes.get(room.as_deref().or_else(|| namesakes.room_lent_to(*ts, line)))?;
-        let TaskState { started, rows, .. } = namesakes.state(record, fence)?;
+        let TaskState { started, rows: count, .. } = namesakes.state(record, fence)?.item;
         if fence.admits_private() {
             Some(summary)
         } else if namesakes.has_private_end(*ts, line) {
             None
         } else if namesakes.is_mixed(record) {
-            Some(Summary { started, rows, ..summary })
+            Some(Summary { started, rows: count, ..summary })
         } else {
             Some(summary)
         }
@@ -131,38 +134,38 @@ impl Catalog {
             }
             Fence::Rooms(rooms) => {
                 let has =
-                    |room: &&str| self.record(Some(room), task).is_some_and(Record::is_shared);
+                    |room: &&str| self.record(Some(room), task).is_some_and(RoomTask::is_shared);
                 rooms.iter().map(String::as_str).filter(has).collect()
             }
         }
     }
 
     /// Whether a writer inside `fence` may add `row`. Nothing outside the fence counts, so the
-    /// answer tells nothing of it. A writer of some rooms only must then give the row its room,
-    /// and set it [apart](Row::is_apart) unless it [joins](Self::joins) a task.
-    pub fn may_write(&self, row: &Row, fence: &Fence) -> bool {
-        fence.admits(row.room.as_deref())
-            || row.room.is_none()
-                && row.task_id().is_some_and(|id| self.rooms_with(id, fence).len() == 1)
+    /// answer tells nothing of it. A writer of some rooms only must then give the event its room,
+    /// and set it [apart](Event::apart) unless it [joins](Self::joins) a task.
+    pub fn may_write(&self, event: &BareEvent, fence: &Fence) -> bool {
+        fence.admits(event.room.as_deref())
+            || event.room.is_none()
+                && event.task_id().is_some_and(|id| self.rooms_with(id, fence).len() == 1)
     }
 
-    /// Whether this room has the task in the open, from a row that is not [apart](Row::is_apart).
+    /// Whether this room has the task in the open, from an event that is not [apart](Event::apart).
     pub fn joins(&self, room: &str, task: &str) -> bool {
         self.record(Some(room), task).is_some_and(|record| record.is_shared() && !record.apart)
     }
 
-    /// Whether a task with this id has a row or a summary, in any room.
+    /// Whether a task with this id has an event or a summary, in any room.
     pub fn knows(&self, task: &str) -> bool {
         self.tasks.contains_key(task)
     }
 
-    /// Whether a row of this room and task would not be the task's first.
+    /// Whether an event of this room and task would not be the task's first.
     pub fn knows_in(&self, room: Option<&str>, task: &str) -> bool {
         self.tasks.get(task).is_some_and(|it| it.get(room).is_some() || it.awaits_room(None))
     }
 
     /// The tasks inside the fence, oldest first; with `event`, only those of that message.
-    pub fn tasks(&self, fence: &Fence, event: Option<&str>) -> Vec<TaskState> {
+    pub fn task_states(&self, fence: &Fence, event: Option<&str>) -> Vec<Typed<TaskState>> {
         let mut states = Vec::new();
         for namesakes in self.tasks.values() {
             let records = namesakes.all().filter(|it| event.is_none_or(|event| it.is_of(event)));
@@ -177,47 +180,43 @@ impl Catalog {
     }
 
     /// The rooms inside the fence.
-    pub fn rooms(&self, fence: &Fence) -> Vec<Room> {
-        let rooms = self.digest(fence).rooms.values();
+    pub fn room_states(&self, fence: &Fence) -> Vec<Typed<Room>> {
+        let rooms = self.digest(fence).rooms.0.values();
         rooms.filter(|room| fence.admits(Some(&room.id))).cloned().collect()
     }
 
-    /// The newest row of each open task inside the fence.
-    pub fn newest_steps(&self, fence: &Fence) -> Vec<Row> {
-        self.digest(fence).live.newest().filter(|row| self.admits(row, fence)).cloned().collect()
+    /// The newest event of each open task inside the fence.
+    pub fn newest_steps(&self, fence: &Fence) -> Vec<BareEvent> {
+        let newest = self.digest(fence).live.newest().filter(|event| self.admits(event, fence));
+        newest.map(|event| event.bare.clone()).collect()
     }
 
-    /// The rows that a viewer may find live, whatever its clock says, oldest first.
-    pub fn live_rows(&self) -> Vec<Row> {
-        self.live_rows_inside(&Fence::Workspace)
+    /// The events that a viewer inside the fence may find live, whatever its clock says, oldest first.
+    pub fn live_events(&self, fence: &Fence) -> Vec<Event> {
+        let mut events = self.digest(fence).live.candidates();
+        events.retain(|event| self.admits(event, fence));
+        events
     }
 
-    /// The same for a viewer inside the fence.
-    pub fn live_rows_inside(&self, fence: &Fence) -> Vec<Row> {
-        let mut rows = self.digest(fence).live.candidates();
-        rows.retain(|row| self.admits(row, fence));
-        rows
-    }
-
-    /// What a viewer inside the fence learns from `rows`, which the catalog has already taken in.
-    /// A done row that it may not read is withheld, but its task is still reported as done.
-    pub fn frame(&self, rows: &[Row], fence: &Fence) -> EventsFrame {
+    /// What a viewer inside the fence learns from `events`, which the catalog has already taken in.
+    /// A done event that it may not read is withheld, but its task is still reported as done.
+    pub fn narration(&self, events: &[Event], fence: &Fence) -> Narration {
         let mut touched = BTreeMap::new();
-        for row in rows {
-            let Some((id, namesakes)) = row.task_id().and_then(|id| self.tasks.get_key_value(id))
+        for event in events {
+            let Some((id, namesakes)) = event.task_id().and_then(|id| self.tasks.get_key_value(id))
             else {
                 continue;
             };
-            let own = namesakes.get(self.room_taken(row)).filter(|_| self.admits(row, fence));
-            let all = row.done.then(|| namesakes.all()).into_iter().flatten();
-            for record in all.filter(|record| record.is_ended_by(row)).chain(own) {
+            let own = namesakes.get(self.room_taken(event)).filter(|_| self.admits(event, fence));
+            let all = event.done.then(|| namesakes.all()).into_iter().flatten();
+            for record in all.filter(|record| record.is_ended_by(event)).chain(own) {
                 touched.insert((id, &record.room), (namesakes, record));
             }
         }
-        EventsFrame {
-            rows: rows.iter().filter_map(|row| self.admit(row.clone(), fence)).collect(),
+        Narration {
+            events: events.iter().filter_map(|event| self.admitted(event.clone(), fence)).collect(),
             tasks: touched.into_values().filter_map(|(all, one)| all.state(one, fence)).collect(),
-            ..EventsFrame::default()
+            ..Narration::default()
         }
     }
 }

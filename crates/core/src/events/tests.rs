@@ -187,18 +187,15 @@ fn a_row_with_no_room_stays_with_the_task_that_it_came_to() {
 #[test]
 fn any_audience_but_the_room_is_private_and_stays_so_in_json() {
     let parse = |audience: &str| {
-        Row::parse(format!(r#"{{"ts":1,"line":"x","audience":{audience}}}"#).as_bytes()).unwrap()
+        Event::parse(format!(r#"{{"ts":1,"line":"x","audience":{audience}}}"#).as_bytes()).unwrap()
     };
     for audience in [r#""room""#, r#"" Room ""#, "null"] {
-        assert_eq!(parse(audience), Row::new(1.0, Kind::Notice, "x"));
+        assert_eq!(parse(audience), Row::new(1.0, Kind::Notice, "x").into());
     }
     for audience in [r#""owner""#, r#""selected_members""#, r#""""#, r#"["room"]"#, "7", "false"] {
-        let json = serde_json::to_string(&parse(audience).named("1f")).unwrap();
-        assert_eq!(
-            json,
-            r#"{"ts":1.0,"line":"x","kind":"notice","audience":"owner","rowId":"1f"}"#
-        );
-        assert!(serde_json::from_str::<Row>(&json).unwrap().is_private());
+        let json = serde_json::to_string(&parse(audience)).unwrap();
+        assert_eq!(json, r#"{"ts":1.0,"line":"x","kind":"notice","audience":"owner"}"#);
+        assert!(serde_json::from_str::<Event>(&json).unwrap().is_private());
     }
 }
 
@@ -207,12 +204,12 @@ fn private_rows_do_not_push_out_those_of_the_room() {
     let mut pair = Pair::new(rooms(&["a"]));
     pair.write(0.0, "processing a t ours");
     for step in 0..LiveRow::MOST {
-        let mut private = row(step as f64, "working a t private");
-        private.restrict_to("owner");
-        pair.catalog.add_row(private.clone());
-        assert_eq!(pair.catalog.frame(&[private], &pair.fence), EventsFrame::default());
+        let private =
+            Event { audience: Audience::Owner, ..row(step as f64, "working a t private").into() };
+        pair.catalog.add(private.clone());
+        assert_eq!(pair.catalog.narration(&[private], &pair.fence), Narration::default());
     }
-    assert_eq!(pair.catalog.live_rows_inside(&pair.fence), [row(0.0, "processing a t ours")]);
+    assert_eq!(pair.catalog.live_events(&pair.fence), [row(0.0, "processing a t ours").into()]);
     assert_eq!(pair.catalog.rooms(&pair.fence)[0].ts, 0.0);
 }
 
@@ -248,4 +245,27 @@ fn history_joins_pages_and_the_stream_without_doubles() {
 
     pair.view.apply(baseline());
     assert!(!history.catch_up(&pair.view), "a baseline may hide a hole");
+}
+
+#[test]
+fn an_agents_own_words_are_never_taken_for_portholes() {
+    let of_first_release = r#"{"ts":1,"line":"interrupted","kind":"done","room":"a","task":{"id":"t"},
+        "agent":{"title":"shop","state":"idle","reason":"interrupted","since":1}}"#;
+    let typed = of_first_release.replacen('{', r#"{"fact":{"type":"answer"},"#, 1);
+    for (line, topic, mishap) in [
+        (of_first_release, Topic::Interrupted, Some(crate::Status::Killed)),
+        (&typed, Topic::Answer, None),
+    ] {
+        let (event, mut catalog) = (Event::parse(line.as_bytes()).unwrap(), Catalog::default());
+        catalog.add(event.clone());
+        let sent = serde_json::to_string(&catalog.narration(&[event], &Fence::Workspace)).unwrap();
+        let mut view = EventsView::default();
+        view.take(serde_json::from_str(&sent).unwrap());
+        let task = view.task("t").unwrap();
+        assert_eq!(task.outcome.as_ref().unwrap().status, mishap);
+        assert_eq!(
+            [view.outcome_of(task), view.reason_in("a")],
+            [Some(Fact::of(topic)), Some(Fact::of(topic))]
+        );
+    }
 }

@@ -1,32 +1,34 @@
 //! What a viewer holds of the journal.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::live::{Live, TaskKey, task_key};
-use super::{EventsFrame, EventsRequest, LiveRow, Room, Row, TaskState};
-use crate::SortedMap;
+use super::bare::BareEvent;
+use super::event::Event;
+use super::fact::Fact;
+use super::liveness::{LiveEvent, Liveness, TaskKey, task_key};
+use super::wire::{EventsRequest, Narration, Room, Rooms, TaskState, Typed};
 use crate::frames::Fault;
 
-/// Streamed rows kept for lists that have yet to take them. A list further behind starts again.
-const RECENT_ROWS: usize = 5_000;
+/// Streamed events kept for lists that have yet to take them. A list further behind starts again.
+const RECENT_EVENTS: usize = 5_000;
 
-/// The `events` stream, folded: rooms, tasks and live rows.
+/// The `events` stream, folded: rooms, tasks and live events.
 #[derive(Debug, Default)]
 pub struct EventsView {
     cursor: Option<String>,
-    live: Live,
-    rooms: SortedMap<String, Room>,
-    tasks: SortedMap<TaskKey, TaskState>,
-    task_of_event: SortedMap<String, TaskKey>,
-    recent: VecDeque<Arc<Row>>,
-    /// How many rows have ever entered `recent`.
+    live: Liveness,
+    rooms: Rooms,
+    tasks: BTreeMap<TaskKey, Typed<TaskState>>,
+    task_of_event: BTreeMap<String, TaskKey>,
+    recent: VecDeque<Arc<Event>>,
+    /// How many events have ever entered `recent`.
     arrived: u64,
     baselines: u64,
     error: Option<Fault>,
 }
 
-/// A point in a view's stream of rows.
+/// A point in a view's stream of events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Mark {
     baselines: u64,
@@ -40,22 +42,22 @@ impl EventsView {
     }
 
     /// Takes in the stream's next frame.
-    pub fn apply(&mut self, frame: EventsFrame) {
+    pub fn take(&mut self, frame: Narration) {
         if frame.baseline {
             *self = Self { baselines: self.baselines, ..Self::default() };
         }
         self.error = None;
-        // Until the first cursor, rows are the baseline's: old ones, which history holds too.
+        // Until the first cursor, events are the baseline's: old ones, which history holds too.
         let following = self.cursor.is_some();
-        self.rooms.extend(frame.rooms.into_iter().map(|room| (room.id.clone(), room)));
+        self.rooms.0.extend(frame.rooms.into_iter().map(|room| (room.id.clone(), room)));
         frame.tasks.into_iter().for_each(|state| self.set_task(state));
-        for row in frame.rows.into_iter().map(Arc::new) {
-            Room::note_row(&mut self.rooms, &row);
-            if !self.task_of_row(&row).is_some_and(|state| state.done) {
-                self.live.push(row.clone());
+        for event in frame.events.into_iter().map(Arc::new) {
+            self.rooms.note_event(&event);
+            if !self.task_holding(&event).is_some_and(|state| state.done) {
+                self.live.push(event.clone());
             }
             if following {
-                self.remember(row);
+                self.remember(event);
             }
         }
         if frame.cursor.is_some() {
@@ -74,7 +76,7 @@ impl EventsView {
     }
 
     /// Adds tasks that were asked for. What the stream has said of one is newer, and stays.
-    pub fn add_tasks(&mut self, states: Vec<TaskState>) {
+    pub fn take_tasks(&mut self, states: Vec<Typed<TaskState>>) {
         for state in states {
             // An open task that the stream has not named yet is about to be.
             if state.done && self.task_in(state.room.as_deref(), &state.task.id).is_none() {
@@ -83,10 +85,10 @@ impl EventsView {
         }
     }
 
-    fn set_task(&mut self, state: TaskState) {
+    fn set_task(&mut self, state: Typed<TaskState>) {
         let (room, id) = (state.room.as_deref(), &state.task.id);
         let key = task_key(room, id);
-        // An open task with no room takes the first that one of its rows names, and keeps its start.
+        // An open task with no room takes the first that one of its events names, and keeps its start.
         let is_same = |it: &TaskState| !it.done && it.started >= state.started;
         if room.is_some() && self.task_in(None, id).is_some_and(is_same) {
             self.tasks.remove(&task_key(None, id));
@@ -103,11 +105,11 @@ impl EventsView {
         self.tasks.insert(key, state);
     }
 
-    fn remember(&mut self, row: Arc<Row>) {
-        if self.recent.len() == RECENT_ROWS {
+    fn remember(&mut self, event: Arc<Event>) {
+        if self.recent.len() == RECENT_EVENTS {
             self.recent.pop_front();
         }
-        self.recent.push_back(row);
+        self.recent.push_back(event);
         self.arrived += 1;
     }
 
@@ -116,44 +118,52 @@ impl EventsView {
         self.baselines
     }
 
-    /// Every room that has a row.
+    /// Every room that has an event.
     pub fn rooms(&self) -> impl Iterator<Item = &Room> {
-        self.rooms.values()
+        self.rooms.0.values().map(|room| &room.item)
     }
 
     /// The room with this id.
     pub fn room(&self, id: &str) -> Option<&Room> {
-        self.rooms.get(id)
+        self.rooms.0.get(id).map(|room| &room.item)
     }
 
-    /// The rows of `room` that are live at `now`, in seconds since the epoch, oldest first.
-    pub fn live_in_room(&self, room: &str, now: f64) -> Vec<LiveRow> {
-        self.live.rows(now, |row| row.room.as_deref() == Some(room))
+    /// What the reason for the state of a room's agent means.
+    pub fn reason_in(&self, room: &str) -> Option<Fact> {
+        let room = self.rooms.0.get(room)?;
+        room.fact.clone().or_else(|| Fact::of_first_release(&room.agent.as_ref()?.reason))
     }
 
-    /// The rows of the [`task`](Self::task) with this id while it is open, oldest first.
-    pub fn live_of_task(&self, task: &str) -> Vec<LiveRow> {
-        self.live_of_task_in(self.task(task).and_then(|it| it.room.as_deref()), task)
+    /// What the line of a task's outcome means.
+    pub fn outcome_of(&self, state: &TaskState) -> Option<Fact> {
+        let known = self.tasks.get(&task_key(state.room.as_deref(), &state.task.id));
+        let typed = known.and_then(|known| known.fact.clone());
+        typed.or_else(|| Fact::of_first_release(&state.outcome.as_ref()?.line))
     }
 
-    /// The rows of a room's open task, oldest first.
-    pub fn live_of_task_in(&self, room: Option<&str>, task: &str) -> Vec<LiveRow> {
+    /// The events of `room` that are live at `now`, in seconds since the epoch, oldest first.
+    pub fn live_events(&self, room: &str, now: f64) -> Vec<LiveEvent> {
+        self.live.at(now, |event| event.room.as_deref() == Some(room))
+    }
+
+    /// The events of a room's open task, oldest first.
+    pub fn live_of_task_in(&self, room: Option<&str>, task: &str) -> Vec<LiveEvent> {
         self.live.of_task(room, task)
     }
 
-    /// The newest row of each open task.
-    pub fn newest_steps(&self) -> impl Iterator<Item = &Row> {
-        self.live.newest()
+    /// The newest event of each open task.
+    pub fn newest_steps(&self) -> impl Iterator<Item = &BareEvent> {
+        self.live.newest().map(|event| &event.bare)
     }
 
-    /// The next moment after `now` at which a row stops being live with no frame to say so.
+    /// The next moment after `now` at which an event stops being live with no frame to say so.
     pub fn next_expiry(&self, now: f64) -> Option<f64> {
         self.live.next_expiry(now)
     }
 
     /// The tasks that the stream has named or that were added, in no useful order.
     pub fn tasks(&self) -> impl Iterator<Item = &TaskState> {
-        self.tasks.values()
+        self.tasks.values().map(|state| &state.item)
     }
 
     /// The newest task with this id, in any room.
@@ -163,17 +173,17 @@ impl EventsView {
 
     /// A room's task with this id.
     pub fn task_in(&self, room: Option<&str>, id: &str) -> Option<&TaskState> {
-        self.tasks.get(&task_key(room, id))
+        self.tasks.get(&task_key(room, id)).map(|state| &state.item)
     }
 
-    /// The task that a row belongs to.
-    pub fn task_of_row(&self, row: &Row) -> Option<&TaskState> {
-        self.task_in(row.room.as_deref(), row.task_id()?)
+    /// The task that an event belongs to.
+    pub fn task_holding(&self, event: &BareEvent) -> Option<&TaskState> {
+        self.task_in(event.room.as_deref(), event.task_id()?)
     }
 
     /// The newest task of the message with this id.
     pub fn task_of_event(&self, event: &str) -> Option<&TaskState> {
-        self.tasks.get(self.task_of_event.get(event)?)
+        self.tasks.get(self.task_of_event.get(event)?).map(|state| &state.item)
     }
 
     /// The same in one room, since rooms choose their own message ids.
@@ -189,8 +199,8 @@ impl EventsView {
         Mark { baselines: self.baselines, arrived: self.arrived }
     }
 
-    /// The rows that have arrived since `mark`, unless some are no longer held.
-    pub(super) fn rows_since(&self, mark: Mark) -> Option<impl Iterator<Item = &Arc<Row>>> {
+    /// The events that have arrived since `mark`, unless some are no longer held.
+    pub(super) fn events_since(&self, mark: Mark) -> Option<impl Iterator<Item = &Arc<Event>>> {
         let count = usize::try_from(self.arrived.checked_sub(mark.arrived)?).ok()?;
         let start = self.recent.len().checked_sub(count)?;
         (mark.baselines == self.baselines).then(|| self.recent.range(start..))

@@ -1,11 +1,16 @@
 //! What the `events` stream and the `/api/events` routes say.
 
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{AgentStatus, Row, Task, first_chars};
+use super::bare::{AgentStatus, Task, first_chars};
+use super::event::Event;
+use super::fact::Fact;
+use crate::Status;
 use crate::frames::Fault;
-use crate::{SortedMap, Status};
 
 /// Opens the `events` stream.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,37 +39,64 @@ impl EventsRequest {
 /// One frame of the `events` stream.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct EventsFrame {
-    /// Forget everything: from here to the next cursor come the rows that may be live now.
+#[non_exhaustive]
+pub struct Narration {
+    /// Forget everything: from here to the next cursor come the events that may be live now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub baseline: bool,
     /// Oldest first, each with its room resolved and its `rowId`.
-    pub rows: Vec<Row>,
+    #[serde(rename = "rows")]
+    pub events: Vec<Event>,
     /// The state of the tasks that have changed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tasks: Vec<TaskState>,
-    /// In a baseline, every room that has a row.
+    pub tasks: Vec<Typed<TaskState>>,
+    /// In a baseline, every room that has an event.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rooms: Vec<Room>,
+    pub rooms: Vec<Typed<Room>>,
     /// Where to resume. Absent while a long baseline is still being sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
 }
 
-impl EventsFrame {
+impl Narration {
     /// Leaves out what is not of this room.
     pub fn keep_room(&mut self, room: &str) {
-        self.rows.retain(|row| row.room.as_deref() == Some(room));
+        self.events.retain(|event| event.room.as_deref() == Some(room));
         self.tasks.retain(|task| task.room.as_deref() == Some(room));
         self.rooms.retain(|it| it.id == room);
     }
 }
 
-/// A stretch of history.
+/// A task or a room, with the meaning of the line that it shows: its outcome's, or its agent's reason.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Page {
+pub struct Typed<T> {
+    /// The task or the room.
+    #[serde(flatten)]
+    pub item: T,
+    /// `None` if the line is no agent's, or if it comes from a server of the first release.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fact: Option<Fact>,
+}
+
+impl<T> From<T> for Typed<T> {
+    fn from(item: T) -> Self {
+        Self { item, fact: None }
+    }
+}
+
+impl<T> Deref for Typed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.item
+    }
+}
+
+/// A stretch of the journal.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PageOf<T> {
     /// Oldest first. It may be empty although there is more: a search stops to let others in.
-    pub rows: Vec<Row>,
+    pub rows: Vec<T>,
     /// The `before` of the next request. Absent at the start of history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier: Option<String>,
@@ -73,18 +105,18 @@ pub struct Page {
 /// All that a folded card shows of a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskState {
-    /// What its rows say of it, taken together.
+    /// What its events say of it, taken together.
     pub task: Task,
     /// Its room.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub room: Option<String>,
-    /// The time of its first row.
+    /// The time of its first event.
     pub started: f64,
-    /// How many rows it has.
+    /// How many events it has.
     pub rows: u64,
-    /// Whether it has a done row.
+    /// Whether it has a done event.
     pub done: bool,
-    /// That row, unless the viewer may not read it.
+    /// That event, unless the viewer may not read it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
 }
@@ -92,25 +124,25 @@ pub struct TaskState {
 /// How a task ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    /// The time of the done row.
+    /// The time of the done event.
     pub ts: f64,
     /// Its text.
     pub line: String,
-    /// Its [`mishap`](Row::mishap).
+    /// Its [`mishap`](Event::mishap).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
 }
 
-/// A conversation that has rows.
+/// A conversation that has events.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Room {
     /// The room's id.
     pub id: String,
-    /// The time of its newest row.
+    /// The time of its newest event.
     pub ts: f64,
-    /// The start of its first row, for a room with no message.
+    /// The start of its first event, for a room with no message.
     pub opening: String,
-    /// The message that its rows last spoke of.
+    /// The message that its events last spoke of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// If the room is an agent's session, where that stands.
@@ -124,37 +156,35 @@ impl Room {
         let of_agent = self.agent.as_ref().map(|agent| &agent.title);
         of_agent.or(self.message.as_ref()).unwrap_or(&self.opening)
     }
+}
 
-    /// Brings `rooms` up to date with a row.
-    pub(super) fn note_row(rooms: &mut SortedMap<String, Self>, row: &Row) {
-        let Some(id) = &row.room else { return };
-        let room = Self::note(rooms, id, row.ts, &row.line, row.task.as_ref());
-        // Rows come again in baselines, and late from other machines.
-        if let Some(status) = &row.agent
+/// Rooms by id, as their events and summaries tell of them.
+#[derive(Debug, Default)]
+pub(super) struct Rooms(pub BTreeMap<String, Typed<Room>>);
+
+impl Rooms {
+    pub fn note_event(&mut self, event: &Event) {
+        let Some(id) = &event.room else { return };
+        let room = self.note(id, event.ts, &event.line, event.task.as_ref());
+        // Events come again in baselines, and late from other machines.
+        if let Some(status) = &event.agent
             && room.agent.as_ref().is_none_or(|known| known.since <= status.since)
         {
-            room.agent = Some(status.clone());
+            (room.item.agent, room.fact) = (Some(status.clone()), event.reason());
         }
     }
 
-    /// Brings `rooms` up to date with a row or a summary of room `id`.
-    pub(super) fn note<'a>(
-        rooms: &'a mut SortedMap<String, Self>,
-        id: &str,
-        ts: f64,
-        line: &str,
-        task: Option<&Task>,
-    ) -> &'a mut Self {
-        let room = rooms.get_or_insert_with(id.to_owned(), || Self {
-            id: id.to_owned(),
-            opening: first_chars(line, Task::TEXT_CHARS).to_owned(),
-            ..Self::default()
+    /// Takes in an event or a summary of room `id`.
+    pub fn note(&mut self, id: &str, ts: f64, line: &str, task: Option<&Task>) -> &mut Typed<Room> {
+        let typed = self.0.entry(id.to_owned()).or_insert_with(|| {
+            let opening = first_chars(line, Task::TEXT_CHARS).to_owned();
+            Room { id: id.to_owned(), opening, ..Room::default() }.into()
         });
-        let text = task.and_then(|task| task.text.as_ref());
+        let (room, text) = (&mut typed.item, task.and_then(|task| task.text.as_ref()));
         if text.is_some() && (ts >= room.ts || room.message.is_none()) {
             room.message = text.cloned();
         }
         room.ts = room.ts.max(ts);
-        room
+        typed
     }
 }

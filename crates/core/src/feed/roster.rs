@@ -1,14 +1,20 @@
 //! The rows and sessions that a viewer knows of.
 
+use std::collections::BTreeMap;
+
 use crate::frames::{Fault, Frame};
-use crate::{Correlation, Row, Session, SortedMap};
+use crate::{Correlation, Row, Session};
+
+/// A `BTreeMap`, in the wrapper that [`Roster::sessions`] has been released with.
+#[allow(deprecated)]
+type Sessions = crate::SortedMap<String, Session>;
 
 /// Rows by session, and sessions by id.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roster {
     /// The unowned rows are under the empty id, which no session can have.
-    groups: SortedMap<String, Vec<Row>>,
-    sessions: SortedMap<String, Session>,
+    groups: BTreeMap<String, Vec<Row>>,
+    sessions: Sessions,
     ready: bool,
     error: Option<Fault>,
     trouble: Option<Fault>,
@@ -72,7 +78,7 @@ impl Roster {
     }
 
     /// The live sessions, by id.
-    pub fn sessions(&self) -> &SortedMap<String, Session> {
+    pub fn sessions(&self) -> &Sessions {
         &self.sessions
     }
 
@@ -81,10 +87,10 @@ impl Roster {
         match frame {
             Frame::Baseline { activities } => {
                 (self.ready, self.error) = (true, None);
-                self.groups = SortedMap::default();
+                self.groups.clear();
                 for row in activities {
                     let session = row.session_id.clone().unwrap_or_default();
-                    self.groups.get_or_insert_with(session, Vec::new).push(row);
+                    self.groups.entry(session).or_default().push(row);
                 }
             }
             Frame::Rows { session_id, activities } if activities.is_empty() => {

@@ -11,7 +11,7 @@ use super::Output;
 use crate::limits::MAX_OFFSET;
 use crate::{Channel, Chunk, Size};
 
-const OUTPUT: u8 = 1;
+pub(super) const OUTPUT: u8 = 1;
 const STDOUT: u8 = 1;
 const STDERR: u8 = 2;
 const GAP_BEFORE: u8 = 4;

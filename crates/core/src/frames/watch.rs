@@ -50,7 +50,7 @@ pub enum ClientMessage<P = Value> {
 }
 
 /// What the server sends.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum ServerMessage {
     /// A stream's next frame.

@@ -14,7 +14,7 @@ use std::task::Waker;
 use handle::MemoryHandle;
 pub use reader::RingReader;
 pub use retention::Config;
-use state::{Seq, Signal, State};
+use state::{Notice, Seq, State};
 
 use super::listeners::{ChangedFn, Listeners, OutputFn, lock};
 use super::{
@@ -60,19 +60,19 @@ impl MemoryRegistry {
     fn change<T>(&self, change: impl FnOnce(&mut State, u64) -> T) -> T {
         let host = &*self.0.host;
         let now = host.now();
-        let (result, signals) = {
+        let (result, notices) = {
             let mut state = self.state();
-            (change(&mut state, now), std::mem::take(&mut state.signals))
+            (change(&mut state, now), std::mem::take(&mut state.notices))
         };
-        for signal in signals {
-            match signal {
-                Signal::Changed(scope, session) => {
+        for notice in notices {
+            match notice {
+                Notice::Changed(scope, session) => {
                     self.0.changed.notify(&scope, host, |listener| listener(session.as_deref()));
                 }
-                Signal::Output(scope, id) => {
+                Notice::Output(scope, id) => {
                     self.0.output.notify(&scope, host, |listener| listener(&id));
                 }
-                Signal::Warning(message) => host.warn(&message),
+                Notice::Warning(message) => host.warn(&message),
             }
         }
         result
@@ -152,8 +152,8 @@ impl Registry for MemoryRegistry {
         self.kill_and_remove(&activities, crate::presence::OWNER_DISPOSED);
         // A session with a title and no activities is on viewers' screens too.
         if !activities.is_empty() || owner.title.is_some() {
-            let signal = Signal::Changed(owner.scope, Some(id.to_owned()));
-            self.change(|state, _| state.signals.push(signal));
+            let notice = Notice::Changed(owner.scope, Some(id.to_owned()));
+            self.change(|state, _| state.notices.push(notice));
         }
         true
     }
@@ -163,7 +163,7 @@ impl Registry for MemoryRegistry {
         self.kill_and_remove(&activities, "activity registry disposed");
         self.change(|state, _| {
             state.owners.clear();
-            state.signals.extend(farewells);
+            state.notices.extend(farewells);
         });
     }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::thread;
 
-use porthole_core::events::{EventsView, Fence, Filter};
+use porthole_core::events::{Audience, Event, EventsView, Fence, Filter};
 use porthole_journal::{Cursor, Error, Reader, TaskWatcher};
 use serde_json::json;
 
@@ -238,12 +238,13 @@ fn a_page_taken_in_mid_rotation_shares_no_row_with_the_next() {
 fn a_private_summary_stays_private_once_its_rows_are_deleted() {
     let fixture = Fixture::new();
     let private = |kind, task| {
-        let mut row = of_task(kind, NOON, task, Some("a"));
-        row.restrict_to("owner");
-        row
+        let mut event = Event::from(of_task(kind, NOON, task, Some("a")));
+        event.audience = Audience::Owner;
+        event
     };
     let done = of_task(Kind::Done, NOON, "shown", Some("a"));
-    fixture.append([private(Kind::Done, "hidden"), private(Kind::Working, "shown"), done]);
+    let events = vec![private(Kind::Done, "hidden"), private(Kind::Working, "shown"), done.into()];
+    fixture.journal.write(events, Patience::LONG).unwrap();
     fs::remove_file(fixture.path("jsonl")).unwrap();
     let reader = Reader::new(fixture.journal.clone());
     let tasks = reader.tasks(&room("a"), None).unwrap();
@@ -264,15 +265,16 @@ fn a_rooms_token_leaves_an_agents_task_of_the_same_id_bound_and_counted() {
     }
     assert_eq!([fixture.read("sessions.json"), fixture.read("index.json")], before);
     assert!(fixture.read("summaries.jsonl").contains("\"rows\":2"));
+    assert!(!fixture.journal.has_summary("t"), "the agent may still pick its task up");
 }
 
 #[test]
 fn a_private_row_is_still_private_once_it_is_forwarded() {
     let (here, there) = (Fixture::new(), Fixture::new());
     let journal = here.journal.clone().forwarding_to(Some("http://127.0.0.1:1".into()));
-    let mut row = Row { room: Some("a".into()), ..notice(NOON, "private") };
-    row.restrict_to("owner");
-    journal.append(vec![row], Patience::LONG).unwrap();
+    let mut event = Event::from(Row { room: Some("a".into()), ..notice(NOON, "private") });
+    event.audience = Audience::Owner;
+    journal.write(vec![event], Patience::LONG).unwrap();
     let reader = Reader::new(there.journal.clone());
     for line in porthole_journal::Outbox::of(&journal).unwrap().oldest().unwrap() {
         reader.post(serde_json::from_str(&line).unwrap(), &room("a"), NOON).unwrap();

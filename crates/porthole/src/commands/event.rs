@@ -1,19 +1,20 @@
-//! `porthole event`: writes a row to the journal.
+//! `porthole event`: writes an event to the journal.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use porthole_core::events::{Kind, Row, Task, first_chars};
+use porthole_agent::sessions::secrets;
+use porthole_agent::task_files::TaskFile;
+use porthole_core::events::{BareEvent, Kind, Task, first_chars};
 use porthole_core::mask::Secrets;
-use porthole_journal::{Journal, Patience, TaskFile, now};
+use porthole_eventlog::{Journal, Patience, now};
 
-use crate::agent::secrets;
 use crate::console::warn;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
-/// Write a row to the event journal, and print it
+/// Write an event to the journal, and print it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  porthole event append 'CI is green' --room builds")]
 pub struct Args {
@@ -23,17 +24,17 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Verb {
-    /// Write one row
+    /// Write one event
     #[command(after_help = "Example:\n  \
         porthole event append 'Run the tests' --kind working --task-id task-1 --room builds")]
     Append {
-        /// What the row tells
+        /// What the event tells
         #[arg(long, default_value = "notice", value_parser = open_kinds())]
         kind: Kind,
         #[command(flatten)]
-        row: RowArgs,
+        row: EventArgs,
     },
-    /// Finish a task: its rows leave the drawer, and its summary is kept
+    /// Finish a task: its events leave the drawer, and its summary is kept
     #[command(
         group = clap::ArgGroup::new("task").args(["task_id", "task_file"]).required(true).multiple(true),
         after_help = "Example:\n  porthole event done replied --task-id task-1"
@@ -43,7 +44,7 @@ enum Verb {
         #[arg(long, value_name = "EVENT")]
         into: Option<String>,
         #[command(flatten)]
-        row: RowArgs,
+        row: EventArgs,
     },
     /// Say that a task file is waiting; does nothing unless it has a room, a text and a message id
     #[command(after_help = "Example:\n  porthole event queued --task-file tasks/task-1.txt")]
@@ -55,10 +56,10 @@ enum Verb {
 }
 
 #[derive(clap::Args)]
-struct RowArgs {
-    /// The row's text; put `--` before one that starts with a hyphen
+struct EventArgs {
+    /// The event's text; put `--` before one that starts with a hyphen
     line: String,
-    /// The task that the row belongs to
+    /// The task that the event belongs to
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     task_id: Option<String>,
     /// A task file, whose headers give the task and the room
@@ -76,7 +77,7 @@ struct RowArgs {
     /// The conversation [default: the task file's, else the owner's latest, else none]
     #[arg(long, allow_hyphen_values = true)]
     room: Option<String>,
-    /// The --call-id of a `porthole run`, whose output a working row then opens into
+    /// The --call-id of a `porthole run`, whose output a working event then opens into
     #[arg(long, value_name = "ID")]
     call_id: Option<String>,
     /// With --call-id: the session of that run
@@ -94,9 +95,18 @@ fn given(value: Option<String>) -> Option<String> {
     value.filter(|value| !value.is_empty())
 }
 
-impl RowArgs {
-    fn into_row(self, kind: Kind, into: Option<String>, journal: &Journal) -> anyhow::Result<Row> {
-        let file = self.task_file.as_deref().map(TaskFile::read).transpose()?;
+impl EventArgs {
+    fn into_event(
+        self,
+        kind: Kind,
+        into: Option<String>,
+        journal: &Journal,
+    ) -> anyhow::Result<BareEvent> {
+        let file = self
+            .task_file
+            .as_deref()
+            .map(|path| TaskFile::read_masking(path, &secrets()))
+            .transpose()?;
         let (mut task, files_room) = file.map_or((None, None), |file| (Some(file.task), file.room));
         if let Some(id) = self.task_id {
             let base = task.unwrap_or_default();
@@ -109,18 +119,18 @@ impl RowArgs {
             task.into = given(into);
         }
         let call = given(self.call_id);
-        Ok(Row {
+        Ok(BareEvent {
             room: given(self.room).or(files_room).or_else(|| journal.owners_room()),
             task,
             session: given(self.session).filter(|_| call.is_some()),
             call,
-            ..Row::new(now(), kind, &self.line)
+            ..BareEvent::new(now(), kind, &self.line)
         })
     }
 }
 
-/// Masks a row's texts, and only then cuts the task's, so that no secret shows by half.
-fn masked(mut row: Row, secrets: &Secrets) -> Row {
+/// Masks an event's texts, and only then cuts the task's, so that no secret shows by half.
+fn masked(mut row: BareEvent, secrets: &Secrets) -> BareEvent {
     row.line = secrets.mask(&row.line);
     if let Some(text) = row.task.as_mut().and_then(|task| task.text.as_mut()) {
         *text = first_chars(&secrets.mask(text), Task::TEXT_CHARS).to_owned();
@@ -131,20 +141,23 @@ fn masked(mut row: Row, secrets: &Secrets) -> Row {
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let journal = workspace.journal();
     let row = match args.verb {
-        Verb::Append { kind, row } => row.into_row(kind, None, &journal)?,
-        Verb::Done { into, row } => row.into_row(Kind::Done, into, &journal)?,
+        Verb::Append { kind, row } => row.into_event(kind, None, &journal)?,
+        Verb::Done { into, row } => row.into_event(Kind::Done, into, &journal)?,
         Verb::Queued { task_file } => {
-            match TaskFile::read(&task_file).ok().and_then(|file| file.queued_row(now())) {
+            match TaskFile::read_masking(&task_file, &secrets())
+                .ok()
+                .and_then(|file| file.queued_row(now()))
+            {
                 Some(row) => row,
                 None => return Ok(ExitCode::SUCCESS),
             }
         }
     };
-    match journal.append(vec![masked(row, &secrets())], Patience::LONG)?.first() {
-        // The row is written. To fail over a closed pipe would invite a retry that doubles it.
+    match journal.write(vec![masked(row, &secrets()).into()], Patience::LONG)?.first() {
+        // The event is written. To fail over a closed pipe would invite a retry that doubles it.
         Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),
         None => warn("porthole: nothing written: that task id is for bookkeeping"),
     }
-    crate::agent::forwarder::wake(&journal, workspace);
+    porthole_agent::forwarder::wake(&journal, workspace);
     Ok(ExitCode::SUCCESS)
 }

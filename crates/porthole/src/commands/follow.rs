@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::Result;
 use porthole_producer::{FollowedFile, Pump, Status};
 
-use crate::agent::has_ended;
 use crate::mirroring::{self, MirrorArgs};
-use crate::workspace::Workspace;
+use porthole_agent::sessions::has_ended;
 use porthole_job::Signals;
+use porthole_workspace::Workspace;
 
 /// The longest that new output, or the end of the process, goes unnoticed.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);

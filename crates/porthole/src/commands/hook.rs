@@ -8,10 +8,11 @@ use std::process::{self, ExitCode};
 use std::time::Duration;
 use std::{env, panic, thread};
 
-use porthole_journal::{agent, hook};
+use porthole_agent::forwarder;
+use porthole_agent::hosts::claude;
+use porthole_agent::sessions::secrets;
 
-use crate::agent::{follower, forwarder, secrets, surroundings};
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 /// Input beyond this is not understood, and gives no row.
 const INPUT_BYTES: u64 = 64 * 1024 * 1024;
@@ -57,12 +58,12 @@ pub struct Args {
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     // There is nobody to tell of a failure but the agent.
     let _ = match args {
-        Args { follow: Some(pid), job, .. } => follower::run(pid, job, workspace),
-        Args { reported: true, .. } => follower::run_reported(workspace),
+        Args { follow: Some(pid), job, .. } => claude::follow(pid, job, workspace),
+        Args { reported: true, .. } => claude::follow_report(workspace),
         Args { forward: true, .. } => forwarder::run(workspace),
         Args { tap: Some(pid), .. } => {
             end_quietly_and_soon();
-            follower::start(pid, workspace)
+            claude::tap(pid, workspace)
         }
         args => narrate(args, workspace),
     };
@@ -72,14 +73,14 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
 fn narrate(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
     let (input, journal) = (take_input(), workspace.journal());
     if args.prompts {
-        if agent::hear(&journal, &input, &surroundings())? && args.late_output {
+        if claude::hear(&journal, &input, &claude::surroundings())? && args.late_output {
             // The rows are forwarded all the same.
-            let _ = follower::start_reported(&input, workspace);
+            let _ = claude::hand_over_report(&input, workspace);
         }
     } else {
         let names = [env::var("AGENT_DISPLAY_NAME").ok(), args.agent_name];
         let agent = names.iter().flatten().find(|name| !name.is_empty());
-        hook::narrate_masking(&journal, &input, agent.map(String::as_str), &secrets())?;
+        claude::narrate_task_files(&journal, &input, agent.map(String::as_str), &secrets())?;
     }
     forwarder::wake(&journal, workspace);
     Ok(())
@@ -102,7 +103,7 @@ fn is_called() -> bool {
         let stdin = io::stdin();
         let has_input = !stdin.is_terminal() && porthole_job::is_readable(&stdin, Some(INPUT_WAIT));
         return has_input && stdin.lock().fill_buf().is_ok_and(|input| input.starts_with(b"{"))
-            || env::var_os("CLAUDE_PROJECT_DIR").is_some() && !stdin.is_terminal();
+            || claude::is_calling() && !stdin.is_terminal();
     }
     let mut after_flag = false;
     for argument in env::args_os().skip(1) {

@@ -9,7 +9,7 @@ use porthole_producer::SystemHost;
 
 use crate::console::warn;
 use crate::watcher;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 const LABEL_COLUMNS: usize = 80;
 

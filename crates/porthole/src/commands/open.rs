@@ -9,9 +9,9 @@ use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
 use crate::console::{say, warn};
-use crate::server_lock::{Holder, ServerLock};
 use crate::watcher;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
+use porthole_workspace::{Holder, ServerLock};
 
 /// The page in `state` that sends a browser on to the link.
 const DOOR: &str = "open.html";
@@ -43,7 +43,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
 fn show_code(server: Holder, workspace: &Workspace) -> Result<()> {
     let claims = Claims { all: true, ..Claims::default() }.lasting(PHONE_LINK_LIFE);
     let page = server.remote_page.as_ref().unwrap_or(&server.page);
-    let link = link(page, &workspace.tokens()?.mint(&claims));
+    let link = link(page, &crate::workspace::tokens(workspace)?.mint(&claims));
     let code = QrCode::with_error_correction_level(&link, EcLevel::L)?;
     for line in code.render::<Dense1x2>().build().lines() {
         // Black on white whatever the terminal's own colours, or cameras may not read it.

@@ -8,7 +8,7 @@ use porthole_producer::{Mirror, Status};
 
 use crate::input;
 use crate::mirroring::{self, MirrorArgs};
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 /// Copy stdin to stdout, and mirror it
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use std::io;
 use std::process::{Command, ExitCode};
 
 use crate::mirroring::{self, MirrorArgs};
-use crate::workspace::Workspace;
 use porthole_job::{Job, Pty, StartError};
+use porthole_workspace::Workspace;
 
 /// Run a command as if Porthole were not there, and mirror its output
 #[derive(clap::Args)]

@@ -1,6 +1,5 @@
 //! `porthole serve`: the page and the API.
 
-mod alerts;
 mod detach;
 mod flags;
 mod listen;
@@ -14,18 +13,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use flags::Args;
-use porthole_journal::Journal;
-use porthole_journal::agent::Sweeper;
+use porthole_agent::alerts;
+use porthole_agent::sweep::Sweeper;
+use porthole_core::board::Standing;
+use porthole_eventlog::Journal;
 use porthole_producer::Address;
-use porthole_server::Claims;
+use porthole_server::{Claims, Server};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::open::{link, open_browser};
-use crate::server_lock::ServerLock;
-use crate::workspace::Workspace;
+use porthole_workspace::ServerLock;
+use porthole_workspace::Workspace;
 
 const SWEEP: Duration = Duration::from_secs(1);
 
@@ -54,7 +55,7 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     let mut interrupt = signal(SignalKind::interrupt())?;
     // Past a limit on file size, a write then fails as on a full disk, and does not kill.
     let _file_size = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
-    let (tokens, targets) = (workspace.tokens()?, alerts::targets(&args.notify)?);
+    let (tokens, targets) = (crate::workspace::tokens(workspace)?, alerts::targets(&args.notify)?);
     let listener = listen::bind(&args.listen).await?;
     let bound = listener.local_addr()?;
     let settings = args.settings(bound, &tokens, workspace);
@@ -68,7 +69,7 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     file.persist(Address::file(workspace.root()))?;
     if !targets.is_empty() {
         let page = holder.remote_page.as_ref().unwrap_or(&holder.page);
-        alerts::start(server.clone(), &targets, page.clone(), workspace.clone())?;
+        alerts::start(Served(server.clone()), &targets, page.clone(), workspace.clone())?;
     }
     sweep_agents(Journal::new(workspace.root()));
     greet(args, &link(&holder.page, &address.token), workspace)?;
@@ -90,6 +91,19 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     Ok(())
 }
 
+struct Served(Server);
+
+impl alerts::Board for Served {
+    async fn needs(&self) -> Vec<(String, Standing)> {
+        // A journal that cannot be read has been logged, and may mend.
+        self.0.needs().await.unwrap_or_default()
+    }
+
+    async fn claim(&self, name: &str) -> bool {
+        self.0.claim(name).await
+    }
+}
+
 /// glibc hands large blocks back to the kernel when they are freed, and a flood then pays a page
 /// fault for every page of every frame. Once it has freed a larger block, it keeps the smaller ones
 /// for reuse: see `M_MMAP_THRESHOLD` in mallopt(3).
@@ -102,7 +116,7 @@ fn sweep_agents(journal: Journal) {
     std::thread::spawn(move || {
         let mut sweeper = Sweeper::default();
         loop {
-            sweeper.sweep(&journal, crate::agent::has_gone);
+            sweeper.sweep(&journal, porthole_agent::sessions::has_gone);
             std::thread::sleep(SWEEP);
         }
     });

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use porthole_core::Status;
-use porthole_journal::Outbox;
+use porthole_eventlog::Outbox;
 use porthole_producer::ConnectError;
 
 use crate::console::say;
-use crate::server_lock::ServerLock;
 use crate::watcher;
-use crate::workspace::Workspace;
+use porthole_workspace::ServerLock;
+use porthole_workspace::Workspace;
 
 /// Check the workspace, the server and the agent's hooks; exit 1 if no server answers
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     say(format!("workspace  {}{note}", workspace.root().display()))?;
     let server = describe_server(workspace);
     say(format!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string())))?;
-    for line in super::hooks::check(workspace.root()) {
+    for line in porthole_agent::hosts::claude::install::check(workspace.root()) {
         say(format!("hooks      {line}"))?;
     }
     if let Some(outbox) = Outbox::of(&workspace.journal()) {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::console::say;
-use crate::server_lock::ServerLock;
-use crate::workspace::Workspace;
+use porthole_workspace::ServerLock;
+use porthole_workspace::Workspace;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -12,7 +12,7 @@ use porthole_producer::ConnectError;
 
 use crate::console::warn;
 use crate::watcher::{self, Watcher};
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 /// How long a lost server has to come back.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -8,7 +8,7 @@ use porthole_server::Claims;
 
 use crate::console::say;
 use crate::units;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 /// Print a token that reaches only the sessions and rooms that you name
 #[derive(clap::Args)]
@@ -34,6 +34,6 @@ pub struct Args {
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let Args { sessions, rooms, all, produce, ttl } = args;
     let claims = Claims { sessions, rooms, all, produce, ..Claims::default() }.lasting(ttl);
-    say(workspace.tokens()?.mint(&claims))?;
+    say(crate::workspace::tokens(workspace)?.mint(&claims))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,7 @@ use porthole_producer::{Mirror, Status, Workflow, WorkflowEvent};
 
 use crate::input;
 use crate::mirroring::{self, MirrorArgs};
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 /// A longer line is not parsed, and is shown as it is.
 const MAX_LINE_BYTES: usize = 16 << 20;

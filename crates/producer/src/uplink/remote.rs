@@ -5,6 +5,8 @@ use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use porthole_core::frames::Packet;
+use porthole_core::frames::produce::Receipt;
+use porthole_core::frames::v2::{self, Message as _};
 use porthole_core::{Shipment, Waiting};
 use rustix::event::PollFlags;
 use tungstenite::Message;
@@ -19,7 +21,7 @@ pub fn run(shared: &Shared, locate: &dyn Fn() -> Result<Address, ConnectError>) 
     let mut retry_at = Instant::now();
     while let Ok(hurried) = worker.rest_until(retry_at) {
         let connection = locate().and_then(|address| {
-            let mut socket = address.connect("api/produce")?;
+            let mut socket = address.connect_offering("api/produce", &v2::OFFER)?;
             worker.ship(&mut socket).map_err(|cause| match cause {
                 Broken::Refused(reason) => ConnectError::Refused(reason),
                 Broken::Lost(cause) => address.unreachable(cause),
@@ -119,7 +121,9 @@ impl Worker<'_> {
     fn receive(&mut self, socket: &mut Socket) -> Result<(), Broken> {
         while let Some(message) = unless_blocked(socket.read())? {
             match message {
-                Message::Text(text) => self.take_receipt(serde_json::from_str(&text)?),
+                Message::Text(text) => {
+                    Receipt::read(&text)?.into_iter().for_each(|it| self.take_receipt(it))
+                }
                 Message::Close(Some(frame)) if frame.code != 1001.into() => {
                     return Err(Broken::Refused(frame.reason.to_string()));
                 }

@@ -1,4 +1,4 @@
-//! Posting rows, paging through them, and the journal's files.
+//! Posting events, paging through them, and the journal's files.
 
 use std::io;
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
-use porthole_core::events::{Filter, Kind, Page, TaskState};
+use porthole_core::events::{Event, Filter, Kind, PageOf, TaskState, Typed};
 use porthole_core::frames::Fault;
-use porthole_journal::{Posted, now};
+use porthole_eventlog::{PostedOf, now};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -34,17 +34,17 @@ async fn post(
     State(app): State<Arc<App>>,
     grant: Grant,
     Body(body): Body<Value>,
-) -> Result<Json<Posted>, ApiError> {
+) -> Result<Json<PostedOf<Event>>, ApiError> {
     grant.check_produce()?;
     let (hub, fence) = (current_hub(&app).await?, fence_of(&grant));
     let _turn = hub.posting.lock().await;
     let posted = match &hub.shared {
-        None => hub.read(move |reader| reader.post(body, &fence, now())).await?,
+        None => hub.read(move |reader| reader.post_events(body, &fence, now())).await?,
         Some(shared) => {
             shared.catch_up().await?;
-            let Posted { rows, skipped } =
-                hub.read(move |reader| reader.vet(body, &fence, now())).await?;
-            Posted { rows: shared.post(rows).await?, skipped }
+            let PostedOf { rows, skipped } =
+                hub.read(move |reader| reader.vet_events(body, &fence, now())).await?;
+            PostedOf { rows: shared.post_events(rows).await?, skipped }
         }
     };
     hub.nudge.notify_one();
@@ -66,7 +66,7 @@ async fn page(
     State(app): State<Arc<App>>,
     grant: Grant,
     Params(query): Params<PageQuery>,
-) -> Result<Json<Page>, ApiError> {
+) -> Result<Json<PageOf<Event>>, ApiError> {
     let PageQuery { room, task, kind, search, since, before } = query;
     let unknown =
         || ApiError::invalid("kind must be processing, thinking, working, notice or done");
@@ -77,7 +77,7 @@ async fn page(
     let (filter, fence) = (Filter { room, task, kind, search, since }, fence_of(&grant));
     current_hub(&app)
         .await?
-        .read(move |reader| reader.page(&filter, &fence, before.as_deref()))
+        .read(move |reader| reader.events_page(&filter, &fence, before.as_deref()))
         .await
         .map(Json)
 }
@@ -93,14 +93,16 @@ async fn tasks(
     State(app): State<Arc<App>>,
     grant: Grant,
     Params(TasksQuery { room, event, limit }): Params<TasksQuery>,
-) -> Result<Json<Vec<TaskState>>, ApiError> {
+) -> Result<Json<Vec<Typed<TaskState>>>, ApiError> {
     let limit = limit.unwrap_or(DEFAULT_TASKS);
     if limit > MAX_TASKS {
         return Err(ApiError::invalid(format!("limit may be at most {MAX_TASKS}")));
     }
     let fence = fence_of(&grant);
-    let mut all =
-        current_hub(&app).await?.read(move |reader| reader.tasks(&fence, event.as_deref())).await?;
+    let mut all = current_hub(&app)
+        .await?
+        .read(move |reader| reader.task_states(&fence, event.as_deref()))
+        .await?;
     all.retain(|task| room.is_none() || task.room == room);
     Ok(Json(all.split_off(all.len().saturating_sub(limit))))
 }

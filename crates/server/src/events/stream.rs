@@ -2,7 +2,7 @@
 
 use porthole_core::events::EventsRequest;
 use porthole_core::frames::{Fault, Frame};
-use porthole_journal::Cursor;
+use porthole_eventlog::Bookmark;
 use serde_json::Value;
 
 use super::{RETRY, fence_of, hub_of};
@@ -17,22 +17,22 @@ pub fn frames(app: &App, grant: &Grant, payload: &Value) -> Result<Frames, Fault
     let request = EventsRequest::from_payload(payload)?;
     let fence = fence_of(grant);
     // A cursor that makes no sense gets a baseline, as one that is too old does.
-    let mut cursor = request.after.as_deref().and_then(Cursor::parse);
+    let mut cursor = request.after.as_deref().and_then(Bookmark::parse);
     let mut changes = hub.changes.subscribe();
     hub.nudge.notify_one();
     Ok(Box::pin(async_stream::stream! {
         let mut failures = 0;
         loop {
             let (mut moved, fence) = (cursor.clone(), fence.clone());
-            match hub.read(move |reader| Ok((reader.frames(&mut moved, &fence)?, moved))).await {
+            match hub.read(move |reader| Ok((reader.narrations(&mut moved, &fence)?, moved))).await {
                 Ok((frames, moved)) => {
                     (cursor, failures) = (moved, 0);
                     let is_baseline = frames.first().is_some_and(|frame| frame.baseline);
                     for mut frame in frames {
                         // Not by narrowing the fence, which would cost the owner its private rows.
                         request.room.iter().for_each(|room| frame.keep_room(room));
-                        if is_baseline || !frame.rows.is_empty() || !frame.tasks.is_empty() {
-                            yield Ok(Frame::Events(frame));
+                        if is_baseline || !frame.events.is_empty() || !frame.tasks.is_empty() {
+                            yield Ok(Frame::Narration(frame));
                         }
                     }
                     let _ = changes.changed().await;

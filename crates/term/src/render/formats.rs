@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::Format;
-use crate::history::Span;
 use crate::links::is_web_link;
+use crate::scrollback::Span;
 use crate::style::{Attribute, Color, Style};
 
 const HTML_HEAD: &str = "<!doctype html>\n<meta charset=\"utf-8\">\n<title>Output</title>\n\

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Cursor, Parked, Screen};
-use crate::row::Row;
+use super::{Caret, Parked, Screen};
+use crate::cells::Cells;
 
 impl Screen {
     /// The cursor's column, which a pending wrap leaves in the last cell.
@@ -54,7 +54,7 @@ impl Screen {
         let (row, col) =
             (self.saved.row.min(self.rows.len() - 1), self.saved.col.min(self.cols - 1));
         let link = self.cursor.pen.link;
-        self.cursor = Cursor { row, col, ..self.saved };
+        self.cursor = Caret { row, col, ..self.saved };
         self.cursor.pen.link = link;
     }
 
@@ -84,7 +84,7 @@ impl Screen {
         }
     }
 
-    /// A row that leaves the top of the main screen becomes history.
+    /// A row that leaves the top of the main screen becomes scrollback.
     #[inline]
     pub(super) fn scroll_up(&mut self) {
         if self.region.start > 0 || self.parked.is_some() {
@@ -106,7 +106,7 @@ impl Screen {
         let rows = &mut self.rows.make_contiguous()[at..self.region.end];
         let count = count.min(rows.len());
         rows.rotate_right(count);
-        rows[..count].iter_mut().for_each(Row::clear);
+        rows[..count].iter_mut().for_each(Cells::clear);
         self.unjoin(at + count);
         self.unjoin(self.region.end);
     }
@@ -114,7 +114,7 @@ impl Screen {
     pub(super) fn delete_rows(&mut self, at: usize, count: usize) {
         let rows = &mut self.rows.make_contiguous()[at..self.region.end];
         let count = count.min(rows.len());
-        rows[..count].iter_mut().for_each(Row::clear);
+        rows[..count].iter_mut().for_each(Cells::clear);
         rows.rotate_left(count);
         self.unjoin(at);
         self.unjoin(self.region.end);
@@ -141,7 +141,7 @@ impl Screen {
     }
 
     pub(super) fn erase_in_line(&mut self, scope: usize) {
-        let Cursor { row, col, .. } = self.cursor;
+        let Caret { row, col, .. } = self.cursor;
         match (scope, col) {
             (0, 0) | (2, _) => self.erase_rows(row..row + 1),
             (0, _) => self.erase_cells(row, col..self.cols),
@@ -150,7 +150,7 @@ impl Screen {
         }
     }
 
-    /// Scope 3, which erases the scrollback, does nothing: history is the point of a log.
+    /// Scope 3, which erases the scrollback, does nothing: scrollback is the point of a log.
     pub(super) fn erase_in_display(&mut self, scope: usize) {
         let row = self.cursor.row;
         match scope {
@@ -171,8 +171,8 @@ impl Screen {
     pub(super) fn use_alternate_screen(&mut self, on: bool) {
         match (on, self.parked.take()) {
             (true, None) => {
-                let rows = vec![Row::default(); self.rows.len()].into();
-                self.parked = Some(self.swap_screen(Parked { rows, saved: Cursor::default() }));
+                let rows = vec![Cells::default(); self.rows.len()].into();
+                self.parked = Some(self.swap_screen(Parked { rows, saved: Caret::default() }));
             }
             (false, Some(main)) => drop(self.swap_screen(main)),
             (_, parked) => self.parked = parked,

@@ -1,7 +1,7 @@
 //! Putting text on the screen, a run at a time.
 
 use super::Screen;
-use crate::row::MAX_MARKS;
+use crate::cells::MAX_MARKS;
 use crate::scan::{BAR_BYTES, bar_run, char_width};
 
 /// The most that one `CSI b` repeats.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use leptos::prelude::*;
 use porthole_core::board::{Evidence, Standing, newest_by_room};
-use porthole_core::events::EventsView;
+use porthole_core::events::{EventsView, Fact};
 use porthole_core::feed::Roster;
 use porthole_core::{Row, Status};
 
@@ -15,6 +15,8 @@ use crate::live::Live;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub standing: Standing,
+    /// What its reason means, if that is an agent's.
+    pub reason: Option<Fact>,
     pub running: usize,
     pub total: usize,
     /// It has rows in the journal.
@@ -42,6 +44,7 @@ fn describe(roster: &Roster, events: &EventsView, now: u64) -> Vec<Entry> {
         };
         Some(Entry {
             standing: Standing::of(id, evidence, now)?,
+            reason: events.reason_in(id),
             running: running(evidence.activities),
             total: evidence.activities.len(),
             narrated: evidence.room.is_some(),

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use super::entries::{Entry, follow};
 use super::route::{Navigator, Route};
 use crate::clock::{duration, now};
-use crate::events::phrase;
+use crate::events::translated;
 use crate::lang::{Lang, use_lang, words};
 use crate::status::state_word;
 
@@ -47,7 +47,7 @@ fn line(entry: Memo<Entry>, route: Navigator) -> AnyView {
                 <span class="standing-title">{move || standing.get().title}</span>
                 <span class="standing-age">{age}</span>
                 <span class="standing-prompt" dir="auto">{move || standing.get().prompt}</span>
-                <span class="standing-reason" dir="auto">{move || phrase(&standing.read().reason, lang.get())}</span>
+                <span class="standing-reason" dir="auto">{move || translated(&standing.read().reason, entry.get().reason, lang.get())}</span>
             </a>
         </li>
     }

@@ -3,11 +3,11 @@
 use leptos::prelude::*;
 use porthole_core::Status;
 use porthole_core::board::millis;
-use porthole_core::events::{Filter, LiveRow, TaskState};
+use porthole_core::events::{Filter, LiveEvent, TaskState};
 
 use super::paging::{Pages, ask};
 use super::row::{self, Opened};
-use super::{phrase, pulse, use_journal};
+use super::{pulse, translated, use_journal};
 use crate::boxed::{boxed, maybe, memo, text};
 use crate::clock::{duration, now};
 use crate::icons::{Icon, icon};
@@ -110,13 +110,13 @@ pub fn TaskCard(
     let live_rows = memo(move |_| {
         live.events(|it| it.live_of_task_in(state.read().room.as_deref(), &id.read_value()))
     });
-    let rows = memo(move |last: Option<&Vec<LiveRow>>| {
+    let rows = memo(move |last: Option<&Vec<LiveEvent>>| {
         let history = pages.history.read();
         match history.as_ref().and_then(|history| history.rows()) {
             Some(rows) => {
                 let listed = rows.iter().cloned().enumerate();
                 listed
-                    .map(|(at, row)| LiveRow { row, first: at == 0 && pages.is_whole() })
+                    .map(|(at, row)| LiveEvent { event: row, first: at == 0 && pages.is_whole() })
                     .collect()
             }
             None if done.get() => last.cloned().unwrap_or_default(),
@@ -139,12 +139,16 @@ pub fn TaskCard(
         }
     };
     let lull = memo(move |_| {
-        pulse::lull(live, state.read().room.as_deref(), live_rows.read().last()?.row.ts)
+        pulse::lull(live, state.read().room.as_deref(), live_rows.read().last()?.event.ts)
     });
     let headline = move || match (&state.read().outcome, &live_rows.read()[..]) {
-        (Some(outcome), _) => phrase(&outcome.line, lang.get()),
+        (Some(outcome), _) => {
+            translated(&outcome.line, live.events(|it| it.outcome_of(&state.read())), lang.get())
+        }
         _ if done.get() => lang.get().pick("Done", "已完成").to_owned(),
-        (_, [only]) if only.row.line == "queued" => lang.get().pick("Queued", "排队中").to_owned(),
+        (_, [only]) if only.event.line == "queued" => {
+            lang.get().pick("Queued", "排队中").to_owned()
+        }
         _ => lang.get().pick("In progress", "进行中").to_owned(),
     };
     let mishap = memo(move |_| state.read().outcome.as_ref()?.status);
@@ -176,8 +180,8 @@ pub fn TaskCard(
 }
 
 /// The last few rows, and all from one whose output is being read.
-fn newest(rows: &[LiveRow], opened: Opened) -> Vec<LiveRow> {
-    let read = rows.iter().position(|it| opened.read().contains(&it.row.row_id));
+fn newest(rows: &[LiveEvent], opened: Opened) -> Vec<LiveEvent> {
+    let read = rows.iter().position(|it| opened.read().contains(&it.event.row_id));
     rows[rows.len().saturating_sub(NEWEST_ROWS).min(read.unwrap_or(usize::MAX))..].to_vec()
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use js_sys::Object;
 use leptos::prelude::*;
-use porthole_core::events::{Filter, History, Kind, Row};
+use porthole_core::events::{Backlog, Event, Filter, Kind};
 
 use super::paging::{Pages, failure};
 use super::row::{self, Opened, date_of, kind_word};
@@ -27,8 +27,8 @@ const LONG_LIST_PAUSE: Duration = Duration::from_millis(400);
 #[derive(Clone, PartialEq)]
 enum Item {
     /// The day of this row, and of those under it.
-    Day(Arc<Row>),
-    Row(Arc<Row>),
+    Day(Arc<Event>),
+    Row(Arc<Event>),
 }
 
 /// The journal's rows, with a search and a filter that reach back through the archives.
@@ -62,7 +62,7 @@ pub fn EventsPanel(
             view! { <li class="events-day">{text(day)}</li> }.into_any()
         }
         Item::Row(row) => {
-            let text_of = || live.client().events(|it| it.task_of_row(&row)?.task.text.clone());
+            let text_of = || live.client().events(|it| it.task_holding(&row)?.task.text.clone());
             let about = row.task.as_ref().and_then(|it| it.text.clone().or_else(text_of));
             row::item(row, Signal::stored(false), about, opened)
         }
@@ -104,14 +104,14 @@ fn paced_items(pages: Pages) -> ReadSignal<Vec<Item>> {
     let update = move || {
         is_due.try_set_value(false);
         let listed = pages.history.try_with_untracked(|history| {
-            by_day(history.as_ref().and_then(History::rows).into_iter().flatten().rev())
+            by_day(history.as_ref().and_then(Backlog::rows).into_iter().flatten().rev())
         });
         set_items.try_maybe_update(|items| {
             (listed.filter(|new| new != items).map(|new| *items = new).is_some(), ())
         });
     };
     effect(move || {
-        let count = pages.history.read().as_ref().and_then(History::rows).map_or(0, VecDeque::len);
+        let count = pages.history.read().as_ref().and_then(Backlog::rows).map_or(0, VecDeque::len);
         if count < LONG_LIST || items.read_untracked().is_empty() {
             update();
         } else if !std::mem::replace(&mut *is_due.write_value(), true) {
@@ -154,7 +154,7 @@ fn controls(search: RwSignal<String>, kind: RwSignal<Option<Kind>>) -> impl Into
 }
 
 /// The rows, with a heading wherever the reader's calendar day changes.
-fn by_day<'a>(rows: impl Iterator<Item = &'a Arc<Row>>) -> Vec<Item> {
+fn by_day<'a>(rows: impl Iterator<Item = &'a Arc<Event>>) -> Vec<Item> {
     let (mut items, mut day) = (Vec::new(), 0.0..0.0);
     for row in rows {
         if !day.contains(&row.ts) {

@@ -26,7 +26,7 @@ pub fn Drawer(
     let seconds = || js_sys::Date::now() / 1000.0;
     let rows = memo(move |_| {
         expiry.track();
-        live.events(|events| events.live_in_room(&room.read(), seconds()))
+        live.events(|events| events.live_events(&room.read(), seconds()))
     });
     effect(move || {
         expiry.track();
@@ -36,13 +36,13 @@ pub fn Drawer(
             on_cleanup(move || timer.clear());
         }
     });
-    let newest = memo(move |_| rows.read().last().map(|it| it.row.clone()));
+    let newest = memo(move |_| rows.read().last().map(|it| it.event.clone()));
     let any = memo(move |_| newest.read().is_some());
     let lull = memo(move |_| pulse::lull(live, Some(&room.read()), newest.read().as_ref()?.ts));
     let (expanded, opened) = (RwSignal::new(false), Opened::default());
     // A new element for each row, so that its animation plays.
     let line = move || {
-        let key = |row: &std::sync::Arc<porthole_core::events::Row>| row.row_id.clone();
+        let key = |row: &std::sync::Arc<porthole_core::events::Event>| row.row_id.clone();
         view! {
             <For each=move || newest.get() key=key let:row>
                 <span class="drawer-line" dir="auto">{text(move || line_of(&row, lang.get()))}</span>

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use porthole_client::{Client, Connection};
-use porthole_core::events::{Filter, History};
+use porthole_core::events::{Backlog, Filter};
 
 use crate::boxed::{effect, maybe, memo, text};
 use crate::lang::{use_lang, words};
@@ -38,7 +38,7 @@ enum Progress {
 pub struct Pages {
     live: Live,
     /// `None` while there is no filter.
-    pub history: RwSignal<Option<History>>,
+    pub history: RwSignal<Option<Backlog>>,
     progress: RwSignal<Progress>,
     /// Counts fresh starts, so that the answer to an earlier filter is dropped.
     round: StoredValue<u64>,
@@ -68,7 +68,7 @@ impl Pages {
 
     fn start(self, filter: Option<Filter>) {
         *self.round.write_value() += 1;
-        let fresh = |filter| self.live.events(|view| History::new(filter, view));
+        let fresh = |filter| self.live.events(|view| Backlog::new(filter, view));
         self.history.set(filter.map(fresh));
         self.progress.set(Progress::Resting);
         self.load_earlier();
@@ -81,7 +81,7 @@ impl Pages {
 
     /// Fetches pages until one has a row: a search may pass over many that have none.
     pub fn load_earlier(self) {
-        let query = self.history.read_untracked().as_ref().and_then(History::next_query);
+        let query = self.history.read_untracked().as_ref().and_then(Backlog::next_query);
         let Some(query) = query.filter(|_| self.progress.get_untracked() != Progress::Loading)
         else {
             return;
@@ -89,7 +89,7 @@ impl Pages {
         self.progress.set(Progress::Loading);
         let (client, round) = (self.live.client(), self.round.get_value());
         spawn_local(async move {
-            let answer = client.events_page(query).await;
+            let answer = client.backlog_page(query).await;
             if self.round.try_get_value() != Some(round) {
                 return;
             }
@@ -111,7 +111,7 @@ impl Pages {
     }
 
     pub fn is_whole(self) -> bool {
-        self.history.read().as_ref().is_some_and(History::is_whole)
+        self.history.read().as_ref().is_some_and(Backlog::is_whole)
     }
 
     /// What stands at the list's old end. The button stays while it loads, and so keeps the focus.

@@ -1,46 +1,46 @@
-//! The words that Porthole's own hook puts into rows, in the reader's language. The journal has
-//! them in English; what follows them is the agent's, and stays as it is.
+//! Porthole's own words in an event, in the reader's language. What they are about is the agent's,
+//! and stays as it is.
 
-use porthole_core::events::Row;
+use porthole_core::events::{Event, Fact, Topic};
 
 use crate::lang::Lang;
 
-const OPENINGS: [(&str, &str); 11] = [
-    ("Working on: ", "开始处理："),
-    ("Woken by: ", "被唤醒："),
-    ("Waiting for permission: ", "等待授权："),
-    ("Waiting for an answer: ", "等待回答："),
-    ("Waiting for you: ", "等你处理："),
-    ("Approved: ", "已批准："),
-    ("Answered: ", "已回答："),
-    ("Denied: ", "已拒绝："),
-    ("Failed: ", "失败："),
-    ("Not run: ", "未运行："),
-    ("Stopped by an error: ", "因错误而停止："),
-];
-
-const LINES: [(&str, &str); 9] = [
-    ("Reading", "正在阅读"),
-    ("Carrying on", "继续工作"),
-    ("Approved", "已批准"),
-    ("Answered", "已回答"),
-    ("done", "已完成"),
-    (Row::INTERRUPTED, "已中断"),
-    ("continued with the next prompt", "随下一条提示继续"),
-    ("Session ended", "会话已结束"),
-    ("Claude Code exited in the middle of its work", "Claude Code 在工作途中退出"),
-];
-
-/// A line of a session's, such as its reason on the board.
-pub fn phrase(line: &str, lang: Lang) -> String {
-    let whole = || LINES.iter().find(|(en, _)| *en == line).map(|(_, zh)| (*zh).to_owned());
-    let opened =
-        || OPENINGS.iter().find_map(|(en, zh)| Some(format!("{zh}{}", line.strip_prefix(en)?)));
-    let translated = (lang == Lang::Zh).then(|| whole().or_else(opened));
-    translated.flatten().unwrap_or_else(|| line.to_owned())
+fn in_chinese(Fact { topic, subject }: Fact) -> Option<String> {
+    let words = match topic {
+        Topic::Prompt => "开始处理",
+        Topic::Wake => "被唤醒",
+        Topic::Reading => "正在阅读",
+        Topic::NeedsPermission => "等待授权",
+        Topic::NeedsAnswer => "等待回答",
+        Topic::NeedsAttention => "等你处理",
+        Topic::Approved => "已批准",
+        Topic::Answered => "已回答",
+        Topic::CarryingOn => "继续工作",
+        Topic::Denied => "已拒绝",
+        Topic::Failed => "失败",
+        Topic::NotRun => "未运行",
+        Topic::Done => "已完成",
+        Topic::Interrupted => "已中断",
+        Topic::Continued => "随下一条提示继续",
+        Topic::Error => "因错误而停止",
+        Topic::Ended => "会话已结束",
+        Topic::Gone => return Some(format!("{subject} 在工作途中退出")),
+        _ => return None,
+    };
+    Some(if subject.is_empty() { words.to_owned() } else { format!("{words}：{subject}") })
 }
 
-/// A row's text. Only the rows of an agent's session have Porthole's words in them.
-pub fn line_of(row: &Row, lang: Lang) -> String {
-    phrase(&row.line, if row.agent.is_some() && row.call.is_none() { lang } else { Lang::En })
+/// The English `line` whose meaning is `fact`, in this language.
+pub fn translated(line: &str, fact: Option<Fact>, lang: Lang) -> String {
+    fact.filter(|_| lang == Lang::Zh).and_then(in_chinese).unwrap_or_else(|| line.to_owned())
+}
+
+/// The same for a line that the first release stored, which has no fact.
+pub fn phrase(line: &str, lang: Lang) -> String {
+    translated(line, Fact::of_first_release(line), lang)
+}
+
+/// An event's text.
+pub fn line_of(event: &Event, lang: Lang) -> String {
+    translated(&event.line, event.meaning(), lang)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use js_sys::Date;
 use leptos::prelude::*;
 use porthole_core::Status;
-use porthole_core::events::{Kind, LiveRow, Row};
+use porthole_core::events::{Event, Kind, LiveEvent};
 
 use super::phrases::line_of;
 use super::step::step;
@@ -37,12 +37,12 @@ pub fn clock_time(ts: f64) -> String {
 }
 
 /// A flat list, oldest first.
-pub fn list(rows: Signal<Vec<LiveRow>>, opened: Opened) -> AnyView {
-    let key = |it: &LiveRow| it.row.row_id.clone();
+pub fn list(rows: Signal<Vec<LiveEvent>>, opened: Opened) -> AnyView {
+    let key = |it: &LiveEvent| it.event.row_id.clone();
     let first_ids = memo(move |_| -> HashSet<_> {
         rows.read().iter().filter(|it| it.first).map(key).collect()
     });
-    let item = move |LiveRow { row, .. }| {
+    let item = move |LiveEvent { event: row, .. }| {
         let id = row.row_id.clone();
         item(row, Signal::derive(move || first_ids.read().contains(&id)), None, opened)
     };
@@ -55,7 +55,12 @@ pub fn list(rows: Signal<Vec<LiveRow>>, opened: Opened) -> AnyView {
 }
 
 /// `first` gives it the square dot of a task's first row. `about` says whose row it is.
-pub fn item(row: Arc<Row>, first: Signal<bool>, about: Option<String>, opened: Opened) -> AnyView {
+pub fn item(
+    row: Arc<Event>,
+    first: Signal<bool>,
+    about: Option<String>,
+    opened: Opened,
+) -> AnyView {
     let (lang, kind) = (use_lang(), row.kind);
     let mark = move || match first.get() {
         true => lang.get().pick("Start of a task", "任务开始"),
@@ -78,7 +83,7 @@ pub fn item(row: Arc<Row>, first: Signal<bool>, about: Option<String>, opened: O
     .into_any()
 }
 
-pub fn line(row: Arc<Row>) -> impl IntoView {
+pub fn line(row: Arc<Event>) -> impl IntoView {
     let lang = use_lang();
     view! { <span class="event-line" dir="auto">{text(move || line_of(&row, lang.get()))}</span> }
 }

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use porthole_client::{Connection, HistoryQuery};
 use porthole_core::board::millis;
-use porthole_core::events::Row;
+use porthole_core::events::{Event, Topic};
 use porthole_core::{Correlation, SessionState, Status};
 
 use super::row::{Opened, line};
@@ -22,10 +22,9 @@ use crate::status::status_word;
 const PANEL_LINES: u32 = 14;
 /// How long a command gets to start before its output counts as missing.
 const START_MS: u64 = 3_000;
-const SHELL_TOOL: &str = "Bash";
 
 /// The text and the panel of a tool call's row. It becomes a button once the call has an activity.
-pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
+pub fn step(row: Arc<Event>, opened: Opened) -> (AnyView, AnyView) {
     let (live, lang, row) = (expect_context::<Live>(), use_lang(), StoredValue::new(row));
     // What has been seen stays when the server forgets it.
     let seen = memo(move |last: Option<&Option<porthole_core::Row>>| {
@@ -58,7 +57,7 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
             (status, _) => activity.detail.unwrap_or(status_word(status, lang.get()).to_owned()),
         })
     };
-    let is_shell = row.read_value().tool.as_deref() == Some(SHELL_TOOL);
+    let is_shell = is_command(&row.read_value()) == Some(true);
     let is_missing = memo(move |_| is_shell && key.read().is_none() && stored.read().is_some());
     let label = move || match (key.read().is_some(), is_missing.get()) {
         (false, false) => line(row.get_value()).into_any(),
@@ -93,16 +92,20 @@ pub fn step(row: Arc<Row>, opened: Opened) -> (AnyView, AnyView) {
     (boxed(label).into_any(), maybe(output).into_any())
 }
 
+/// `None` for an event that does not say, which may be of any tool.
+fn is_command(event: &Event) -> Option<bool> {
+    Some(event.meaning()?.topic == Topic::Command)
+}
+
 /// What the server has of a shell command that the roster does not list: its activity from
 /// history, or `Some(None)` for nothing. `None` until that is known.
 fn look_up(
     live: Live,
-    row: StoredValue<Arc<Row>>,
+    row: StoredValue<Arc<Event>>,
     is_listed: Signal<bool>,
 ) -> ReadSignal<Option<Option<porthole_core::Row>>> {
     let (answer, set_answer) = signal(None);
-    // A row that names no tool may be of any.
-    if row.read_value().tool.as_deref().is_some_and(|tool| tool != SHELL_TOOL) {
+    if is_command(&row.read_value()) == Some(false) {
         return answer;
     }
     let is_due = memo(move |_| {
@@ -110,7 +113,7 @@ fn look_up(
         let is_waiting = || {
             live.events(|it| {
                 let state = it.room(row.room.as_deref()?)?.agent.as_ref()?.state;
-                Some(state == SessionState::Waiting && !it.task_of_row(&row)?.done)
+                Some(state == SessionState::Waiting && !it.task_holding(&row)?.done)
             })
         };
         answer.read().is_none()

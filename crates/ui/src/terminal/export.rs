@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use js_sys::{Array, Promise};
 use leptos::prelude::{set_timeout, window};
-use porthole_term::{History, Kind, gap_notice};
+use porthole_term::{Kind, Scrollback, gap_notice};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, BlobPropertyBag, Url};
 
@@ -30,12 +30,12 @@ pub fn write_clipboard(text: impl FnOnce() -> String) -> Option<Promise> {
     Some(navigator.unchecked_into::<Navigator>().clipboard()?.write_text(&text()))
 }
 
-pub fn whole_text(history: &History) -> String {
+pub fn whole_text(history: &Scrollback) -> String {
     text_between(history, Point { index: 0, byte: 0 }, Point { index: u64::MAX, byte: 0 })
 }
 
 /// The text from one point to a later one, with every loss between them marked.
-pub fn text_between(history: &History, from: Point, to: Point) -> String {
+pub fn text_between(history: &Scrollback, from: Point, to: Point) -> String {
     let mut text = String::new();
     if history.is_cut() && from.index < history.range().start {
         text.push_str("[porthole: earlier output is not in this copy]\n");

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use js_sys::Date;
 use leptos::prelude::{queue_microtask, set_timeout};
-use porthole_term::{Checkpoint, History, Retention, Size, Stretch, Terminal};
+use porthole_term::{Checkpoint, Retention, Scrollback, Size, Stretch, Terminal};
 
 /// How long one task of the page may parse, for all logs together, before the rest waits.
 const BUDGET_MS: f64 = 16.0;
@@ -159,7 +159,7 @@ impl Log {
         self.read(super::export::whole_text)
     }
 
-    pub(super) fn read<T>(&self, read: impl FnOnce(&History) -> T) -> T {
+    pub(super) fn read<T>(&self, read: impl FnOnce(&Scrollback) -> T) -> T {
         read(self.0.borrow_mut().terminal.lines())
     }
 

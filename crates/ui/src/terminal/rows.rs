@@ -27,7 +27,7 @@ pub enum Content<'a> {
     },
 }
 
-pub struct Row {
+pub struct DrawnLine {
     pub index: u64,
     pub element: HtmlElement,
     /// Its children are text, or elements that each hold one text.
@@ -40,7 +40,7 @@ pub struct Row {
 pub struct Rows {
     pub container: HtmlElement,
     /// In order, as in the page.
-    pub drawn: Vec<Row>,
+    pub drawn: Vec<DrawnLine>,
     line_href: Option<Callback<u64, String>>,
     /// Cloning an element is cheaper than parsing its style again.
     templates: HashMap<(Style, bool), Node>,
@@ -53,16 +53,16 @@ impl Rows {
         Self { container, drawn: Vec::new(), line_href, templates: HashMap::new(), blank: None }
     }
 
-    pub fn get(&self, index: u64) -> Option<&Row> {
+    pub fn get(&self, index: u64) -> Option<&DrawnLine> {
         self.drawn.iter().find(|row| row.index == index)
     }
 
-    pub fn in_window(&self) -> impl DoubleEndedIterator<Item = &Row> {
+    pub fn in_window(&self) -> impl DoubleEndedIterator<Item = &DrawnLine> {
         self.drawn.iter().filter(|row| !row.parked)
     }
 
     /// The row that holds a node.
-    pub fn holding(&self, node: &Node) -> Option<&Row> {
+    pub fn holding(&self, node: &Node) -> Option<&DrawnLine> {
         self.drawn.iter().find(|row| row.element.contains(Some(node)))
     }
 
@@ -96,7 +96,7 @@ impl Rows {
                         .container
                         .insert_before(&element, old.peek().map(|next| &**next.element));
                     built.push(index);
-                    Row { index, element, text, parked: false, fingerprint }
+                    DrawnLine { index, element, text, parked: false, fingerprint }
                 }
             };
             if std::mem::replace(&mut row.parked, parked) != parked {

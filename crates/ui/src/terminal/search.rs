@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use js_sys::Date;
-use porthole_term::{Chunk, History, Line};
+use porthole_term::{Chunk, Line, Scrollback};
 
 use super::matcher::Matcher;
 use super::selection::Point;
@@ -77,7 +77,7 @@ impl Search {
     }
 
     /// Scans for a while. Returns the match that it moved to, if it did.
-    pub fn work(&mut self, history: &History, version: u64, partial: bool) -> Option<Point> {
+    pub fn work(&mut self, history: &Scrollback, version: u64, partial: bool) -> Option<Point> {
         let deadline = Date::now() + BUDGET_MS;
         let held = history.range();
         (self.version, self.partial) = (version, partial);
@@ -108,7 +108,7 @@ impl Search {
         found
     }
 
-    fn nearest(&mut self, history: &History, from: Point, forwards: bool) -> Option<Point> {
+    fn nearest(&mut self, history: &Scrollback, from: Point, forwards: bool) -> Option<Point> {
         let before = self.count_before(history, from);
         let total: u64 = self.counted.iter().map(|chunk| chunk.matches).sum();
         let reached = self.counted.last().is_some_and(|last| from.index < last.entries.end);
@@ -122,7 +122,7 @@ impl Search {
         self.nth(history, nth)
     }
 
-    fn count_before(&mut self, history: &History, at: Point) -> u64 {
+    fn count_before(&mut self, history: &Scrollback, at: Point) -> u64 {
         let whole = self.counted.partition_point(|chunk| chunk.entries.end <= at.index);
         let earlier: u64 = self.counted[..whole].iter().map(|chunk| chunk.matches).sum();
         let Some(chunk) = history.chunk(at.index).filter(|_| whole < self.counted.len()) else {
@@ -132,7 +132,7 @@ impl Search {
         earlier + self.matches(history, chunk).partition_point(|found| found.start < byte) as u64
     }
 
-    fn nth(&mut self, history: &History, mut nth: u64) -> Option<Point> {
+    fn nth(&mut self, history: &Scrollback, mut nth: u64) -> Option<Point> {
         let counted = self
             .counted
             .iter()
@@ -142,7 +142,7 @@ impl Search {
         Some(Point { index, byte })
     }
 
-    pub fn progress(&mut self, history: &History) -> Progress {
+    pub fn progress(&mut self, history: &Scrollback) -> Progress {
         // A redraw can take the current match away.
         let current = self.current.and_then(|at| {
             let before = self.count_before(history, at);
@@ -153,7 +153,7 @@ impl Search {
     }
 
     /// The matched bytes of one entry, each with whether it is the current match.
-    pub fn marks(&mut self, history: &History, line: &Line) -> Vec<(Range<usize>, bool)> {
+    pub fn marks(&mut self, history: &Scrollback, line: &Line) -> Vec<(Range<usize>, bool)> {
         let Some(chunk) = history.chunk(line.index) else { return Vec::new() };
         let start = chunk.offset(line.index);
         let end = start + line.text.len();
@@ -167,7 +167,7 @@ impl Search {
         within.map(|found| (clip(found), Some(found.start) == current)).collect()
     }
 
-    fn matches(&mut self, history: &History, chunk: Chunk) -> Matches {
+    fn matches(&mut self, history: &Scrollback, chunk: Chunk) -> Matches {
         let first = chunk.indices().start;
         let version = (!is_final(history, chunk)).then_some(self.version);
         let known = self.cache.iter().position(|old| (old.first, old.version) == (first, version));
@@ -182,6 +182,6 @@ impl Search {
     }
 }
 
-fn is_final(history: &History, chunk: Chunk) -> bool {
+fn is_final(history: &Scrollback, chunk: Chunk) -> bool {
     chunk.indices().end < history.range().end
 }

@@ -5,12 +5,12 @@
 
 use js_sys::{Array, Object, Reflect};
 use leptos::prelude::window;
-use porthole_term::History;
+use porthole_term::Scrollback;
 use wasm_bindgen::prelude::*;
 use web_sys::Node;
 
 use super::matcher::Utf16Offsets;
-use super::rows::{Row, Rows};
+use super::rows::{DrawnLine, Rows};
 
 #[wasm_bindgen]
 extern "C" {
@@ -36,7 +36,7 @@ pub struct Selected {
 }
 
 /// The selection, if it starts or ends in the rows.
-pub fn read(rows: &Rows, history: &History) -> Option<Selected> {
+pub fn read(rows: &Rows, history: &Scrollback) -> Option<Selected> {
     let ends = ends(&rows.container)?;
     if !ends.iter().any(|(node, _)| rows.container.contains(Some(node))) {
         return None;
@@ -67,9 +67,9 @@ fn ends(within: &Node) -> Option<[(Node, u32); 2]> {
     Some([(anchor, selection.anchor_offset()), (selection.focus_node()?, selection.focus_offset())])
 }
 
-fn point(rows: &Rows, history: &History, node: &Node, offset: u32) -> Option<Point> {
-    let start = |row: &Row| Point { index: row.index, byte: 0 };
-    let end = |row: &Row| Point { index: row.index, byte: usize::MAX };
+fn point(rows: &Rows, history: &Scrollback, node: &Node, offset: u32) -> Option<Point> {
+    let start = |row: &DrawnLine| Point { index: row.index, byte: 0 };
+    let end = |row: &DrawnLine| Point { index: row.index, byte: usize::MAX };
     let Some(row) = rows.holding(node) else {
         let position = rows.container.compare_document_position(node);
         return match rows.drawn.get(offset as usize) {
@@ -103,14 +103,14 @@ fn point(rows: &Rows, history: &History, node: &Node, offset: u32) -> Option<Poi
 }
 
 /// Selects; the rows of both ends must be in the page.
-pub fn write(rows: &Rows, history: &History, selected: Selected) -> Option<()> {
+pub fn write(rows: &Rows, history: &Scrollback, selected: Selected) -> Option<()> {
     let [anchor, focus] = [selected.anchor, selected.focus].map(|at| place(rows, history, at));
     let ((anchor, anchor_offset), (focus, focus_offset)) = (anchor?, focus?);
     let selection = window().get_selection().ok()??;
     selection.set_base_and_extent(&anchor, anchor_offset, &focus, focus_offset).ok()
 }
 
-fn place(rows: &Rows, history: &History, at: Point) -> Option<(Node, u32)> {
+fn place(rows: &Rows, history: &Scrollback, at: Point) -> Option<(Node, u32)> {
     let row = rows.get(at.index)?;
     let text = history.get(at.index).map_or("", |line| line.text);
     if at.byte > text.len() || text.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use porthole_term::History;
+use porthole_term::Scrollback;
 
 /// Which groups the reader has folded.
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Folds {
     }
 
     /// Opens the group that hides an entry.
-    pub fn reveal(&mut self, history: &History, index: u64) {
+    pub fn reveal(&mut self, history: &Scrollback, index: u64) {
         let group = history.groups().take_while(|group| group.heading < index).last();
         if let Some(group) = group
             && group.end.is_none_or(|end| index < end)
@@ -54,7 +54,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(history: &History, folds: &Folds) -> Self {
+    pub fn new(history: &Scrollback, folds: &Folds) -> Self {
         let held = history.range();
         let first = held.start - u64::from(history.is_cut());
         let (mut hidden, mut skipped) = (Vec::new(), 0);

@@ -42,7 +42,7 @@ impl MemoryRegistry {
     pub fn forget(&self, key: &str) {
         self.change(|state, now| {
             if let Some(&seq) = state.names.get(key) {
-                state.signals.push(state.entries[&seq].changed());
+                state.notices.push(state.entries[&seq].changed());
                 state.end(seq, Status::Killed, None, now);
             }
             // Its end may have pushed it out already.

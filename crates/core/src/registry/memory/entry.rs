@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 
 use super::retention::Config;
-use super::state::Signal;
+use super::state::Notice;
 use crate::presence::Presence;
 use crate::{Ring, Row, Scope, Status};
 
@@ -60,14 +60,14 @@ impl Entry {
         self.row.status == Status::Running
     }
 
-    pub fn changed(&self) -> Signal {
-        Signal::Changed(self.scope.clone(), self.row.session_id.clone())
+    pub fn changed(&self) -> Notice {
+        Notice::Changed(self.scope.clone(), self.row.session_id.clone())
     }
 
-    /// Wakes this activity's readers, and gives the signal for the listeners.
-    pub fn announce_output(&self) -> Signal {
+    /// Wakes this activity's readers, and gives the notice for the listeners.
+    pub fn announce_output(&self) -> Notice {
         self.readers.values().for_each(Waker::wake_by_ref);
-        Signal::Output(self.scope.clone(), self.row.id.clone())
+        Notice::Output(self.scope.clone(), self.row.id.clone())
     }
 
     pub fn producer_is_lost(&self, now: u64) -> bool {

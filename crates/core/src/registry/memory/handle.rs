@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::MemoryRegistry;
-use super::state::{Seq, Signal, State};
+use super::state::{Notice, Seq, State};
 use crate::limits::{MAX_DETAIL_BYTES, clip};
 use crate::{Activity, Channel, Chunk, Handle, Ring, Row, Size, Status, Subscription};
 
@@ -24,7 +24,7 @@ impl MemoryHandle {
         self.registry.change(|state, now| {
             if !write(state, now) {
                 let warning = format!("{what} dropped: activity {} has ended", self.id);
-                state.signals.push(Signal::Warning(warning));
+                state.notices.push(Notice::Warning(warning));
             }
         });
     }

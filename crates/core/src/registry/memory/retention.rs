@@ -107,7 +107,7 @@ impl State {
         } else if self.retention.settled.len() > MAX_SETTLED_ROWS
             && let Some(&oldest) = self.retention.settled.values().next()
         {
-            self.signals.push(self.entries[&oldest].changed());
+            self.notices.push(self.entries[&oldest].changed());
             self.unlist(oldest, now);
         }
     }

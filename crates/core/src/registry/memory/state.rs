@@ -19,7 +19,7 @@ const MAX_RUNNING_PER_SESSION: usize = 2_000;
 pub(super) type Seq = u64;
 
 /// Something to tell the outside once the lock is released.
-pub(super) enum Signal {
+pub(super) enum Notice {
     Changed(Scope, Option<String>),
     Output(Scope, String),
     Warning(String),
@@ -47,7 +47,7 @@ pub(super) struct State {
     pub names: HashMap<String, Seq>,
     pub owners: BTreeMap<String, OwnerEntry>,
     pub retention: Retention,
-    pub signals: Vec<Signal>,
+    pub notices: Vec<Notice>,
     running: BTreeSet<Seq>,
     unowned: Group,
     pub last_of_kind: HashMap<String, u64>,
@@ -63,7 +63,7 @@ impl State {
             names: HashMap::new(),
             owners: BTreeMap::new(),
             retention: Retention::default(),
-            signals: Vec::new(),
+            notices: Vec::new(),
             running: BTreeSet::new(),
             unowned: Group::default(),
             last_of_kind: HashMap::new(),
@@ -150,7 +150,7 @@ impl State {
         let owner =
             self.owners.get_mut(id).ok_or_else(|| RegistryError::OwnerNotLive(id.into()))?;
         owner.title = (!title.is_empty()).then(|| title.to_owned());
-        self.signals.push(Signal::Changed(owner.scope.clone(), Some(id.to_owned())));
+        self.notices.push(Notice::Changed(owner.scope.clone(), Some(id.to_owned())));
         Ok(())
     }
 
@@ -172,7 +172,7 @@ impl State {
             let entry = self.entries.get_mut(&seq).filter(|it| it.row.session_id == spec.session);
             let entry = entry.ok_or(RegistryError::KeyInUse)?;
             if entry.presence.renew(&mut entry.row, now) {
-                self.signals.push(entry.changed());
+                self.notices.push(entry.changed());
             }
             return Ok(seq);
         }
@@ -209,24 +209,24 @@ impl State {
             group.members.insert(seq);
         }
         self.running.insert(seq);
-        self.signals.push(entry.changed());
+        self.notices.push(entry.changed());
         self.entries.insert(seq, entry);
         seq
     }
 
-    /// Runs a producer's `write` and signals what it did. False if the activity has ended.
+    /// Runs a producer's `write` and tells listeners what it did. False if the activity has ended.
     pub fn write(&mut self, seq: Seq, now: u64, write: impl FnOnce(&mut Ring)) -> bool {
         let Some(entry) = self.entries.get_mut(&seq).filter(|it| it.is_running()) else {
             return false;
         };
         if entry.presence.renew(&mut entry.row, now) {
-            self.signals.push(entry.changed());
+            self.notices.push(entry.changed());
         }
         let total = entry.ring.total();
         self.retention.account(&mut entry.ring, write);
         if entry.ring.total() > total {
             entry.row.last_output_at = Some(now);
-            self.signals.push(entry.announce_output());
+            self.notices.push(entry.announce_output());
             self.keep_to_budget();
         }
         true
@@ -238,7 +238,7 @@ impl State {
             return false;
         };
         if update(entry) {
-            self.signals.push(entry.changed());
+            self.notices.push(entry.changed());
         }
         true
     }
@@ -249,7 +249,7 @@ impl State {
         }
         let Some(entry) = self.entries.get_mut(&seq) else { return };
         entry.row.settle(entry.row.ending_at(status, detail, now));
-        self.signals.extend([entry.changed(), entry.announce_output()]);
+        self.notices.extend([entry.changed(), entry.announce_output()]);
         self.settle(seq, now);
     }
 
@@ -261,8 +261,8 @@ impl State {
         self.finish_drains(now);
     }
 
-    /// Refuses all further opens. Gives every listed activity, and one signal for each owner.
-    pub fn close(&mut self) -> (Vec<Seq>, Vec<Signal>) {
+    /// Refuses all further opens. Gives every listed activity, and one notice for each owner.
+    pub fn close(&mut self) -> (Vec<Seq>, Vec<Notice>) {
         self.closed = true;
         let listed = || self.entries.iter().filter(|(_, entry)| entry.listed);
         let mut seen = HashSet::new();

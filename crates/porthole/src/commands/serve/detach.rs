@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result};
 
 use crate::console::warn;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 pub fn start(workspace: &Workspace) -> Result<ExitCode> {
     let path = workspace.create_state()?.join("server.log");

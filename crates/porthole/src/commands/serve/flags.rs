@@ -9,7 +9,7 @@ use porthole_core::{Config, Pace};
 use porthole_server::{Asset, Hosts, PublicUrl, Settings, Tokens, parse_origin};
 
 use crate::units;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 /// The page, as `build.rs` packed it.
 const ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
@@ -72,7 +72,7 @@ pub struct Args {
     /// command with JSON on its stdin. Other users can read a flag, so give a secret URL in
     /// $PORTHOLE_NOTIFY instead
     #[arg(long, value_name = "TARGET")]
-    pub notify: Vec<super::alerts::Target>,
+    pub notify: Vec<porthole_agent::alerts::Target>,
     #[command(flatten)]
     pub storage: super::storage::Flags,
     /// A command to run as the first activity

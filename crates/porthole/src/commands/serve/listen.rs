@@ -8,7 +8,7 @@ use porthole_server::PublicUrl;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 
-use crate::server_lock::Holder;
+use porthole_workspace::Holder;
 
 /// `listen` is `HOST:PORT`, or a port alone for loopback.
 pub async fn bind(listen: &str) -> Result<TcpListener> {

@@ -13,7 +13,7 @@ use porthole_server::{Authenticator, Caps, Server, Settings};
 
 use super::Args;
 use crate::units;
-use crate::workspace::Workspace;
+use porthole_workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "History")]

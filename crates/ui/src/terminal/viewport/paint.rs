@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use porthole_term::{History, Kind};
+use porthole_term::{Kind, Scrollback};
 
 use super::scroll::{Anchor, Place};
 use super::{Jump, Report, Viewport};
@@ -18,7 +18,7 @@ const LOAD_AHEAD_LINES: u64 = 300;
 
 impl Jump {
     /// Whether it goes to before the lines held.
-    fn is_before(self, history: &History) -> bool {
+    fn is_before(self, history: &Scrollback) -> bool {
         match self {
             Self::Top => true,
             Self::Line(number) => number <= history.lines_before() + 1,
@@ -44,7 +44,7 @@ impl Viewport {
     }
 
     /// How far back the reader needs the log to go, if further than it does.
-    fn reach(&self, history: &History) -> Option<Reach> {
+    fn reach(&self, history: &Scrollback) -> Option<Reach> {
         if self.search.is_some() || self.jump.is_some_and(|jump| jump.is_before(history)) {
             return Some(Reach::Start);
         }
@@ -53,7 +53,7 @@ impl Viewport {
         (top < LOAD_AHEAD_LINES).then_some(Reach::Step)
     }
 
-    fn paint_history(&mut self, history: &History, version: u64, cols: Option<u16>) -> Report {
+    fn paint_history(&mut self, history: &Scrollback, version: u64, cols: Option<u16>) -> Report {
         let last = history.range().end.checked_sub(1).and_then(|index| history.get(index));
         let last_line = last.map_or(0, |line| line.number);
         self.watch_selection(history);
@@ -103,7 +103,7 @@ impl Viewport {
     }
 
     /// Text must not run away from a reader who is selecting it.
-    fn watch_selection(&mut self, history: &History) {
+    fn watch_selection(&mut self, history: &Scrollback) {
         let selected = selection::read(&self.rows, history);
         let changed = std::mem::replace(&mut self.selected, selected) != selected;
         if changed && selected.is_some_and(|selected| selected.anchor != selected.focus) {
@@ -111,7 +111,7 @@ impl Viewport {
         }
     }
 
-    fn take_jump(&mut self, history: &History, last_line: u64) -> Option<(u64, Place)> {
+    fn take_jump(&mut self, history: &Scrollback, last_line: u64) -> Option<(u64, Place)> {
         let target = match self.jump? {
             jump if self.has_earlier && jump.is_before(history) => return None,
             Jump::Top => (0, Place::Top),
@@ -127,7 +127,7 @@ impl Viewport {
     }
 
     /// The slots to draw: enough to fill the view around the anchor, however they wrap.
-    fn window(&self, history: &History, slots: &Slots, anchor: Option<Anchor>) -> Range<u64> {
+    fn window(&self, history: &Scrollback, slots: &Slots, anchor: Option<Anchor>) -> Range<u64> {
         let reach = |candidates: &mut dyn Iterator<Item = u64>, lines: u64| {
             let mut filled = 0;
             let needed = candidates.take_while(|&slot| {
@@ -154,7 +154,7 @@ impl Viewport {
             ..slot + reach(&mut (slot..slots.count), lines_below + OVERSCAN_LINES)
     }
 
-    fn draw(&mut self, history: &History, slots: &Slots, window: Range<u64>) {
+    fn draw(&mut self, history: &Scrollback, slots: &Slots, window: Range<u64>) {
         let mut wanted: Vec<_> = window.map(|slot| (slots.index_at(slot), false)).collect();
         let to_select = self.to_select.take();
         let selected = to_select.or(self.selected);

@@ -1,0 +1,19 @@
+//! Claude Code: its payloads, its tools, the shape of its scripts, its transcript and its settings.
+
+mod capture;
+mod hook;
+pub mod install;
+mod payload;
+mod report;
+mod script;
+mod signals;
+mod tasks;
+mod tools;
+mod transcript;
+mod wording;
+
+pub use self::capture::{follow, follow_report, hand_over_report, tap};
+pub(crate) use self::hook::unheard;
+pub use self::hook::{hear, is_calling, narrate, surroundings};
+pub use self::script::split_trailer;
+pub use self::tasks::narrate_task_files;

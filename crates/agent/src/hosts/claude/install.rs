@@ -1,0 +1,132 @@
+//! Registers the hook in Claude Code's settings, takes it out again, and checks it.
+
+mod check;
+mod handler;
+mod hazard;
+mod ordered;
+mod places;
+mod prefix;
+mod settings;
+mod target;
+mod version;
+
+use std::path::{self, Path};
+
+use anyhow::{Context, bail};
+
+pub use self::check::check;
+use self::handler::{Handler, Mode, form_for};
+use self::hazard::Hazard;
+use self::places::{PYTHON_HOOK, settings_files};
+use self::settings::Settings;
+pub use self::target::{Said, SettingsFile};
+use self::target::{add_prefix, remove_prefix};
+
+/// What an install is to show.
+pub struct Wanted {
+    /// The work on task files, and not prompts.
+    pub task_files: bool,
+    /// Steps, and no command's output.
+    pub no_live_output: bool,
+    /// What a task file's events call the agent.
+    pub agent_name: Option<String>,
+}
+
+/// Adds the hook for the workspace in the folder `root` to a settings file, or brings it up to date.
+pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Result<Said> {
+    let Wanted { task_files, no_live_output, agent_name } = wanted;
+    let (program, root, mut said) =
+        (&*handler::lasting_path()?, &*path::absolute(root)?, Said::default());
+    let (path, claude) = (target.path()?, version::installed());
+    if let Some(found) = claude.as_ref().filter(|it| **it < version::OLDEST) {
+        bail!(
+            "Claude Code {found} is too old: it would ignore all of {}, deny rules included. Update it to {} or later",
+            path.display(),
+            version::OLDEST
+        );
+    }
+    let paths @ [program_text, root_text] = [text_of(program)?, text_of(root)?];
+    let mut args = vec!["hook"];
+    args.extend((!task_files).then_some("--prompts"));
+    args.extend(["--workspace", root_text]);
+    args.extend((!task_files && !no_live_output).then_some("--late-output"));
+    args.extend(agent_name.iter().flat_map(|name| ["--agent-name", name]));
+    let (args, form) =
+        (args.into_iter().map(str::to_owned).collect(), form_for(&path, claude.as_ref()));
+    let handler = Handler { program: program_text.to_owned(), args, form };
+    let mut settings = Settings::read(&path)?;
+    settings.set_hook(program, handler.mode(), Some(&handler))?;
+
+    let hazard = Hazard::find(&path, root, claude.as_ref());
+    let changed = match () {
+        () if task_files => settings.save()?,
+        () if no_live_output || hazard.is_some() => remove_prefix(settings, target, &mut said)?,
+        () => add_prefix(settings, target, paths, &mut said)?,
+    };
+    let state = if changed { "Installed the hook" } else { "The hook is already installed" };
+    said.lines.push(format!("{state} in {}", path.display()));
+    if task_files {
+        warn_of_python_hook(&path, root, &mut said);
+        said.lines.push(format!("It narrates the work on {}", root.join("tasks").display()));
+        return Ok(said);
+    }
+    let shown = "Claude Code sessions that start from now on show each prompt and step";
+    said.lines.push(match hazard {
+        _ if no_live_output => format!("{shown}."),
+        Some(hazard) => format!(
+            "{shown}, and each command's output at its end.\n\
+             Live output needs a shell prefix, which is left out: {hazard}."
+        ),
+        None => format!(
+            "{shown}, and each command's live output.\n\
+             These settings now name a script on this machine. On another machine, or in a sandbox that\n\
+             hides it, the agent could run no command: for those, install with --no-live-output."
+        ),
+    });
+    if claude.is_none() {
+        said.lines.push(format!(
+            "No `claude` on the PATH told its version. If yours is older than {}, update it first.",
+            version::FULL
+        ));
+    }
+    said.lines.push("\n  Watch them:  porthole serve --detach --open".into());
+    Ok(said)
+}
+
+/// Takes Porthole's hooks, or only that for task files, out of a settings file.
+pub fn uninstall(target: &SettingsFile, only_task_files: bool) -> anyhow::Result<Said> {
+    let (program, mut said) = (&*handler::lasting_path()?, Said::default());
+    let path = target.path()?;
+    let mut settings = Settings::read(&path)?;
+    settings.set_hook(program, Mode::TaskFiles, None)?;
+    let (changed, hook) = if only_task_files {
+        (settings.save()?, "hook for task files")
+    } else {
+        settings.set_hook(program, Mode::Prompts, None)?;
+        (remove_prefix(settings, target, &mut said)?, "hook")
+    };
+    said.lines.push(match changed {
+        true => format!("Removed the {hook} from {}", path.display()),
+        false => format!("Porthole has no {hook} in {}", path.display()),
+    });
+    Ok(said)
+}
+
+fn text_of(path: &Path) -> anyhow::Result<&str> {
+    path.to_str().with_context(|| format!("JSON cannot hold the path {}", path.display()))
+}
+
+fn warn_of_python_hook(target: &Path, workspace: &Path, said: &mut Said) {
+    for path in settings_files(workspace, Some(target)) {
+        let events = Settings::read(&path).map(|settings| settings.events_running(PYTHON_HOOK));
+        if let Some(events) = events.ok().filter(|events| !events.is_empty()) {
+            said.warnings.push(format!(
+                "\nwarning: sutando's Python hook is registered too, so rows would be doubled.\n\
+                 Remove the entries that run {PYTHON_HOOK} under {} in\n  {}\n\
+                 and from \"hooks\" in sutando's skills/agent-activity/manifest.json.",
+                events.join(", "),
+                path.display()
+            ));
+        }
+    }
+}

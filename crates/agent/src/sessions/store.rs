@@ -1,0 +1,141 @@
+//! The sessions on disk: `state/agents/<hash of the id>.json`, each file its own lock.
+
+use std::hash::Hash;
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use porthole_core::conversation::Conversation;
+use porthole_core::events::Event;
+use porthole_core::signal::{Act, Signal};
+use porthole_core::stable_hash;
+use porthole_eventlog::{During, Error, Journal, Patience, Result, files, now};
+use serde::{Deserialize, Serialize};
+
+use super::place;
+use super::process::{self, Process};
+use super::surroundings::Surroundings;
+
+/// How many events wait for a journal whose lock is stuck. The oldest go first.
+const UNWRITTEN_EVENTS: usize = 200;
+/// Installs for the user and for a project run side by side, so their calls are this close.
+const ECHO_SECONDS: f64 = 3.0;
+
+/// The reducer's state, and what is known of where the session runs.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionFile {
+    #[serde(flatten)]
+    pub conversation: Conversation,
+    pub folder: String,
+    pub process: Option<Process>,
+    /// Where the hook runs, which is outside any sandbox that commands run in.
+    pub hook_place: Option<String>,
+    pub transcript: Option<String>,
+    /// The server that its events are forwarded to.
+    destination: Option<String>,
+    /// Hashes of the open turn's latest payloads that have no id, which a second install would repeat.
+    heard: Vec<(u64, f64)>,
+    /// Events that the journal was too busy to take.
+    pub unwritten: Vec<Event>,
+}
+
+/// A session under its lock.
+pub struct OpenSession {
+    pub file: SessionFile,
+    now: f64,
+}
+
+impl OpenSession {
+    /// Has the reducer take signals.
+    pub fn take(&mut self, signals: impl IntoIterator<Item = impl Into<Signal>>) {
+        for signal in signals {
+            let events = self.file.conversation.reduce(signal.into(), self.now);
+            if events.iter().any(|event| event.done) {
+                self.file.heard.clear();
+            }
+            self.file.unwritten.extend(events);
+        }
+    }
+
+    /// Notes where a hook call has come from. `folder` is the agent's, if it is to name the session.
+    pub fn locate(&mut self, folder: Option<&str>, surroundings: &Surroundings, journal: &Journal) {
+        let file = &mut self.file;
+        folder.inspect(|folder| (*folder).clone_into(&mut file.folder));
+        let is_other_process = file
+            .process
+            .as_ref()
+            .zip(surroundings.process.as_ref())
+            .is_some_and(|(old, new)| old.pid != new.pid);
+        file.process.clone_from(&surroundings.process);
+        file.hook_place = Some(process::here());
+        file.destination = journal.destination().map(str::to_owned);
+        let title = Act::Title(place::title(&file.folder, &surroundings.host));
+        self.take(is_other_process.then_some(Act::Begin).into_iter().chain([title]));
+    }
+
+    /// Whether this same payload was heard a moment ago. It is noted as heard now.
+    pub fn is_echo(&mut self, payload: impl Hash) -> bool {
+        let (hash, heard) = (stable_hash(payload), &mut self.file.heard);
+        heard.retain(|(_, when)| self.now - when < ECHO_SECONDS);
+        heard.iter().any(|(known, _)| *known == hash) || {
+            heard.push((hash, self.now));
+            false
+        }
+    }
+}
+
+pub fn path(journal: &Journal, session: &str) -> PathBuf {
+    journal.agents_folder().join(format!("{:016x}.json", stable_hash(session)))
+}
+
+pub fn exists(journal: &Journal, session: &str) -> bool {
+    path(journal, session).exists()
+}
+
+/// Takes no lock: a read that meets a write gives `None`, and the next one will not.
+pub fn read(path: &Path) -> Option<SessionFile> {
+    files::read_json(path)
+}
+
+/// Changes a session, and writes the events that come of it.
+pub fn update<T>(
+    journal: &Journal,
+    id: &str,
+    change: impl FnOnce(&mut OpenSession) -> T,
+) -> Result<T> {
+    let path = path(journal, id);
+    files::create_folder(&journal.agents_folder())?;
+    let lock = files::private().open(&path).during("write", &path)?;
+    let mut lock = journal.hold(lock, path.clone(), Patience::BRIEF)?;
+    let mut before = Vec::new();
+    lock.read_to_end(&mut before).during("read", &path)?;
+    let mut session =
+        OpenSession { file: serde_json::from_slice(&before).unwrap_or_default(), now: now() };
+    id.clone_into(&mut session.file.conversation.id);
+
+    let outcome = change(&mut session);
+    let OpenSession { mut file, now } = session;
+    let events = std::mem::take(&mut file.unwritten);
+    // In place, since the file is the lock; and in one write, which a kill cannot tear.
+    let save = |file: &SessionFile| {
+        let mut bytes = files::json_line(file).into_bytes();
+        bytes.resize(bytes.len().max(before.len()), b' ');
+        lock.write_all_at(&bytes, 0).during("write", &path)
+    };
+    // First, so that followers learn of an exit whatever becomes of the journal.
+    save(&file)?;
+    if let Some(first) = events.first() {
+        let journal = journal.clone().forwarding_to(file.destination.clone());
+        // Events that are already late are no reason to hold the agent again.
+        let patience = if first.ts < now { Patience::NONE } else { Patience::BRIEF };
+        match journal.write(events.clone(), patience) {
+            Err(Error::Busy(_)) => {
+                file.unwritten = events[events.len().saturating_sub(UNWRITTEN_EVENTS)..].to_vec();
+                save(&file)?;
+            }
+            other => drop(other?),
+        }
+    }
+    Ok(outcome)
+}

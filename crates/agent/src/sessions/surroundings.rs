@@ -1,0 +1,31 @@
+//! What a hook call knows beside its input.
+
+use std::env;
+
+use porthole_core::mask::Secrets;
+
+use super::process::{Process, host_name};
+
+/// Where an agent runs.
+pub struct Surroundings {
+    /// The machine's name.
+    pub host: String,
+    /// The agent's own process, if it says which that is.
+    pub process: Option<Process>,
+    /// What to keep out of events.
+    pub secrets: Secrets,
+}
+
+impl Surroundings {
+    /// Those of this process, which the agent with this process id has started.
+    pub fn of_this_process(agent: Option<i32>) -> Self {
+        let host = host_name().split('.').next().unwrap_or_default().to_owned();
+        Self { host, process: agent.map(Process::with_id), secrets: secrets() }
+    }
+}
+
+/// The secrets in this process's environment.
+pub fn secrets() -> Secrets {
+    let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
+    Secrets::from_environment(env::vars_os().map(|(name, value)| (text(name), text(value))), &[])
+}

@@ -1,0 +1,125 @@
+//! What is remembered of a session from one signal to the next. In JSON, fields keep the names under
+//! which the first release stored them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::SessionState;
+use crate::events::{AgentStatus, Statement, Task};
+use crate::signal::{Class, Exit};
+
+/// An agent's session, as far as its signals have told it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Conversation {
+    /// The session's id, which is also its room's.
+    pub id: String,
+    /// What people see it by.
+    pub title: String,
+    /// The turn that is open.
+    pub turn: Option<Turn>,
+    /// The recent steps, oldest first.
+    #[serde(rename = "calls")]
+    pub steps: Vec<Step>,
+    /// The agent has gone.
+    pub ended: bool,
+    /// A question that belongs to no known step.
+    #[serde(alias = "question")]
+    pub(super) asks: Option<Statement>,
+    /// The status on the last event, and that event's time.
+    pub(super) status: Option<AgentStatus>,
+    #[serde(rename = "last_row")]
+    pub(super) last_event: f64,
+    /// Hashes of the latest signals' keys.
+    pub(super) keys: Vec<u64>,
+}
+
+impl Conversation {
+    /// A session of which nothing has been told.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
+
+    /// Where it stood at its last event.
+    pub fn state(&self) -> Option<SessionState> {
+        self.status.as_ref().map(|status| status.state)
+    }
+
+    /// The newest step with this id.
+    pub fn step(&self, id: &str) -> Option<&Step> {
+        self.steps.iter().rfind(|step| step.id == id)
+    }
+
+    /// What a person is being asked, if anything.
+    pub fn question(&self) -> Option<&Statement> {
+        self.steps.iter().find_map(|step| step.asks.as_ref()).or(self.asks.as_ref())
+    }
+}
+
+/// A prompt and the work on it, which the journal has as a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Turn {
+    /// When it began, in seconds since the epoch.
+    pub started: f64,
+    pub(super) task: Task,
+    pub(super) prompt_id: Option<String>,
+    /// Nothing but subagents has worked in it: these, which have yet to stop.
+    pub(super) subagents_only: Option<Vec<String>>,
+    /// How its latest step failed, if it did.
+    #[serde(alias = "failure")]
+    pub(super) fault: Option<Statement>,
+}
+
+/// One tool call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Step {
+    /// The agent's id for it.
+    pub id: String,
+    /// What sort of thing it does.
+    pub class: Class,
+    /// The agent's name for the tool.
+    pub tool: String,
+    /// The subagent that made it.
+    #[serde(rename = "agent")]
+    pub subagent: Option<String>,
+    /// What it does, in a line.
+    #[serde(rename = "line")]
+    pub title: String,
+    /// A hash of its input.
+    #[serde(rename = "input")]
+    pub fingerprint: u64,
+    /// The agent has its result, or never will.
+    pub answered: bool,
+    /// Its output is being shown.
+    pub followed: bool,
+    /// That output is from the agent's report at its end.
+    pub reported: bool,
+    /// The agent leaves it running and goes on.
+    pub background: bool,
+    /// The agent's id for it, once it is in the background.
+    pub job: Option<String>,
+    /// How its command ended, once the agent has said.
+    pub exit: Option<Exit>,
+    /// What it waits for a person to do.
+    #[serde(alias = "waiting")]
+    pub(super) asks: Option<Statement>,
+}
+
+impl Step {
+    /// Whether nothing shows yet that it has run, or that it never will.
+    pub fn is_pending(&self) -> bool {
+        !self.answered && !self.followed
+    }
+
+    /// Whether anyone may still ask about it.
+    pub(super) fn is_needed(&self) -> bool {
+        !self.answered || self.followed && self.background && self.exit.is_none()
+    }
+
+    pub(super) fn settle(&mut self) {
+        (self.answered, self.asks) = (true, None);
+    }
+}

@@ -1,0 +1,189 @@
+//! The signals of one step: begun, waiting, denied, failed or done.
+
+use super::draft::{Draft, LINE_CHARS, TITLE_CHARS, one_line};
+use super::state::Step;
+use crate::events::{Kind, Statement, Topic};
+use crate::signal::{Class, Exit, Need, NewStep, StepResult};
+
+/// Quiet steps give an event after this long with none, lest an agent that is reading seem silent.
+const READING_SECONDS: f64 = 90.0;
+/// How many finished steps are remembered, for followers that are slow to ask; and how many in all.
+const FINISHED_STEPS: usize = 32;
+const ALL_STEPS: usize = 256;
+
+impl Draft<'_> {
+    pub fn begin_step(&mut self, step: NewStep) {
+        let NewStep { id, class, tool, title, subagent, fingerprint, background } = step;
+        let earlier = self.state.steps.iter_mut().filter(|it| it.subagent == subagent);
+        earlier.filter(|it| it.class.is_exclusive()).for_each(|it| it.asks = None);
+        self.state.asks = None;
+        let was_idle = self.state.turn.is_none();
+        self.resume(subagent.as_ref());
+        let said = Statement::new(
+            if class == Class::Command { Topic::Command } else { Topic::Step },
+            &title,
+        );
+        let names = (
+            Some(self.state.id.clone()),
+            Some(id.clone()).filter(|id| !id.is_empty()),
+            Some(tool.clone()),
+        );
+        let asks = (class == Class::Ask).then(|| Statement::new(Topic::NeedsAnswer, &title));
+        self.remember(Step {
+            id,
+            class,
+            tool,
+            title,
+            subagent,
+            fingerprint,
+            background,
+            asks,
+            ..Step::default()
+        });
+        if !class.is_quiet() {
+            let event = &mut self.say(Kind::Working, &said).bare;
+            (event.session, event.call, event.tool) = names;
+        } else if was_idle || self.now - self.state.last_event > READING_SECONDS {
+            self.say(Kind::Thinking, &Statement::new(Topic::Reading, ""));
+        } else {
+            self.say_if_changed(Topic::CarryingOn, "");
+        }
+    }
+
+    fn remember(&mut self, step: Step) {
+        let steps = &mut self.state.steps;
+        steps.push(step);
+        let mut spare =
+            steps.iter().filter(|it| !it.is_needed()).count().saturating_sub(FINISHED_STEPS);
+        steps.retain(|step| {
+            let is_dropped = spare > 0 && !step.is_needed();
+            spare -= usize::from(is_dropped);
+            !is_dropped
+        });
+        steps.drain(..steps.len().saturating_sub(ALL_STEPS));
+    }
+
+    fn step_mut(&mut self, id: &str) -> Option<&mut Step> {
+        self.state.steps.iter_mut().rfind(|step| step.id == id)
+    }
+
+    fn open_step(&mut self, id: &str) -> Option<&mut Step> {
+        self.state.steps.iter_mut().rfind(|step| step.id == id && !step.answered)
+    }
+
+    pub fn wait(
+        &mut self,
+        step: Option<String>,
+        subagent: Option<String>,
+        need: Need,
+        title: &str,
+    ) {
+        let question = match need {
+            Need::Permission => Statement::new(Topic::NeedsPermission, title),
+            Need::Attention if self.state.question().is_some() => return,
+            Need::Attention => Statement::new(Topic::NeedsAttention, &one_line(title, TITLE_CHARS)),
+        };
+        let asks = match step.and_then(|id| self.open_step(&id)) {
+            Some(step) => &mut step.asks,
+            None => &mut self.state.asks,
+        };
+        if asks.is_none() {
+            *asks = Some(question.clone());
+            if need == Need::Permission || self.state.turn.is_none() {
+                self.resume(subagent.as_ref());
+            }
+            self.say(Kind::Notice, &question);
+        }
+    }
+
+    pub fn end_wait(&mut self, step: Option<String>) {
+        self.state.asks = None;
+        match step.and_then(|id| self.step_mut(&id)) {
+            Some(step) => {
+                step.asks = None;
+                let title = step.title.clone();
+                self.say_if_changed(Topic::Approved, &title);
+            }
+            None => self.say_if_changed(Topic::Answered, ""),
+        }
+    }
+
+    pub fn capture(&mut self, id: &str, is_late: bool) {
+        if let Some(step) = self.step_mut(id) {
+            (step.followed, step.reported) = (true, is_late);
+        }
+    }
+
+    pub fn end_step(&mut self, id: &str, subagent: Option<String>, result: StepResult) {
+        let ended = self.open_step(id).map(|step| {
+            step.settle();
+            match &result {
+                StepResult::Backgrounded(job) => {
+                    (step.background, step.job) = (true, Some(job.clone()))
+                }
+                StepResult::Completed(exit) | StepResult::Failed(_, exit) => {
+                    step.exit = Some(exit.clone())
+                }
+                StepResult::Interrupted(_) => step.exit = Some(Exit::interrupted()),
+                StepResult::Denied | StepResult::NotRun(_) => {}
+            }
+            step.exit.take_if(|_| step.class != Class::Command);
+            step.clone()
+        });
+        let has_succeeded =
+            matches!(result, StepResult::Completed(_) | StepResult::Backgrounded(_));
+        // A success shows that nothing is being asked, even that of a step which is not known.
+        let Some(Step { class, title, followed, .. }) = ended.or(has_succeeded.then(Step::default))
+        else {
+            return;
+        };
+        self.state.asks = None;
+        let explained = |reason: &str| match one_line(reason, TITLE_CHARS) {
+            reason if reason.is_empty() => title.clone(),
+            reason => format!("{title} ({reason})"),
+        };
+        match result {
+            StepResult::Completed(_) | StepResult::Backgrounded(_) => {
+                self.note_fault(subagent, None);
+                self.say_if_changed(
+                    if class == Class::Ask { Topic::Answered } else { Topic::Approved },
+                    &title,
+                );
+            }
+            StepResult::Interrupted(_) if subagent.is_none() => self.interrupt(),
+            StepResult::Failed(..) | StepResult::Interrupted(_) if class.is_quiet() => {
+                self.say_if_changed(Topic::Approved, &title);
+            }
+            StepResult::Failed(cause, _) | StepResult::Interrupted(cause) => {
+                let fault = Statement::new(Topic::Failed, &explained(&cause));
+                self.notice(&fault);
+                self.note_fault(subagent, Some(fault));
+            }
+            // Its output shows that it did run.
+            StepResult::Denied | StepResult::NotRun(_) if followed => {
+                self.say_if_changed(Topic::CarryingOn, "")
+            }
+            StepResult::Denied => self.notice(&Statement::new(Topic::Denied, &title)),
+            StepResult::NotRun(reason) => {
+                self.notice(&Statement::new(Topic::NotRun, &explained(&reason)))
+            }
+        }
+    }
+
+    /// A turn fails if the main agent's last step did.
+    fn note_fault(&mut self, subagent: Option<String>, fault: Option<Statement>) {
+        if let Some(turn) = self.state.turn.as_mut().filter(|_| subagent.is_none()) {
+            turn.fault = fault;
+        }
+    }
+
+    pub fn end_background(&mut self, exit: Option<(String, Exit)>, summary: &str) {
+        if let Some((id, exit)) = exit
+            && let Some(step) = self.step_mut(&id)
+        {
+            step.exit = Some(exit);
+        }
+        self.resume(None);
+        self.say(Kind::Notice, &Statement::new(Topic::Report, &one_line(summary, LINE_CHARS)));
+    }
+}
