@@ -2,7 +2,7 @@
 
 mod support;
 
-use porthole_core::frames::{SUBPROTOCOL, binary};
+use porthole_core::frames::{SUBPROTOCOL, binary, v2};
 use porthole_core::limits::WATCH_WINDOW_BYTES;
 use serde_json::{Value, json};
 use support::socket::Socket;
@@ -196,4 +196,40 @@ fn a_broken_envelope_closes_its_own_socket_with_the_reason() {
     assert!(connect(&server, "/api/watch", "porthole.v99").closing().1.contains(SUBPROTOCOL));
     server.append("bash-1", "undisturbed");
     assert_eq!(text_of(&bystander.frame()), "undisturbed");
+}
+
+#[test]
+fn the_best_protocol_on_offer_is_chosen_in_any_order() {
+    let server = TestServer::start(&[]);
+    for offer in ["porthole.v1, porthole.v2", "porthole.v3, porthole.v2, porthole.v1"] {
+        let mut socket = connect(&server, "/api/watch", offer);
+        socket.send(json!({ "type": "from the future" }));
+        socket.open("rows", "activity/control", json!({}));
+        assert_eq!(socket.frame()["type"], "baseline", "{offer}");
+    }
+    let mut released = connect(&server, "/api/watch", "porthole.v3, porthole.v1");
+    released.send(json!({ "type": "from the future" }));
+    assert_eq!(released.closing().0, 1008);
+}
+
+#[test]
+fn a_later_producer_is_heard_as_far_as_it_is_understood() {
+    let server = TestServer::start(&[]);
+    let mut producer = connect(&server, "/api/produce", v2::SUBPROTOCOL);
+    let activity = json!({ "kind": "bash", "label": "l", "mood": "fine" });
+    producer.send(json!({ "type": "open", "streamId": "p", "activity": activity, "codec": 7 }));
+    assert_eq!(producer.next()["id"], "bash-1");
+    producer.send(json!({ "type": "vitals", "streamId": "p", "cpu": 1 }));
+    producer.0.send(Message::binary(vec![200, 1, 2, 3])).unwrap();
+    let chunks = json!([{ "at": 0, "text": "hello", "channel": "side", "time": 1 }]);
+    producer.send(json!({ "type": "output", "streamId": "p", "chunks": chunks, "next": 5 }));
+    assert_eq!(producer.next()["next"], 5);
+    producer.send(json!({ "type": "end", "streamId": "p", "status": "expired", "total": 5 }));
+    assert_eq!(producer.next()["type"], "ended");
+    let row = server.get("/api/activities/bash-1");
+    assert_eq!([&row["status"], &row["detail"]], ["killed", "expired"]);
+    assert_eq!(server.text("bash-1"), "hello");
+
+    producer.send(json!({ "type": "output", "streamId": "p" }));
+    assert_eq!(producer.closing().0, 1008, "what is known and malformed is still refused");
 }

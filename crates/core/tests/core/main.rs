@@ -1,5 +1,6 @@
 //! The core's rules. The same tests run natively and, as wasm, in a browser.
 
+mod conversation;
 mod cursor;
 mod feed;
 mod hops;
@@ -14,6 +15,7 @@ mod registry;
 mod released;
 mod ring;
 mod support;
+mod v2;
 mod vectors {
     mod observe;
     mod registry;

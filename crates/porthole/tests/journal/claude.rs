@@ -101,7 +101,16 @@ impl Claude {
         self.start(id, command)
     }
 
-    /// The state and the reason on the session's last row.
+    /// The kind, the state and the line of each event.
+    pub fn told(&self) -> Vec<String> {
+        let told = |event: &Value| {
+            let parts = [&event["kind"], &event["agent"]["state"], &event["line"]];
+            parts.map(|part| part.as_str().unwrap()).join(" | ")
+        };
+        self.home.rows().iter().map(told).collect()
+    }
+
+    /// The state and the reason on the session's last event.
     pub fn status(&self) -> String {
         let agent = self.home.rows().pop().unwrap()["agent"].take();
         format!("{}: {}", agent["state"].as_str().unwrap(), agent["reason"].as_str().unwrap())

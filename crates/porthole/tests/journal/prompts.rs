@@ -25,12 +25,8 @@ fn a_recorded_session_is_narrated_once_however_many_installs_hear_it() {
             run_hook(claude.porthole(&["hook", "--prompts"]), payload.as_bytes());
         }
         let rows = claude.home.rows();
-        let told = |row: &Value| {
-            let parts = [&row["kind"], &row["agent"]["state"], &row["line"]];
-            parts.map(|part| part.as_str().unwrap()).join(" | ")
-        };
         assert_eq!(
-            rows.iter().map(told).collect::<Vec<_>>(),
+            claude.told(),
             [
                 "processing | working | Working on: Fix the build",
                 "working | working | Run the tests",

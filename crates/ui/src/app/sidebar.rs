@@ -33,8 +33,13 @@ pub fn sidebar(
             _ => None,
         });
         let summary = move || {
-            let Entry { standing: Standing { id, state, prompt, .. }, running, total, narrated } =
-                entry.get();
+            let Entry {
+                standing: Standing { id, state, prompt, .. },
+                running,
+                total,
+                narrated,
+                ..
+            } = entry.get();
             let state = match narrated || state.needs_attention() {
                 true => state_word(state, lang.get()).to_owned(),
                 false => count_in_words(running, total, lang.get()),
