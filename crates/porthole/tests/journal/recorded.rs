@@ -26,10 +26,6 @@ fn from_the_hooks_alone() {
 }
 
 #[test]
-fn the_transcript_adds_only_the_edit_that_fired_no_hook() {
-    let (added, rest): (Vec<_>, Vec<_>) = told(Some(TRANSCRIPT))
-        .into_iter()
-        .partition(|line| !RELEASED.lines().any(|released| released == line));
-    assert_eq!(rest, RELEASED.lines().collect::<Vec<_>>());
-    assert_eq!(added, ["notice | working | Not run: Edit src/cart.js"]);
+fn with_the_transcript_too() {
+    assert_eq!(told(Some(TRANSCRIPT)), RELEASED.lines().collect::<Vec<_>>());
 }
