@@ -14,6 +14,7 @@ const ALL_STEPS: usize = 256;
 impl Draft<'_> {
     pub fn begin_step(&mut self, step: NewStep) {
         let NewStep { id, class, tool, title, subagent, fingerprint, background } = step;
+        let title = one_line(&title, LINE_CHARS);
         let earlier = self.state.steps.iter_mut().filter(|it| it.subagent == subagent);
         earlier.filter(|it| it.class.is_exclusive()).for_each(|it| it.asks = None);
         self.state.asks = None;
@@ -79,7 +80,9 @@ impl Draft<'_> {
         title: &str,
     ) {
         let question = match need {
-            Need::Permission => Statement::new(Topic::NeedsPermission, title),
+            Need::Permission => {
+                Statement::new(Topic::NeedsPermission, &one_line(title, LINE_CHARS))
+            }
             Need::Attention if self.state.question().is_some() => return,
             Need::Attention => Statement::new(Topic::NeedsAttention, &one_line(title, TITLE_CHARS)),
         };
