@@ -228,7 +228,7 @@ test("each mistake is named in the element, and mending it is enough", async (t)
     };
   });
   await page.reload();
-  await says("this server speaks porthole.v1: use a client of its version");
+  await says("this server speaks porthole.v1 and porthole.v2: use a client of its version");
 });
 
 test("the module is compressed, and all but its entry point is cached by hash", async (t) => {

@@ -27,7 +27,7 @@ async function watches(page, porthole, label = "build") {
   await page.getByRole("button", { name: `output of ${label},` }).click();
   const rows = page.getByRole("group", { name: label, exact: true }).locator(".term-row");
   await untilEqual("the output", async () => [await rows.allTextContents(), [`from ${label}`]]);
-  assert.equal(await rows.first().evaluate((row) => getComputedStyle(row).whiteSpace.startsWith("pre")), true, "it has its styles");
+  assert.equal(await rows.first().evaluate((row) => getComputedStyle(row.parentElement).position), "absolute", "it has its styles");
 }
 
 test("under a sub-path of a static host, it watches the server that its link names, and remembers it", async (t) => {

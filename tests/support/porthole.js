@@ -83,7 +83,7 @@ export class Porthole {
   constructor(flags = [], workspace = mkdtempSync(join(tmpdir(), "porthole-"))) {
     this.flags = flags;
     this.workspace = workspace;
-    const others = Object.entries(process.env).filter(([name]) => !name.startsWith("PORTHOLE_"));
+    const others = Object.entries(process.env).filter(([name]) => !name.startsWith("PORTHOLE_") && name !== "CI");
     this.env = { ...Object.fromEntries(others), PORTHOLE_WORKSPACE: workspace };
   }
 

@@ -10,9 +10,9 @@ use std::{io, thread};
 use anyhow::Result;
 use parking_lot::Mutex;
 use porthole_core::signal::Exit;
+use porthole_job::delivery;
 use porthole_producer::{
-    ConnectError, Correlation, FollowedFile, Mirror, OffsetReader, OpenSpec, Producer, Pump, Slice,
-    Status,
+    ConnectError, Correlation, FollowedFile, Mirror, OffsetReader, OpenSpec, Pump, Slice, Status,
 };
 use porthole_workspace::Workspace;
 
@@ -27,6 +27,8 @@ const EXIT_WAIT: Duration = Duration::from_secs(5);
 const BACKGROUND_EXIT_WAIT: Duration = Duration::from_secs(600);
 /// How long a server that should be there gets to take the output of a command that has ended.
 const DELIVERY_WAIT: Duration = Duration::from_secs(60);
+/// After this long, the spool takes it instead, if it can.
+const SPOOL_WAIT: Duration = Duration::from_secs(1);
 
 /// Parts a background command's output from a last line in which its agent says how it ended.
 type SplitTrailer = fn(&[u8]) -> Option<(&[u8], Exit)>;
@@ -53,7 +55,7 @@ impl Follower {
         let Self { call, pid, started_at, split_trailer } = self;
         let job_id = call.job.clone().filter(|_| call.background);
         let label = if call.command.trim().is_empty() { "bash" } else { &call.command };
-        let producer = Producer::in_workspace(workspace.root()).in_session(call.session());
+        let producer = delivery::producer(workspace.root()).in_session(call.session());
         let mirror = producer.open_with(OpenSpec {
             correlation: Some(Correlation { call_id: Some(call.id.clone()), job_id }),
             started_at,
@@ -91,16 +93,17 @@ impl Follower {
         }
         if !matches!(workspace.server(), Err(ConnectError::NoServer | ConnectError::BadAddress(_)))
         {
-            // Nobody waits for this process, so it can outwait a slow server or a short outage.
+            // Nobody waits for this process, so with no spool it can outwait a short outage.
             let began = Instant::now();
             while !producer.is_delivered()
                 && began.elapsed() < DELIVERY_WAIT
                 && workspace.root().exists()
+                && (began.elapsed() < SPOOL_WAIT || !producer.spool_now())
             {
                 thread::sleep(LONGEST_WAIT);
             }
         }
-        Ok(producer.finish()?)
+        Ok(delivery::finish(&producer)?)
     }
 }
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use porthole_core::Backoff;
 use porthole_eventlog::{Journal, Outbox};
+use porthole_job::detach;
 
-use crate::detach::detach;
 use crate::poster::{Failure, Poster};
 use crate::sessions::has_gone;
 use crate::sweep::Sweeper;
@@ -30,7 +30,7 @@ pub fn wake(journal: &Journal, workspace: &Workspace) {
         .is_some_and(|outbox| !outbox.is_empty() && outbox.take_charge().is_some())
     {
         // The events keep until the next try.
-        let _ = detach(workspace, &["--forward"], Stdio::null());
+        let _ = detach(workspace.root(), &["hook", "--forward"], Stdio::null());
     }
 }
 
@@ -112,7 +112,7 @@ fn deliver(
                 return Ok(deliver(second, poster, outbox, workspace)?.or(refusal));
             }
             Err(refusal @ Failure { status: Some(400 | 413), .. }) => {
-                return Ok(Some(format!("a row was refused: {refusal}")));
+                return Ok(Some(format!("an event was refused: {refusal}")));
             }
             // Another writer may bring a better token.
             Err(refusal @ Failure { status: Some(401 | 403), .. }) => {

@@ -5,7 +5,7 @@
 //! signals into events. The rest is the same for every agent.
 
 pub mod alerts;
-mod detach;
+pub mod deferral;
 mod follower;
 pub mod forwarder;
 pub mod hosts;

@@ -126,7 +126,13 @@ impl Scribe {
     }
 
     /// Stores what `write` adds, and gives the last entry.
-    pub async fn store(&self, node: &Node, activity: &Activity, write: &Write) -> Result<Tip> {
+    pub async fn store(
+        &self,
+        node: &Node,
+        activity: &Activity,
+        write: &Write,
+        at: Option<u64>,
+    ) -> Result<Tip> {
         let (log, key) = (&node.nats.output, &activity.row.key);
         // The head is full once another entry might not fit.
         let head_cap =
@@ -140,13 +146,12 @@ impl Scribe {
             };
             if tip.ending.is_none() {
                 let frames = write.additions(tip.mark.next, &mut tip.size, node.entry_bytes());
-                let end =
-                    match write {
-                        Write::End { status, detail, .. } => Some(Body::End(
-                            activity.row.ending_at(*status, detail.as_deref(), node.host.now()),
-                        )),
-                        _ => None,
-                    };
+                let end = match write {
+                    Write::End { status, detail, .. } => Some(Body::End(
+                        activity.row.dated_ending(*status, detail.as_deref(), at, node.host.now()),
+                    )),
+                    _ => None,
+                };
                 for body in frames.into_iter().map(Body::Output).chain(end) {
                     if !tip.push(log, key, body, head_cap).await? {
                         continue 'again;

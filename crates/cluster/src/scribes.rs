@@ -40,6 +40,10 @@ impl Scribes {
     }
 
     pub async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        self.write_dated(key, write, None).await
+    }
+
+    pub async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
         let mut activity = self.node.known(key, &Caller::Everyone)?;
         if !activity.is_running() {
             return Ok(activity.row);
@@ -53,7 +57,7 @@ impl Scribes {
         }
         let mut total = 0;
         for write in single_entries(write, self.node.entry_bytes()) {
-            let tip = scribe.store(&self.node, &activity, &write).await?;
+            let tip = scribe.store(&self.node, &activity, &write, at).await?;
             if tip.ending.is_some() {
                 return self.settle(key, &tip).await;
             }

@@ -115,7 +115,11 @@ impl Store for Cluster {
     }
 
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        self.node.note(self.scribes.write(key, write).await)
+        self.write_dated(key, write, None).await
+    }
+
+    async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
+        self.node.note(self.scribes.write_dated(key, write, at).await)
     }
 
     fn connect(&self, key: &str, _grace_ms: u64) -> Subscription {

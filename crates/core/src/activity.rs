@@ -199,10 +199,23 @@ impl Row {
         Ending { status, detail, finished_at: Some(now.max(self.started_at)) }
     }
 
+    /// The same, at the time that its producer gives, if it gives one that is not in the future.
+    pub fn dated_ending(
+        &self,
+        status: Status,
+        detail: Option<&str>,
+        at: Option<u64>,
+        now: u64,
+    ) -> Ending {
+        self.ending_at(status, detail, at.unwrap_or(now).min(now))
+    }
+
     /// Takes its ending.
     pub fn settle(&mut self, Ending { status, detail, finished_at }: Ending) {
         (self.status, self.detail, self.finished_at) = (status, detail, finished_at);
         self.disconnected = false;
+        // Output that was delivered late was still written before the end.
+        self.last_output_at = self.last_output_at.map(|at| at.min(finished_at.unwrap_or(at)));
     }
 
     /// Whether it has each of the ids that `wanted` gives.

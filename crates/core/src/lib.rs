@@ -9,6 +9,7 @@
 mod activity;
 mod backoff;
 pub mod board;
+mod caps;
 mod chunk;
 pub mod conversation;
 mod cursor;
@@ -30,6 +31,7 @@ mod write;
 
 pub use activity::{Correlation, Ending, OpenSpec, Row, Session, SessionState, Status, is_key};
 pub use backoff::Backoff;
+pub use caps::Caps;
 pub use chunk::{Channel, Chunk, Size, check_offset, pieces};
 pub use cursor::{Cursor, Pace, Progress, Source, Step, Window, WindowFuture};
 pub use error::RegistryError;
@@ -39,7 +41,7 @@ pub use registry::{
     NoRegistry, Opener, OutputListener, Owner, Registry, RingReader, Scope, Subscription,
 };
 pub use ring::{Piece, Read, Ring};
-pub use shipment::{Delivery, Shipment, Waiting};
+pub use shipment::{Delivery, Load, Shipment, Waiting};
 #[allow(deprecated)]
 pub use sorted_map::SortedMap;
 pub use write::Write;

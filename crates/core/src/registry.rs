@@ -62,6 +62,11 @@ pub trait Activity: Send + Sync {
     /// Settles the activity. The first call wins; `Running` is no ending and is ignored.
     fn end(&self, status: Status, detail: Option<&str>);
 
+    /// The same, for work that ended at this earlier time. The default takes it to end now.
+    fn end_dated(&self, status: Status, detail: Option<&str>, _at: Option<u64>) {
+        self.end(status, detail);
+    }
+
     /// Notes a live connection to the producer. Once the last is dropped the row is marked
     /// `disconnected`, and it settles as lost if none comes within `grace_ms`.
     fn connect(&self, _grace_ms: u64) -> Subscription {

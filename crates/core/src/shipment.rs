@@ -1,14 +1,46 @@
 //! One activity's way from a producer's ring to a server, with no socket in sight.
 
+use std::ops::Range;
+
 use crate::frames::Fault;
 use crate::frames::produce::{ProducerMessage, Receipt};
+use crate::frames::v2::Dated;
 use crate::limits::PRODUCE_WINDOW_BYTES;
-use crate::{Backoff, Cursor, OpenSpec, Pace, RingReader, Source, Step};
+use crate::{Backoff, Cursor, OpenSpec, Pace, Progress, RingReader, Row, Source, Step, Window};
+
+/// An activity as a [`Shipment`] reads it: from a ring, or from files.
+pub trait Load: Send + Sync {
+    /// Its state now.
+    fn row(&self) -> Row;
+
+    /// How far its output has come.
+    fn progress(&self) -> Progress;
+
+    /// The next run of text in `range`, as [`Ring::window`](crate::Ring::window) defines it.
+    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Window;
+}
+
+/// A type of its own, so that a [`RingReader`] has no two methods of one name.
+struct InRing(RingReader);
+
+impl Load for InRing {
+    fn row(&self) -> Row {
+        self.0.row()
+    }
+
+    fn progress(&self) -> Progress {
+        self.0.progress()
+    }
+
+    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Window {
+        self.0.window_now(range, max_bytes)
+    }
+}
 
 /// Says what to send next for one activity, on whichever connection is up. Its stream id is the
 /// activity's key.
 pub struct Shipment {
-    reader: RingReader,
+    reader: Box<dyn Load>,
     key: String,
     pace: Pace,
     stage: Stage,
@@ -63,6 +95,16 @@ impl Shipment {
 
     /// Ships what `reader` is attached to.
     pub fn new(reader: RingReader, pace: Pace) -> Self {
+        Self::of(Box::new(InRing(reader)), pace)
+    }
+
+    /// Ships an activity of which the server may have a part already.
+    pub fn resuming(load: Box<dyn Load>, pace: Pace) -> Self {
+        Self { resuming: true, ..Self::of(load, pace) }
+    }
+
+    /// Ships a new activity.
+    pub fn of(reader: Box<dyn Load>, pace: Pace) -> Self {
         let key = reader.row().key;
         let (stage, waiting) = (Stage::Unopened, Waiting::Server);
         Self { reader, key, pace, stage, detail: None, resuming: false, waiting, outrun_until: 0 }
@@ -125,7 +167,7 @@ impl Shipment {
                 None
             }
             Step::Read { range, max_bytes } => {
-                let window = self.reader.window_now(range.clone(), max_bytes);
+                let window = self.reader.window(range.clone(), max_bytes);
                 let output = cursor.advance(&range, window, now);
                 if output.lossy {
                     self.outrun_until = now.saturating_add(self.pace.flush_ms);
@@ -150,6 +192,13 @@ impl Shipment {
                 Some(ProducerMessage::End { stream_id, status, detail, total })
             }
         }
+    }
+
+    /// The same for a server that speaks `porthole.v2`, which is told when the work ended.
+    pub fn next_dated(&mut self, now: u64) -> Option<Dated> {
+        let message = self.next(now)?;
+        let is_end = matches!(message, ProducerMessage::End { .. });
+        Some(Dated { message, at: is_end.then(|| self.reader.row().finished_at).flatten() })
     }
 
     fn open(&mut self) -> ProducerMessage {

@@ -64,6 +64,11 @@ impl Write {
 
     /// Makes the change.
     pub fn apply(&self, activity: &dyn Activity) {
+        self.apply_dated(activity, None);
+    }
+
+    /// The same, for a write that its producer made at this time.
+    pub fn apply_dated(&self, activity: &dyn Activity, at: Option<u64>) {
         match self {
             Self::Append { text, channel, gap_before } => {
                 activity.append(text, *channel, *gap_before)
@@ -76,7 +81,7 @@ impl Write {
             Self::Detail(detail) => activity.update_detail(detail),
             Self::End { status, detail, total } => {
                 activity.skip_to(*total);
-                activity.end(*status, detail.as_deref());
+                activity.end_dated(*status, detail.as_deref(), at);
             }
         }
     }

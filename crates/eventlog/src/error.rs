@@ -27,6 +27,17 @@ pub enum Error {
     Fenced(usize),
 }
 
+impl Error {
+    /// Whether the same may well succeed later: a lock was busy, or the disk was full.
+    pub fn may_pass(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        match self {
+            Self::Io { cause, .. } => matches!(cause.kind(), StorageFull | QuotaExceeded),
+            other => matches!(other, Self::Busy(_)),
+        }
+    }
+}
+
 /// A result with the journal's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -94,6 +94,13 @@ impl<'a> Writer<'a> {
         rotated.max_by(|a, b| a.seq.cmp(&b.seq).then(a.ts.total_cmp(&b.ts)))
     }
 
+    /// As [`append`](Self::append), without those that an earlier try, which failed half-way, left in the log.
+    pub fn append_again(&mut self, mut events: Vec<Event>) -> Result<Vec<Event>> {
+        let written: Vec<_> = self.all_events().collect();
+        events.retain(|event| !written.iter().any(|it| it.room == event.room && it.repeats(event)));
+        self.append(events)
+    }
+
     /// As [`Journal::write`].
     pub fn append(&mut self, mut events: Vec<Event>) -> Result<Vec<Event>> {
         events.retain(|event| !event.task_id().is_some_and(is_bookkeeping));

@@ -12,13 +12,12 @@ use porthole_core::{
     Caller, Handle, Host, MemoryRegistry, OpenSpec, Opener, Registry, RegistryError, Row, Scope,
     Size,
 };
+use porthole_segments::{Saved, Segments};
 use porthole_store::Search;
 
 use crate::disk::Disk;
 use crate::error::Error;
-use crate::folder::Saved;
 use crate::recording::Recording;
-use crate::segments::Segments;
 
 pub struct Archive {
     pub disk: Disk,

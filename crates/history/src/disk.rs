@@ -6,11 +6,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 
 use parking_lot::Mutex;
-use porthole_store::Caps;
+use porthole_segments::{Folder, SegmentReader};
+use porthole_store::{Caps, Checkpoint};
 
 use crate::condition::Condition;
-use crate::folder::Folder;
-use crate::reader::SegmentReader;
 use crate::rows::Rows;
 
 pub struct Disk {
@@ -38,7 +37,12 @@ impl Disk {
     }
 
     pub fn reader(&self, key: &str) -> SegmentReader {
-        SegmentReader::new(self.folder(key), self.condition.clone())
+        let condition = self.condition.clone();
+        SegmentReader::new(self.folder(key), move || condition.note_damage())
+    }
+
+    pub fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
+        self.reader(key).checkpoint(before).map(|(at, state)| Checkpoint { at, state })
     }
 
     pub fn is_over_total(&self) -> bool {

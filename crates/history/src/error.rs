@@ -3,8 +3,7 @@
 use std::io;
 
 use porthole_core::RegistryError;
-
-use crate::folder::FORMAT;
+use porthole_segments::FORMAT;
 
 /// A fault in history. It names no path, so viewers may be told it.
 #[derive(Debug, thiserror::Error)]

@@ -6,10 +6,10 @@ use std::io;
 use std::sync::Weak;
 
 use porthole_core::Window;
+use porthole_segments::SegmentReader;
 use porthole_store::Replay;
 
 use crate::archive::Archive;
-use crate::reader::SegmentReader;
 use crate::recording::Recording;
 
 /// A whole segment at a time.
@@ -26,9 +26,7 @@ pub fn run(archive: Weak<Archive>) {
             let Some(until) = live.next_checkpoint() else { continue };
             is_idle = false;
             let (reader, replay) = replays.entry(live.row().key).or_insert_with_key(|key| {
-                let reader = archive.disk.reader(key);
-                let replay = Replay::after(reader.checkpoint(u64::MAX));
-                (reader, replay)
+                (archive.disk.reader(key), Replay::after(archive.disk.checkpoint(key, u64::MAX)))
             });
             // One at a turn, so that a long log does not hold the others up.
             step(&archive, &live, reader, replay, until);

@@ -5,12 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use porthole_core::frames::Output;
 use porthole_core::{Handle, RingReader, Row, Size, Source, Write};
+use porthole_segments::{Folder, Saved, Segments};
 use porthole_store::{Caps, Checkpoint};
 
 use crate::disk::Disk;
 use crate::error::Result;
-use crate::folder::{Folder, Saved};
-use crate::segments::Segments;
 
 pub struct Recording {
     pub folder: Folder,
@@ -64,7 +63,7 @@ impl Recording {
     }
 
     /// Stores a write, then shows it. If the disk fails, it is shown all the same.
-    pub fn write(&self, disk: &Disk, write: &Write) -> Row {
+    pub fn write(&self, disk: &Disk, write: &Write, at: Option<u64>) -> Row {
         let mut state = self.state.lock();
         let progress = self.ring.progress();
         if progress.ending.is_none() && !state.closed {
@@ -74,7 +73,7 @@ impl Recording {
                 .and_then(|()| frames.iter().try_for_each(|frame| state.append(disk, frame)));
             disk.condition.note(stored);
         }
-        write.apply(&*self.handle);
+        write.apply_dated(&*self.handle, at);
         let row = self.row();
         if matches!(write, Write::Detail(_) | Write::End { .. }) {
             disk.condition.note(self.save(disk, &mut state));
@@ -138,8 +137,8 @@ impl Recording {
     pub fn index(&self, disk: &Disk, at: u64, checkpoint: Option<Checkpoint>) {
         let mut state = self.state.lock();
         state.indexed = at;
-        if let Some(checkpoint) = checkpoint.filter(|_| !state.closed) {
-            let _ = state.change(disk, |writer| writer.put_checkpoint(&checkpoint));
+        if let Some(Checkpoint { at, state: saved }) = checkpoint.filter(|_| !state.closed) {
+            let _ = state.change(disk, |writer| writer.put_checkpoint(at, &saved));
             let _ = state.keep_to(disk, disk.caps.activity_bytes());
         }
     }

@@ -7,13 +7,14 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use porthole_core::{Registry, Row, Scope, is_key};
+use porthole_segments::{
+    FORMAT, Folder, SEGMENT, Saved, Segments, create_private, private, unless_missing,
+};
 
 use crate::archive::Archive;
 use crate::condition::Condition;
 use crate::error::{Error, Result};
-use crate::folder::{FORMAT, Folder, SEGMENT, Saved, create_private, private, unless_missing};
 use crate::rows::Rows;
-use crate::segments::Segments;
 
 /// Checks the version before anything else is touched, and opens the database.
 pub fn open_rows(root: &Path, condition: &Condition) -> Result<Rows> {

@@ -5,18 +5,23 @@ use std::path::Path;
 use porthole_core::frames::to_json;
 use porthole_core::limits::{MAX_DISPOSED_KEYS, MAX_SETTLED_ROWS};
 use porthole_core::{Caller, Row, is_key};
+use porthole_segments::{Saved, private};
 use porthole_store::Search;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, ffi, params};
 
 use crate::error::Result;
-use crate::folder::{Saved, private};
 
 pub struct Rows(Connection);
 
-impl FromSql for Saved {
+/// The column `saved`.
+struct Json(Saved);
+
+impl FromSql for Json {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        serde_json::from_slice(value.as_bytes()?).map_err(|it| FromSqlError::Other(it.into()))
+        serde_json::from_slice(value.as_bytes()?)
+            .map(Self)
+            .map_err(|it| FromSqlError::Other(it.into()))
     }
 }
 
@@ -80,11 +85,11 @@ impl Rows {
 
     /// The row with this id or key.
     pub fn find(&self, name: &str) -> Result<Option<Row>> {
-        let mut found: Vec<Saved> = match is_key(name) {
+        let mut found: Vec<Json> = match is_key(name) {
             true => self.column("SELECT saved FROM activities WHERE key = lower(?1)", [name])?,
             false => self.column("SELECT saved FROM activities WHERE id = ?1", [name])?,
         };
-        Ok(found.pop().map(|saved| saved.row))
+        Ok(found.pop().map(|Json(saved)| saved.row))
     }
 
     /// The finished rows that match, newest first.
@@ -108,12 +113,12 @@ impl Rows {
         let (time, status) = (time.min(i64::MAX as u64), search.status.map(|it| it.as_str()));
         let label = search.label.to_lowercase();
         let values = params![call, job, time, key, status, sessions, label, search.limit];
-        Ok(self.column(&sql, values)?.into_iter().map(|saved: Saved| saved.row).collect())
+        Ok(self.column(&sql, values)?.into_iter().map(|Json(saved)| saved.row).collect())
     }
 
     /// What the roster holds, in opening order, each with whether its files are finished.
     pub fn roster(&self, per_session: usize) -> Result<Vec<(Saved, bool)>> {
-        self.pairs(
+        let roster = self.pairs(
             "WITH ranked AS (
                SELECT opened, finished_at, row_number() OVER (
                  PARTITION BY session ORDER BY finished_at DESC, opened DESC) AS place
@@ -122,7 +127,8 @@ impl Rows {
                SELECT opened FROM ranked WHERE place <= ?1 ORDER BY finished_at DESC LIMIT ?2)
              ORDER BY opened",
             [per_session, MAX_SETTLED_ROWS],
-        )
+        )?;
+        Ok(roster.into_iter().map(|(Json(saved), is_finished)| (saved, is_finished)).collect())
     }
 
     pub fn keys(&self) -> Result<Vec<String>> {
@@ -162,7 +168,7 @@ impl Rows {
     pub fn oldest(&self) -> Result<Option<(Saved, u64)>> {
         let sql = "SELECT saved, bytes FROM activities WHERE bytes IS NOT NULL
                    ORDER BY finished_at LIMIT 1";
-        Ok(self.pairs(sql, [])?.pop())
+        Ok(self.pairs(sql, [])?.pop().map(|(Json(saved), bytes)| (saved, bytes)))
     }
 
     pub fn delete(&self, key: &str) -> Result<()> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use porthole_core::{Progress, RegistryError, RingReader, Row, Source, Window, WindowFuture};
+use porthole_segments::SegmentReader;
 
 use crate::blocking::blocking;
-use crate::reader::SegmentReader;
 
 pub enum Top {
     Listed(RingReader),

@@ -101,6 +101,10 @@ impl Store for History {
     }
 
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        self.write_dated(key, write, None).await
+    }
+
+    async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
         let live = self.archive.live.lock().get(key).cloned();
         let key = key.to_owned();
         let written = self.on_disk(move |archive| {
@@ -109,7 +113,7 @@ impl Store for History {
                 let _turn = archive.turn.lock();
                 archive.live.lock().get(&key).cloned()
             });
-            let row = live.as_ref().map(|live| live.write(&archive.disk, &write));
+            let row = live.as_ref().map(|live| live.write(&archive.disk, &write, at));
             live.iter().for_each(|live| archive.retire(live));
             Ok(row.ok_or(key))
         });
@@ -147,8 +151,8 @@ impl Store for History {
     }
 
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
-        let reader = self.archive.disk.reader(key);
-        blocking(move || reader.checkpoint(before)).await.ok()?
+        let (archive, key) = (self.archive.clone(), key.to_owned());
+        blocking(move || archive.disk.checkpoint(&key, before)).await.ok()?
     }
 
     async fn rename(&self, session: &str, title: &str) -> Result<()> {

@@ -4,6 +4,8 @@
 //! passes signals on and follows the job when it stops or ends. A file that is the job's alone, it
 //! gets as it is.
 
+pub mod delivery;
+mod detach;
 mod headroom;
 mod helper;
 mod inherited;
@@ -12,7 +14,9 @@ mod outcome;
 mod outlet;
 mod own_file;
 mod process;
+mod queue;
 mod ready;
+mod sequel;
 mod signals;
 mod start;
 mod stream;
@@ -21,12 +25,15 @@ mod terminal;
 mod wiring;
 mod witness;
 
+pub use detach::{detach, detached};
 pub use headroom::check_headroom;
 pub use inherited::{release_standard_pipes, restore_sigpipe};
 pub use outcome::Outcome;
 pub use outlet::write_all;
 pub use own_file::reopen;
+pub use queue::Place;
 pub use ready::is_readable;
+pub use sequel::Sequel;
 pub use signals::{Signals, die_of};
 pub use start::{StartError, run_bare, this_program};
 pub use supervise::Job;

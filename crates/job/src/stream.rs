@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use crate::inherited;
 use crate::outlet::Outlet;
+use crate::sequel::Sequel;
 use crate::start::this_program;
 
 /// What a pipe holds. Porthole queues little more, so a slow reader still paces the job.
@@ -127,11 +128,12 @@ impl Stream {
     }
 
     /// If a child that the job left behind can still write, leaves a process to copy for it.
-    pub fn leave_relay(&mut self) -> io::Result<()> {
+    pub fn leave_relay(&mut self, sequel: &Sequel) -> io::Result<()> {
         let Some(source) = self.source.take() else { return Ok(()) };
         rustix::io::ioctl_fionbio(&source, false)?;
         let mut relay = this_program()?;
-        relay.arg("relay").current_dir("/").stderr(Stdio::null());
+        relay.arg("relay").env(Sequel::VARIABLE, sequel.for_channel(self.channel));
+        relay.current_dir("/").stderr(Stdio::null());
         relay.stdin(source.try_clone()?).stdout(self.outlet.fd.as_fd().try_clone_to_owned()?);
         // Out of the group, and with Porthole's signals blocked, it lives as long as the child.
         relay.process_group(0).spawn().map(drop)

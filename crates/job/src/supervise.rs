@@ -19,6 +19,7 @@ use crate::inherited::{self, ExtraDescriptors, Inheritance};
 use crate::leader::Leader;
 use crate::outcome::Outcome;
 use crate::process::Process;
+use crate::sequel::Sequel;
 use crate::signals::{self, FORWARDED, SignalSet, Signals};
 use crate::start::{self, StartError};
 use crate::stream::{Copier, FLOOD_QUEUE_BYTES, Stream};
@@ -98,7 +99,13 @@ impl Job {
     }
 
     /// Runs until the job ends, calls `ended`, and then sees the job's last output delivered.
-    pub fn supervise(mut self, mirror: &Mirror, ended: impl FnOnce(ExitStatus)) -> Outcome {
+    /// What its children write after that goes to `sequel`.
+    pub fn supervise(
+        mut self,
+        mirror: &Mirror,
+        sequel: &Sequel,
+        ended: impl FnOnce(ExitStatus),
+    ) -> Outcome {
         self.setup.signals.catch(&[FORWARDED, &[libc::SIGCHLD]].concat());
         let waker = self.setup.waker.clone();
         let mut copier = Copier { buffer: vec![0; FLOOD_QUEUE_BYTES], mirror, waker };
@@ -117,7 +124,7 @@ impl Job {
             file.close(mirror);
         }
         ended(status);
-        setup.finish(status)
+        setup.finish(status, sequel)
     }
 
     fn run(&mut self, copier: &mut Copier) -> ExitStatus {
@@ -283,7 +290,7 @@ impl Setup {
         changed.is_some()
     }
 
-    fn finish(self, status: ExitStatus) -> Outcome {
+    fn finish(self, status: ExitStatus, sequel: &Sequel) -> Outcome {
         // A job that was killed while its reader stalled would have ended with output unwritten.
         let killed =
             status.signal().is_some_and(|signal| signal < 64 && self.forwarded >> signal & 1 == 1);
@@ -300,7 +307,8 @@ impl Setup {
         drop(self.terminal);
         // The job's status stands, whatever arrives now.
         SignalSet::all().block_only();
-        let close = |mut stream: Stream| stream.leave_relay().err().or(stream.outlet.into_loss());
+        let close =
+            |mut stream: Stream| stream.leave_relay(sequel).err().or(stream.outlet.into_loss());
         let lost = self.wiring.streams.into_iter().map(close).reduce(Option::or).flatten();
         Outcome { status, typed, lost }
     }

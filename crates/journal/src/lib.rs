@@ -29,6 +29,7 @@ pub mod hook {
             input,
             agent,
             &Secrets::default(),
+            crate::now(),
         )
     }
 }

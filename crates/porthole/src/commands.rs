@@ -1,6 +1,7 @@
 //! The subcommands, one module each.
 
 mod completions;
+mod courier;
 mod event;
 mod follow;
 pub mod hook;
@@ -36,6 +37,8 @@ pub enum Command {
     Workflow(workflow::Args),
     #[command(hide = true)]
     Relay,
+    #[command(hide = true)]
+    Courier,
     Ls(ls::Args),
     Tail(tail::Args),
     Event(event::Args),
@@ -60,6 +63,7 @@ impl Command {
             Self::Workflow(args) => workflow::run(args, workspace),
             Self::Completions(args) => completions::run(args),
             Self::Relay => relay::run(),
+            Self::Courier => Ok(courier::run(workspace)),
             Self::Ls(args) => ls::run(args, workspace),
             Self::Tail(args) => tail::run(args, workspace),
             Self::Event(args) => event::run(args, workspace),

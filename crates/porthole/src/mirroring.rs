@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
 
+use porthole_job::{Sequel, delivery};
 use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
 
 use crate::console::warn;
@@ -33,7 +34,7 @@ pub struct MirrorArgs {
 impl MirrorArgs {
     /// Starts the uplink's thread.
     pub fn producer(&self, workspace: &Workspace) -> Producer {
-        let producer = Producer::in_workspace(workspace.root());
+        let producer = delivery::producer(workspace.root());
         let producer = producer.in_session(self.session.clone().unwrap_or_default());
         if self.redact.is_empty() { producer } else { producer.redacting(&self.redact) }
     }
@@ -59,7 +60,22 @@ impl MirrorArgs {
         (producer, mirror)
     }
 
-    /// The same for a command that reads a job's pipe, which would break if the command ran short
+    /// Where the output of a job's children goes once the job has ended.
+    pub fn sequel(
+        &self,
+        kind: &str,
+        label: &str,
+        producer: &Producer,
+        workspace: &Workspace,
+    ) -> Sequel {
+        let OpenSpec { kind, label, .. } = self.spec(kind, label);
+        let session = self.session.clone().filter(|id| !id.is_empty());
+        let spec = OpenSpec { session, ..OpenSpec::new(kind, producer.mask(&label)) };
+        let workspace = std::path::absolute(workspace.root()).unwrap_or_default();
+        Sequel { workspace, spec, redact: self.redact.clone() }
+    }
+
+    /// The same as `open` for a command that reads a job's pipe, which would break if the command ran short
     /// and died. With no room to watch, the mirror does nothing.
     pub fn open_if_room(
         &self,
@@ -74,9 +90,12 @@ impl MirrorArgs {
 
 /// Tells a person of a fault in watching, in one line. A program that reads stderr is not told.
 pub fn report(fault: impl Display) {
+    tell_person(format!("not fully mirrored: {fault}"));
+}
+
+fn tell_person(message: String) {
     if io::stderr().is_terminal() {
-        let fault = fault.to_string().replace(char::is_control, " ");
-        say(format_args!("not fully mirrored: {fault}"));
+        say(message.replace(char::is_control, " "));
     }
 }
 
@@ -85,7 +104,12 @@ pub fn say(message: impl Display) {
     warn(format_args!("porthole: {message}"));
 }
 
-/// Gives the server its brief chance to take the rest.
+/// Gives the server its brief chance to take the rest, and leaves what it does not to a courier.
 pub fn finish(producer: &Producer) {
-    producer.finish().unwrap_or_else(|fault: ConnectError| report(fault));
+    match delivery::finish(producer) {
+        // It is on its way, and there is nothing for anyone to do.
+        Err(ConnectError::Spooled(cause)) if *cause == ConnectError::Stalled => {}
+        Err(ConnectError::Spooled(cause)) => tell_person(format!("kept for later: {cause}")),
+        finished => finished.unwrap_or_else(report),
+    }
 }

@@ -53,9 +53,17 @@ pub enum ConnectError {
     /// The server was there, and stopped answering.
     #[error("the server is not answering")]
     Stalled,
+    /// For this reason the server does not have everything yet. The rest is in the spool.
+    #[error("{0}")]
+    Spooled(Box<ConnectError>),
     /// No server would take such an activity.
     #[error(transparent)]
     Invalid(porthole_core::RegistryError),
+}
+
+/// An environment variable, unless it is blank.
+pub(crate) fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
 /// `PORTHOLE_WORKSPACE`, else `porthole` in the user's state folder.
@@ -79,8 +87,6 @@ impl Address {
 
     /// `PORTHOLE_URL` and `PORTHOLE_TOKEN`; for either that is unset, the workspace's own.
     pub fn find(workspace: &Path) -> Result<Self, ConnectError> {
-        let setting =
-            |name| env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
         match (setting("PORTHOLE_URL"), setting("PORTHOLE_TOKEN")) {
             (Some(url), Some(token)) => Ok(Self { url, token }),
             // The workspace's token goes to the workspace's server, and nowhere else.
@@ -113,11 +119,16 @@ impl Address {
 
     /// Opens a WebSocket to `route`, such as `api/watch`. Reads and writes on it time out.
     pub fn connect(&self, route: &str) -> Result<Socket, ConnectError> {
-        self.connect_offering(route, &[])
+        Ok(self.connect_offering(route, &[])?.0)
     }
 
     /// The same, with one of these subprotocols if the server, and any proxy before it, knows one.
-    pub fn connect_offering(&self, route: &str, offer: &[&str]) -> Result<Socket, ConnectError> {
+    /// It also says which.
+    pub(crate) fn connect_offering<'a>(
+        &self,
+        route: &str,
+        offer: &[&'a str],
+    ) -> Result<(Socket, Option<&'a str>), ConnectError> {
         let bad = |what: &str| ConnectError::BadAddress(what.to_owned());
         let bad_url = || bad(&format!("{:?} is not a URL such as http://127.0.0.1:7420", self.url));
         let (scheme, rest) = self.url.split_once("://").ok_or_else(bad_url)?;
@@ -141,7 +152,10 @@ impl Address {
             .read_buffer_size(16 * 1024)
             .max_frame_size(WebSocketConfig::default().max_message_size);
         match tungstenite::client_tls_with_config(request, stream, Some(config), None) {
-            Ok((socket, _)) => Ok(socket),
+            Ok((socket, response)) => {
+                let chosen = response.headers().get(SEC_WEBSOCKET_PROTOCOL);
+                Ok((socket, offer.iter().copied().find(|name| chosen.is_some_and(|it| it == name))))
+            }
             Err(HandshakeError::Interrupted(_)) => Err(ConnectError::Stalled),
             Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => {
                 #[derive(Deserialize)]
@@ -156,7 +170,7 @@ impl Address {
             }
             Err(HandshakeError::Failure(tungstenite::Error::Protocol(
                 SecWebSocketSubProtocolError(_),
-            ))) if !offer.is_empty() => self.connect(route),
+            ))) if !offer.is_empty() => self.connect_offering(route, &[]),
             Err(HandshakeError::Failure(error)) => Err(self.unreachable(error)),
         }
     }

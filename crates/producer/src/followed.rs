@@ -3,13 +3,13 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use porthole_core::Channel;
 
 use crate::{OffsetReader, Slice};
 
-const READ_BYTES: usize = 256 * 1024;
+pub(crate) const READ_BYTES: usize = 256 * 1024;
 /// This much of what was read last is checked to be still there, since a file that was truncated
 /// may have grown past its old size by the next look.
 const FINGERPRINT_BYTES: usize = 1024;
@@ -89,31 +89,50 @@ impl FollowedFile {
     /// Another file at the path. An empty one does not count: the writer may still have the old.
     fn successor(&self) -> io::Result<Option<File>> {
         let Some(path) = &self.path else { return Ok(None) };
-        let identity = |file: &Metadata| (file.dev(), file.ino());
         let current = self.open.as_ref().map(|open| open.file.metadata()).transpose()?;
-        let opened = fs::metadata(path).and_then(|found| match current {
-            _ if found.is_dir() => Err(io::Error::other("it is a folder")),
-            _ if !found.is_file() => {
-                Err(io::Error::other("it is not a regular file; `porthole pipe` takes a stream"))
-            }
-            Some(current) if identity(&current) == identity(&found) || found.len() == 0 => Ok(None),
-            // Should it have become a pipe just now, opening it must not wait for a writer.
-            _ => File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).map(Some),
-        });
-        match opened {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            opened => opened,
-        }
+        open_if(path, |found| {
+            current.is_none_or(|it| identity(&it) != identity(found) && found.len() > 0)
+        })
     }
+}
+
+/// What tells a file from every other, whatever it is called.
+pub(crate) fn identity(file: &Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+/// Opens the regular file at `path`, if there is one and it is wanted.
+pub(crate) fn open_if(
+    path: &Path,
+    is_wanted: impl FnOnce(&Metadata) -> bool,
+) -> io::Result<Option<File>> {
+    let opened = fs::metadata(path).and_then(|found| {
+        if found.is_dir() {
+            return Err(io::Error::other("it is a folder"));
+        } else if !found.is_file() {
+            return Err(io::Error::other(
+                "it is not a regular file; `porthole pipe` takes a stream",
+            ));
+        }
+        // Should it have become a pipe just now, opening it must not wait for a writer.
+        let open = || File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        is_wanted(&found).then(open).transpose()
+    });
+    match opened {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        opened => opened,
+    }
+}
+
+pub(crate) fn cannot_follow(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot follow {}: {error}", path.display()))
 }
 
 impl OffsetReader for FollowedFile {
     /// Offsets count what has been read from all the files in turn, so only the latest is valid.
     fn read(&mut self, offset: u64) -> io::Result<Slice> {
         let (bytes, lossy) = self.next_bytes().map_err(|error| match &self.path {
-            Some(path) => {
-                io::Error::new(error.kind(), format!("cannot follow {}: {error}", path.display()))
-            }
+            Some(path) => cannot_follow(path, error),
             None => error,
         })?;
         if self.sealed {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use porthole_core::mask::Secrets;
 use porthole_core::{OpenSpec, Opener};
 
-use crate::{Address, ConnectError, Mirror, Uplink};
+use crate::{Address, Afterwards, ConnectError, Mirror, Spool, Uplink};
 
 /// Opens activities. Clones share one connection. The default mirrors nothing.
 ///
@@ -45,6 +45,16 @@ impl Producer {
         Self::over(Uplink::in_workspace(workspace))
     }
 
+    /// The same, and what the server cannot take in time goes to the workspace's [`Spool`].
+    pub fn spooling(workspace: impl Into<PathBuf>, afterwards: Afterwards) -> Self {
+        Self::over(Uplink::spooling(workspace, afterwards))
+    }
+
+    /// The spool of a producer that is [`spooling`](Self::spooling).
+    pub fn spool(&self) -> Option<&Spool> {
+        self.link.as_ref()?.uplink.spool()
+    }
+
     /// Mirrors to this server.
     pub fn to_server(address: Address) -> Self {
         Self::over(Uplink::to(address))
@@ -75,6 +85,11 @@ impl Producer {
     /// Masks these secrets, instead of the environment's.
     pub fn masking(self, secrets: Secrets) -> Self {
         Self { secrets, ..self }
+    }
+
+    /// `text` with this producer's secrets masked.
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.mask(text)
     }
 
     /// Opens an activity, such as `("build", "Compile the assets")`.
@@ -110,6 +125,11 @@ impl Producer {
     /// [`finish`](Self::finish) does.
     pub fn is_delivered(&self) -> bool {
         self.link.as_ref().is_none_or(|link| link.uplink.is_delivered())
+    }
+
+    /// Puts what is not delivered in the spool, and says whether that could be done.
+    pub fn spool_now(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| link.uplink.spool_now())
     }
 
     /// Waits briefly for everything to be delivered, as [`Uplink::finish`] does, and says why if

@@ -111,13 +111,7 @@ impl<'a> Pump<'a> {
     /// The last pass: takes all that the sources have.
     pub fn drain(&mut self) -> io::Result<()> {
         self.taps.iter_mut().for_each(|tap| tap.source.seal());
-        for _ in 0..MAX_LAST_ROUNDS {
-            if !self.round()? {
-                break;
-            }
-            self.mirror.keep_pace();
-        }
-        Ok(())
+        last_rounds(&self.mirror.clone(), || self.round())
     }
 
     /// Pumps until the work has finished, and then drains. `wait` sleeps for at most the time that
@@ -125,22 +119,47 @@ impl<'a> Pump<'a> {
     ///
     /// A source's error stops the pump. The work goes on, and its ending is still the caller's to
     /// give.
-    pub fn run(&mut self, mut wait: impl FnMut(Duration) -> bool) -> io::Result<()> {
-        let mut rest = Duration::ZERO;
-        loop {
-            rest = if self.round()? {
-                // The sources keep their output, so waiting here loses none and slows no job.
-                self.mirror.keep_pace();
-                Duration::ZERO
-            } else {
-                (rest * 2).clamp(SHORTEST_WAIT, self.longest_wait)
-            };
-            if rest >= PAUSE.min(self.longest_wait) {
-                self.mirror.pause();
-            }
-            if wait(rest) {
-                return self.drain();
-            }
+    pub fn run(&mut self, wait: impl FnMut(Duration) -> bool) -> io::Result<()> {
+        rounds(&self.mirror.clone(), self.longest_wait, || self.round(), wait)?;
+        self.drain()
+    }
+}
+
+/// Calls `round`, which says whether it found output, until `wait` says that the work has finished.
+pub(crate) fn rounds(
+    mirror: &Mirror,
+    longest_wait: Duration,
+    mut round: impl FnMut() -> io::Result<bool>,
+    mut wait: impl FnMut(Duration) -> bool,
+) -> io::Result<()> {
+    let mut rest = Duration::ZERO;
+    loop {
+        rest = if round()? {
+            // The sources keep their output, so waiting here loses none and slows no job.
+            mirror.keep_pace();
+            Duration::ZERO
+        } else {
+            (rest * 2).clamp(SHORTEST_WAIT, longest_wait)
+        };
+        if rest >= PAUSE.min(longest_wait) {
+            mirror.pause();
+        }
+        if wait(rest) {
+            return Ok(());
         }
     }
+}
+
+/// Calls `round` until it finds nothing.
+pub(crate) fn last_rounds(
+    mirror: &Mirror,
+    mut round: impl FnMut() -> io::Result<bool>,
+) -> io::Result<()> {
+    for _ in 0..MAX_LAST_ROUNDS {
+        if !round()? {
+            break;
+        }
+        mirror.keep_pace();
+    }
+    Ok(())
 }

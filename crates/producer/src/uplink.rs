@@ -3,8 +3,11 @@
 //! A write only ever touches the local ring, so no state of the server can hold the job.
 
 mod bell;
+mod courier;
+mod finish;
 mod local;
 mod remote;
+mod spooler;
 mod worker;
 
 use std::collections::HashMap;
@@ -13,21 +16,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bell::Bell;
+pub use finish::Afterwards;
 use parking_lot::{Condvar, Mutex};
 use porthole_core::limits::{MAX_DETAIL_BYTES, MAX_LABEL_BYTES, clip};
 use porthole_core::{
     Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Owner, Registry, RegistryError,
-    Scope, Shipment, Subscription,
+    RingReader, Scope, Shipment, Subscription,
 };
+use spooler::{Alarm, Overflowing};
 
-use crate::{Address, ConnectError, SystemHost};
-
-/// [`Uplink::finish`] gives up when the server has taken nothing for this long,
-const STALL: Duration = Duration::from_millis(190);
-/// or when it has waited this long in all.
-const LONGEST_WAIT: Duration = Duration::from_secs(3);
-/// The time that the thread then gets to send the endings alone.
-const LAST_WORD: Duration = Duration::from_millis(15);
+use crate::{Address, ConnectError, Spool, SystemHost};
 
 /// A writer that can afford to wait stays within this much of the server,
 const PACED_BACKLOG_BYTES: u64 = 4 << 20;
@@ -41,6 +39,10 @@ const PACED_STALL: Duration = Duration::from_secs(1);
 pub struct Uplink {
     registry: MemoryRegistry,
     shared: Arc<Shared>,
+    /// Wakes the thread that fills the spool, if there is one.
+    alarm: Option<Arc<Alarm>>,
+    /// `None` for an uplink that was not asked to spool.
+    afterwards: Option<Afterwards>,
     _on_changed: Subscription,
 }
 
@@ -50,6 +52,7 @@ struct Shared {
     /// Signals a change of `state` to [`Uplink::finish`].
     changed: Condvar,
     bell: Arc<Bell>,
+    spool: Option<Spool>,
 }
 
 #[derive(Default)]
@@ -71,12 +74,21 @@ struct State {
     hopeless: bool,
     /// Send the endings without the output before them.
     skip_backlog: bool,
+    /// Opened, and not yet taken by the spooler.
+    to_spool: Vec<RingReader>,
+    /// Someone waits for the spooler to store all that is not delivered.
+    spool_all: bool,
+    /// The spooler's last try failed, or someone has waited for it in vain.
+    spool_fails: bool,
     closed: bool,
 }
 
+#[derive(Default)]
 struct Account {
     /// How much of the output the destination has.
     delivered: u64,
+    /// How far the spool reaches, if it has the activity at all.
+    spooled: Option<u64>,
     /// Means something only to a registry in this process.
     owner: Option<Owner>,
 }
@@ -109,6 +121,21 @@ impl Uplink {
         Self::start(move |shared| remote::run(shared, &|| Address::find(&workspace)))
     }
 
+    /// The same, and what the server cannot take in time goes to the workspace's [`Spool`].
+    pub fn spooling(workspace: impl Into<PathBuf>, afterwards: Afterwards) -> Self {
+        let workspace = workspace.into();
+        let spool = Spool::of(&workspace);
+        let ship = move |shared: &Shared| remote::run(shared, &|| Address::find(&workspace));
+        let mut uplink = Self::start_with(Some(spool), ship);
+        (uplink.alarm, uplink.afterwards) = (spooler::start(&uplink.shared), Some(afterwards));
+        uplink
+    }
+
+    /// The spool of an uplink that is [`spooling`](Self::spooling).
+    pub fn spool(&self) -> Option<&Spool> {
+        self.shared.spool.as_ref()
+    }
+
     /// Ships to this server.
     pub fn to(address: Address) -> Self {
         Self::start(move |shared| remote::run(shared, &|| Ok(address.clone())))
@@ -120,9 +147,14 @@ impl Uplink {
     }
 
     fn start(ship: impl FnOnce(&Shared) + Send + 'static) -> Self {
+        Self::start_with(None, ship)
+    }
+
+    fn start_with(spool: Option<Spool>, ship: impl FnOnce(&Shared) + Send + 'static) -> Self {
         let registry = MemoryRegistry::new(Config::for_producer(), Arc::new(SystemHost));
         let bell = Arc::new(Bell::new());
-        let shared = Arc::new(Shared { state: Mutex::default(), changed: Condvar::new(), bell });
+        let shared =
+            Arc::new(Shared { state: Mutex::default(), changed: Condvar::new(), bell, spool });
         let bell = shared.bell.clone();
         let ring_bell = Arc::new(move |_: Option<&str>| {
             bell.ring_if_armed();
@@ -136,10 +168,11 @@ impl Uplink {
             state.fault = Some(ConnectError::BadAddress(format!("cannot start a thread: {error}")));
             state.closed = true;
         }
-        Self { registry, shared, _on_changed }
+        Self { registry, shared, alarm: None, afterwards: None, _on_changed }
     }
 
-    /// Waits while an activity that has come to `total` is far ahead of a server that is taking it.
+    /// Waits while an activity that has come to `total` is far ahead of a server that is taking it,
+    /// or else of the spool.
     pub(crate) fn keep_pace(&self, key: &str, total: u64) {
         let mut state = self.shared.state.lock();
         let is_behind =
@@ -148,36 +181,22 @@ impl Uplink {
             state.paced = true;
             state.stalled |= self.shared.changed.wait_for(&mut state, PACED_STALL).timed_out();
         }
+        let is_unkept = |account: &Account| {
+            let kept = account.spooled.unwrap_or(0).max(account.delivered);
+            kept.saturating_add(2 * PACED_BACKLOG_BYTES) < total
+        };
+        while let Some(alarm) = &self.alarm
+            && state.ledger.get(key).is_some_and(is_unkept)
+            && !state.spool_fails
+        {
+            alarm.sound();
+            state.spool_fails |= self.shared.changed.wait_for(&mut state, PACED_STALL).timed_out();
+        }
     }
 
     /// Whether every activity has ended, and the server has taken or refused all of it.
     pub fn is_delivered(&self) -> bool {
         self.shared.state.lock().ledger.is_empty()
-    }
-
-    /// Waits for the server to have everything, but only while it keeps taking more: a frozen
-    /// or absent server costs under a quarter of a second, and a slow one three seconds.
-    /// A pump that has been keeping the server's pace allows it a second's pause here as well.
-    /// Call it after the activities have ended and before the process exits.
-    pub fn finish(&self) -> Result<(), ConnectError> {
-        let Shared { state, changed, bell } = &*self.shared;
-        let began = Instant::now();
-        let mut state = state.lock();
-        (state.hurry, state.hopeless) = (true, false);
-        let stall = if state.paced && !state.stalled { PACED_STALL } else { STALL };
-        bell.ring();
-        while !state.ledger.is_empty() && !state.hopeless && !state.closed {
-            let progress = state.last_progress.map_or(began, |at| at.max(began));
-            let deadline = (progress + stall).min(began + LONGEST_WAIT);
-            if Instant::now() >= deadline {
-                state.skip_backlog = true;
-                bell.ring();
-                changed.wait_while_for(&mut state, |state| state.skip_backlog, LAST_WORD);
-                return Err(ConnectError::Stalled);
-            }
-            changed.wait_until(&mut state, deadline);
-        }
-        state.fault.take().map_or(Ok(()), Err)
     }
 }
 
@@ -194,12 +213,22 @@ impl Opener for Uplink {
         let known = spec.key.as_ref().is_some_and(|key| self.registry.get(key, everyone).is_ok());
         let activity = self.registry.open(spec)?;
         if !known {
-            let reader =
-                self.registry.reader(activity.key(), everyone, self.shared.bell.clone().into())?;
+            let (key, bell) = (activity.key(), self.shared.bell.clone());
+            let ring = self.registry.reader(key, everyone, bell.into())?;
+            let to_spool =
+                self.alarm.clone().map(|it| self.registry.reader(key, everyone, it.into()));
+            let shipment = match &self.shared.spool {
+                Some(spool) => {
+                    Shipment::of(Box::new(Overflowing::new(ring, spool)), Shipment::PACE)
+                }
+                None => Shipment::new(ring, Shipment::PACE),
+            };
             let mut state = self.shared.state.lock();
-            state.ledger.insert(activity.key().to_owned(), Account { delivered: 0, owner });
+            state.ledger.insert(key.to_owned(), Account { owner, ..Account::default() });
+            state.to_spool.extend(to_spool.transpose()?);
+            self.alarm.iter().for_each(|alarm| alarm.sound());
             let mut arrivals = std::mem::take(&mut state.arrivals);
-            arrivals.push(Shipment::new(reader, Shipment::PACE));
+            arrivals.push(shipment);
             // The thread may be stuck in a registry that hangs.
             state.shed(&mut arrivals);
             state.arrivals = arrivals;
@@ -213,5 +242,6 @@ impl Drop for Uplink {
     fn drop(&mut self) {
         self.shared.state.lock().closed = true;
         self.shared.bell.ring();
+        self.alarm.iter().for_each(|alarm| alarm.sound());
     }
 }

@@ -110,6 +110,15 @@ impl App {
 
     /// Every write answers with the row, which shows whether it came after the end.
     pub(crate) async fn write(&self, key: &str, write: Write) -> Result<Row, RegistryError> {
+        self.write_dated(key, write, None).await
+    }
+
+    pub(crate) async fn write_dated(
+        &self,
+        key: &str,
+        write: Write,
+        at: Option<u64>,
+    ) -> Result<Row, RegistryError> {
         write.check()?;
         match self.registry.get(key, &Caller::Everyone) {
             Ok(row) if row.finished_at.is_none() => {
@@ -119,7 +128,7 @@ impl App {
             Ok(row) if !matches!(write, Write::End { .. }) => return Ok(row),
             _ => {}
         }
-        self.store.write(key, write).await
+        self.store.write_dated(key, write, at).await
     }
 }
 

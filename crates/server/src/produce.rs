@@ -10,6 +10,7 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use futures_util::FutureExt;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
+use porthole_core::frames::v2::Dated;
 use porthole_core::frames::{Fault, Packet, binary, to_json, v2};
 use porthole_core::{OpenSpec, RegistryError, Subscription};
 use tokio::time::timeout;
@@ -70,7 +71,7 @@ impl Producer {
                 Incoming::Text(text) => self.socket.parse(&text)?,
                 Incoming::Binary(bytes) if self.socket.is_v2 && v2::skips(&bytes) => None,
                 Incoming::Binary(bytes) => ProducerMessage::from_binary(&bytes)
-                    .map(|first| Some(self.batch(first, bytes.len())))
+                    .map(|first| Some(self.batch(first, bytes.len()).into()))
                     .map_err(|malformed| Closing::violation(&malformed.to_string()))?,
                 Incoming::PingDue => {
                     self.socket.ping().await?;
@@ -110,7 +111,10 @@ impl Producer {
         first
     }
 
-    async fn receive(&mut self, message: ProducerMessage) -> Result<Option<Receipt>, Closing> {
+    async fn receive(
+        &mut self,
+        Dated { message, at, .. }: Dated,
+    ) -> Result<Option<Receipt>, Closing> {
         if let ProducerMessage::Auth { token } = &message {
             return self.socket.authenticate(token).map(|()| None);
         }
@@ -128,7 +132,7 @@ impl Producer {
             }
             (message, Some((key, _))) => {
                 let Some((write, receipt)) = message.into_write() else { return Ok(None) };
-                app.write(key, write).await.map(|_| receipt)
+                app.write_dated(key, write, at).await.map(|_| receipt)
             }
             (_, None) => return refuse(Fault::new("unknown_stream", "no such stream is open")),
         };

@@ -4,7 +4,6 @@
 
 #![forbid(unsafe_code)]
 
-mod caps;
 mod replay;
 mod search;
 
@@ -12,7 +11,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use async_trait::async_trait;
-pub use caps::Caps;
+pub use porthole_core::Caps;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
@@ -42,8 +41,13 @@ pub trait Store: Send + Sync {
 
     /// Makes a write, and gives the row once it is stored. After the end it changes nothing.
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        write.apply(&*self.registry().handle(key, &Caller::Everyone)?);
-        self.registry().get(key, &Caller::Everyone)
+        write_to(&**self.registry(), key, &write, None)
+    }
+
+    /// The same for a write that its producer made at this time, which an ending keeps as its own.
+    /// The default takes every write to be made now.
+    async fn write_dated(&self, key: &str, write: Write, _at: Option<u64>) -> Result<Row> {
+        self.write(key, write).await
     }
 
     /// As [`Activity::connect`](porthole_core::Activity::connect).
@@ -131,10 +135,20 @@ pub trait SharedJournal: Send + Sync {
 /// The store of a server that has only a registry.
 pub struct Transient(pub Arc<dyn Registry>);
 
+#[async_trait]
 impl Store for Transient {
     fn registry(&self) -> &Arc<dyn Registry> {
         &self.0
     }
+
+    async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
+        write_to(&*self.0, key, &write, at)
+    }
+}
+
+fn write_to(registry: &dyn Registry, key: &str, write: &Write, at: Option<u64>) -> Result<Row> {
+    write.apply_dated(&*registry.handle(key, &Caller::Everyone)?, at);
+    registry.get(key, &Caller::Everyone)
 }
 
 /// How a store is doing. Losses count from the server's start.

@@ -11,7 +11,7 @@ use porthole_producer::{Address, ConnectError};
 use tempfile::NamedTempFile;
 
 /// How the names of Porthole's entries in `state` begin.
-const OWN_NAMES: [&str; 11] = [
+const OWN_NAMES: [&str; 12] = [
     ".",
     "agent-activity.",
     "agents",
@@ -23,6 +23,7 @@ const OWN_NAMES: [&str; 11] = [
     "porthole.json",
     "secret",
     "server.l",
+    "spool",
 ];
 /// The permissions of the group and of everyone else.
 const OTHERS: u32 = 0o077;

@@ -14,6 +14,6 @@ mod wording;
 
 pub use self::capture::{follow, follow_report, hand_over_report, tap};
 pub(crate) use self::hook::unheard;
-pub use self::hook::{hear, is_calling, narrate, surroundings};
+pub use self::hook::{hear, is_calling, narrate, process_id, surroundings};
 pub use self::script::split_trailer;
 pub use self::tasks::narrate_task_files;

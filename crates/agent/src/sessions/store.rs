@@ -9,7 +9,7 @@ use porthole_core::conversation::Conversation;
 use porthole_core::events::Event;
 use porthole_core::signal::{Act, Signal};
 use porthole_core::stable_hash;
-use porthole_eventlog::{During, Error, Journal, Patience, Result, files, now};
+use porthole_eventlog::{During, Journal, Patience, Result, Writer, files, now};
 use serde::{Deserialize, Serialize};
 
 use super::place;
@@ -17,7 +17,7 @@ use super::process::{self, Process};
 use super::surroundings::Surroundings;
 
 /// How many events wait for a journal whose lock is stuck. The oldest go first.
-const UNWRITTEN_EVENTS: usize = 200;
+const UNWRITTEN_EVENTS: usize = 2_000;
 /// Installs for the user and for a project run side by side, so their calls are this close.
 const ECHO_SECONDS: f64 = 3.0;
 
@@ -36,7 +36,7 @@ pub struct SessionFile {
     destination: Option<String>,
     /// Hashes of the open turn's latest payloads that have no id, which a second install would repeat.
     heard: Vec<(u64, f64)>,
-    /// Events that the journal was too busy to take.
+    /// Events that the journal has not taken yet.
     pub unwritten: Vec<Event>,
 }
 
@@ -47,6 +47,11 @@ pub struct OpenSession {
 }
 
 impl OpenSession {
+    /// Takes what follows to have happened at this earlier time.
+    pub fn date(&mut self, at: f64) {
+        self.now = at;
+    }
+
     /// Has the reducer take signals.
     pub fn take(&mut self, signals: impl IntoIterator<Item = impl Into<Signal>>) {
         for signal in signals {
@@ -114,27 +119,36 @@ pub fn update<T>(
         OpenSession { file: serde_json::from_slice(&before).unwrap_or_default(), now: now() };
     id.clone_into(&mut session.file.conversation.id);
 
+    let is_late = !session.file.unwritten.is_empty();
     let outcome = change(&mut session);
-    let OpenSession { mut file, now } = session;
-    let events = std::mem::take(&mut file.unwritten);
+    let mut file = session.file;
+    file.unwritten.drain(..file.unwritten.len().saturating_sub(UNWRITTEN_EVENTS));
     // In place, since the file is the lock; and in one write, which a kill cannot tear.
-    let save = |file: &SessionFile| {
+    let mut length = before.len();
+    let mut save = |file: &SessionFile| {
         let mut bytes = files::json_line(file).into_bytes();
-        bytes.resize(bytes.len().max(before.len()), b' ');
+        // It grows by spaces first, so that a full disk cannot tear it either.
+        let growth = vec![b' '; bytes.len().saturating_sub(length)];
+        lock.write_all_at(&growth, length as u64).during("write", &path)?;
+        length += growth.len();
+        bytes.resize(length, b' ');
         lock.write_all_at(&bytes, 0).during("write", &path)
     };
     // First, so that followers learn of an exit whatever becomes of the journal.
     save(&file)?;
-    if let Some(first) = events.first() {
+    if !file.unwritten.is_empty() {
         let journal = journal.clone().forwarding_to(file.destination.clone());
+        let events = std::mem::take(&mut file.unwritten);
         // Events that are already late are no reason to hold the agent again.
-        let patience = if first.ts < now { Patience::NONE } else { Patience::BRIEF };
-        match journal.write(events.clone(), patience) {
-            Err(Error::Busy(_)) => {
-                file.unwritten = events[events.len().saturating_sub(UNWRITTEN_EVENTS)..].to_vec();
-                save(&file)?;
+        let written = match is_late {
+            true => {
+                Writer::lock(&journal, Patience::NONE).and_then(|mut it| it.append_again(events))
             }
-            other => drop(other?),
+            false => journal.write(events, Patience::BRIEF),
+        };
+        match written {
+            Err(error) if error.may_pass() => {}
+            other => other.and_then(|_| save(&file))?,
         }
     }
     Ok(outcome)

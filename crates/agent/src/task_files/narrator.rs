@@ -5,7 +5,7 @@
 
 use porthole_core::events::{BareEvent, Kind, Task};
 use porthole_core::mask::Secrets;
-use porthole_eventlog::{Bindings, Journal, Patience, Result, Writer, files, is_bookkeeping, now};
+use porthole_eventlog::{Bindings, Journal, Patience, Result, Writer, files, is_bookkeeping};
 
 use super::command::{self, ToolCall};
 use super::file::Folders;
@@ -24,15 +24,18 @@ pub struct Narrator<'a> {
     secrets: &'a Secrets,
     /// Read without a lock, so that a session with nothing to say waits for nobody.
     bindings: Bindings,
+    /// When the call was made.
+    at: f64,
 }
 
 impl<'a> Narrator<'a> {
-    pub fn new(journal: &'a Journal, session: &'a str, secrets: &'a Secrets) -> Self {
+    pub fn new(journal: &'a Journal, session: &'a str, secrets: &'a Secrets, at: f64) -> Self {
         Self {
             journal,
             folders: Folders(journal.root()),
             session,
             secrets,
+            at,
             bindings: Bindings::read(journal),
         }
     }
@@ -62,7 +65,7 @@ impl<'a> Narrator<'a> {
         self.add_to_current_task(BareEvent {
             call: call.id.map(str::to_owned),
             session: Some(self.session.to_owned()),
-            ..BareEvent::new(now(), Kind::Working, line)
+            ..BareEvent::new(self.at, Kind::Working, line)
         })
     }
 
@@ -74,7 +77,8 @@ impl<'a> Narrator<'a> {
                 && let Some(file) = self.folders.task_file(id, self.secrets)
                 && !self.folders.is_answered(id)
             {
-                let event = BareEvent::new(now(), Kind::Processing, &wording::pickup(agent, &file));
+                let event =
+                    BareEvent::new(self.at, Kind::Processing, &wording::pickup(agent, &file));
                 let task = Some(Task { id: id.to_owned(), ..file.task });
                 picked |= self.claim(id, Some(BareEvent { room: file.room, task, ..event }))?;
             }
@@ -119,13 +123,13 @@ impl<'a> Narrator<'a> {
             }
             _ => None,
         };
-        self.add_to_newest(&[id], BareEvent::new(now(), Kind::Done, reply.line()), into)
+        self.add_to_newest(&[id], BareEvent::new(self.at, Kind::Done, reply.line()), into)
     }
 
     /// The turn is over. `thought` gives the start of the agent's last words.
     pub fn at_stop(&self, thought: impl FnOnce() -> Option<String>) -> Result<()> {
         match (!self.own_tasks().is_empty()).then(thought).flatten() {
-            Some(line) => self.add_to_current_task(BareEvent::new(now(), Kind::Thinking, &line)),
+            Some(line) => self.add_to_current_task(BareEvent::new(self.at, Kind::Thinking, &line)),
             None => Ok(()),
         }
     }
@@ -149,6 +153,10 @@ impl<'a> Narrator<'a> {
             // Sutando's writer closes tasks and leaves their bindings.
             Bindings::release(self.journal, &finished);
             events.retain(|event| event.task_id().is_some_and(|id| open.contains(&id)));
+        }
+        // An earlier try at this call may have failed only after it wrote the event.
+        if events.iter().any(|it| it.repeats(&event)) {
+            return Ok(());
         }
         let latest = events.pop().map(BareEvent::from).or_else(|| writer.rotated(&open));
         if let Some(BareEvent { room, task: Some(task), .. }) = latest {

@@ -52,6 +52,11 @@ impl Event {
         parse_event(line, |event: &mut Self| &mut event.bare)
     }
 
+    /// Whether it says the same as `other`, at the same microsecond.
+    pub fn repeats(&self, other: &BareEvent) -> bool {
+        (self.ts - other.ts).abs() < 5e-7 && self.line == other.line
+    }
+
     /// Whether only those who reach the whole workspace may read it.
     pub fn is_private(&self) -> bool {
         self.audience == Audience::Owner

@@ -4,13 +4,13 @@
 //! Each reader gives `None` for a message that is skipped. One that is known and malformed is
 //! still an error.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::produce::{ProducerMessage, Receipt};
 use super::watch::{ClientMessage, ServerMessage};
-use super::{Frame, binary};
+use super::{Frame, Packet, binary, to_json};
 use crate::{Channel, SessionState, Status};
 
 /// The name under which it is negotiated.
@@ -53,14 +53,46 @@ impl Message for ClientMessage {
     ];
 }
 
-impl Message for ProducerMessage {
+/// A producer's message, with the time at which what it tells happened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "ProducerMessage")]
+#[non_exhaustive]
+pub struct Dated {
+    /// The message, as `porthole.v1` has it.
+    #[serde(flatten)]
+    pub message: ProducerMessage,
+    /// In milliseconds since the epoch. Only an ending has it.
+    #[serde(rename = "finishedAt", skip_serializing_if = "Option::is_none")]
+    pub at: Option<u64>,
+}
+
+impl From<ProducerMessage> for Dated {
+    fn from(message: ProducerMessage) -> Self {
+        Self { message, at: None }
+    }
+}
+
+impl Dated {
+    /// The message for the wire.
+    pub fn encode(self) -> Packet {
+        if self.at.is_some() { Packet::Text(to_json(&self)) } else { self.message.encode() }
+    }
+}
+
+impl Message for Dated {
     const KNOWN: &[(&str, &[&str])] = &[
         ("auth", &["token"]),
         ("open", &["streamId", "activity"]),
         ("output", &["streamId", "chunks", "next"]),
         ("detail", &["streamId", "detail"]),
-        ("end", &["streamId", "status", "detail", "total"]),
+        ("end", &["streamId", "status", "detail", "total", "finishedAt"]),
     ];
+
+    fn from_known(mut message: Value) -> serde_json::Result<Option<Self>> {
+        let at = message.as_object_mut().and_then(|keys| keys.remove("finishedAt"));
+        let at = serde_json::from_value(at.unwrap_or_default())?;
+        Ok(Some(Self { message: serde_json::from_value(message)?, at }))
+    }
 }
 
 impl Message for Receipt {

@@ -3,26 +3,22 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
-use std::time::Duration;
 
 use anyhow::Result;
-use porthole_producer::{FollowedFile, Pump, Status};
+use porthole_producer::{FileSet, Status};
 
 use crate::mirroring::{self, MirrorArgs};
 use porthole_agent::sessions::has_ended;
 use porthole_job::Signals;
 use porthole_workspace::Workspace;
 
-/// The longest that new output, or the end of the process, goes unnoticed.
-const LONGEST_WAIT: Duration = Duration::from_millis(50);
-
 /// Mirror growing files, until a process ends or you interrupt
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  porthole follow /var/log/app.log\n  ./train.py >out.log 2>err.log & porthole follow out.log err.log --pid $!"
+    after_help = "Examples:\n  porthole follow /var/log/app.log\n  porthole follow 'logs/*.log'\n  ./train.py >out.log 2>err.log & porthole follow out.log err.log --pid $!"
 )]
 pub struct Args {
-    /// The files; they need not exist yet
+    /// The files, which need not exist yet; or patterns in quotes, which take in new files too
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Stop when this process has ended, after reading the files once more
@@ -36,10 +32,8 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     let signals = Signals::of_endings()?;
     let names: Vec<_> = args.files.iter().map(|file| file.to_string_lossy()).collect();
     let (producer, mirror) = args.mirror.open("follow", &names.join(" "), workspace);
-    let pump = Pump::new(&mirror).every(LONGEST_WAIT);
-    let mut pump = args.files.iter().map(FollowedFile::at).fold(pump, Pump::source);
     let mut signal = None;
-    let pumped = pump.run(|patience| {
+    let pumped = FileSet::new(&mirror, args.files).run(|patience| {
         signal = signals.wait_for(Some(patience));
         signal.is_some() || args.pid.is_some_and(has_ended)
     });

@@ -5,24 +5,28 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::process::{self, ExitCode};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, panic, thread};
 
+use porthole_agent::deferral::Call;
 use porthole_agent::forwarder;
 use porthole_agent::hosts::claude;
 use porthole_agent::sessions::secrets;
-
+use porthole_eventlog::now;
 use porthole_workspace::Workspace;
 
-/// Input beyond this is not understood, and gives no row.
+/// Input beyond this is not understood, and gives no event.
 const INPUT_BYTES: u64 = 64 * 1024 * 1024;
 /// How long a host may take to begin its input.
 const INPUT_WAIT: Duration = Duration::from_millis(500);
+/// A call that has taken this long to write, on a machine that is far too busy, is deferred.
+const LONGEST_WRITE: Duration = Duration::from_secs(2);
 /// The journal survives a writer that stops at any point, so the hook may simply leave.
 const LONGEST_RUN: Duration = Duration::from_secs(3);
 
 /// The agent hook: reads a tool call as JSON on stdin, prints nothing, always exits 0
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = r#"`porthole hooks install` has Claude Code run this.
 
 Example:
@@ -35,7 +39,7 @@ pub struct Args {
     /// If a shell command's output could not be shown live, show it when the command ends
     #[arg(long, requires = "prompts")]
     late_output: bool,
-    /// What rows call the agent, unless $AGENT_DISPLAY_NAME is set [default: "Your agent"]
+    /// What events call the agent, unless $AGENT_DISPLAY_NAME is set [default: "Your agent"]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     agent_name: Option<String>,
     /// From the shell prefix: stdin is where this process's output goes
@@ -50,9 +54,15 @@ pub struct Args {
     /// Be the follower of the output that the hook's input, which is stdin, reports
     #[arg(long, hide = true)]
     reported: bool,
-    /// Be the forwarder of rows to $PORTHOLE_URL
+    /// Be the forwarder of events to $PORTHOLE_URL
     #[arg(long, hide = true)]
     forward: bool,
+    /// Be the process that writes a call of this time, which had to wait
+    #[arg(long, hide = true, requires = "place")]
+    made_at: Option<f64>,
+    /// Its place among the calls that wait
+    #[arg(long, hide = true)]
+    place: Option<f64>,
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
@@ -65,25 +75,70 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             end_quietly_and_soon();
             claude::tap(pid, workspace)
         }
-        args => narrate(args, workspace),
+        Args { made_at: Some(at), place: Some(place), .. } => {
+            let (call, input) = (args.call(workspace, at), read_input());
+            Ok(call.retry(place, || args.narrate(&input, at, workspace))?)
+        }
+        args => take_call(args, workspace),
     };
     Ok(ExitCode::SUCCESS)
 }
 
-fn narrate(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
-    let (input, journal) = (take_input(), workspace.journal());
-    if args.prompts {
-        if claude::hear(&journal, &input, &claude::surroundings())? && args.late_output {
-            // The rows are forwarded all the same.
-            let _ = claude::hand_over_report(&input, workspace);
+/// Writes the call that the agent is making, or else defers it.
+fn take_call(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
+    let (call, input) = (args.call(workspace, now()), take_input());
+    let (finished, is_finished) = mpsc::channel();
+    thread::scope(|scope| {
+        if call.count_waiting() == 0 {
+            let write = || {
+                finished
+                    .send(!args.narrate(&input, call.at, workspace).is_err_and(|it| it.may_pass()))
+            };
+            // Writing a call twice is harmless, so the thread may be left at any point.
+            thread::Builder::new().spawn_scoped(scope, write)?;
+            if is_finished.recv_timeout(LONGEST_WRITE) == Ok(true) {
+                return Ok(());
+            }
         }
-    } else {
-        let names = [env::var("AGENT_DISPLAY_NAME").ok(), args.agent_name];
-        let agent = names.iter().flatten().find(|name| !name.is_empty());
-        claude::narrate_task_files(&journal, &input, agent.map(String::as_str), &secrets())?;
+        let _ = call.defer(&args.words(), &input);
+        process::exit(0)
+    })
+}
+
+impl Args {
+    fn call(&self, workspace: &Workspace, at: f64) -> Call {
+        let agent = claude::process_id().unwrap_or(0).unsigned_abs();
+        Call::new(workspace, agent << 1 | u32::from(self.prompts), at)
     }
-    forwarder::wake(&journal, workspace);
-    Ok(())
+
+    /// The arguments of the same hook again.
+    fn words(&self) -> Vec<&str> {
+        let flags = [(self.prompts, "--prompts"), (self.late_output, "--late-output")];
+        let flags = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag));
+        let name = self.agent_name.iter().flat_map(|name| ["--agent-name", name]);
+        ["hook"].into_iter().chain(flags).chain(name).collect()
+    }
+
+    fn narrate(
+        &self,
+        input: &[u8],
+        at: f64,
+        workspace: &Workspace,
+    ) -> porthole_eventlog::Result<()> {
+        let journal = workspace.journal();
+        if self.prompts {
+            if claude::hear(&journal, input, &claude::surroundings(), at)? && self.late_output {
+                // The events are forwarded all the same.
+                let _ = claude::hand_over_report(input, workspace);
+            }
+        } else {
+            let names = [env::var("AGENT_DISPLAY_NAME").ok(), self.agent_name.clone()];
+            let agent = names.iter().flatten().find(|name| !name.is_empty());
+            claude::narrate_task_files(&journal, input, agent.map(String::as_str), &secrets(), at)?;
+        }
+        forwarder::wake(&journal, workspace);
+        Ok(())
+    }
 }
 
 /// Ends the process over arguments that do not parse. For the hook, clap's status 2 would block
@@ -129,6 +184,10 @@ fn end_quietly_and_soon() {
 /// Makes sure of a silent and timely end, then reads all that the host sends.
 fn take_input() -> Vec<u8> {
     end_quietly_and_soon();
+    read_input()
+}
+
+fn read_input() -> Vec<u8> {
     let (mut stdin, mut input) = (io::stdin(), Vec::new());
     if !stdin.is_terminal() {
         let _ = stdin.by_ref().take(INPUT_BYTES).read_to_end(&mut input);

@@ -91,7 +91,8 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
     match started {
         Ok(job) => {
             job.size().into_iter().for_each(|size| mirror.resize(size));
-            let outcome = job.supervise(&mirror, |status| mirror.exited(status));
+            let sequel = args.mirror.sequel(kind, &label, &producer, workspace);
+            let outcome = job.supervise(&mirror, &sequel, |status| mirror.exited(status));
             mirroring::finish(&producer);
             outcome.reenact()
         }
@@ -99,7 +100,7 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
             let (reason, code) = why_not_started(&words[0], &error);
             mirroring::say(&reason);
             mirror.fail(reason);
-            let _ = producer.finish();
+            let _ = porthole_job::delivery::finish(&producer);
             ExitCode::from(code)
         }
     }

@@ -17,7 +17,7 @@ use porthole_agent::alerts;
 use porthole_agent::sweep::Sweeper;
 use porthole_core::board::Standing;
 use porthole_eventlog::Journal;
-use porthole_producer::Address;
+use porthole_producer::{Address, Spool};
 use porthole_server::{Claims, Server};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
@@ -63,6 +63,8 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
 
     let address =
         Address { url: listen::local_url(bound), token: tokens.mint(&Claims::workspace()) };
+    let spool = Spool::own(workspace.root());
+    spool.allow(args.storage.keeps_history()).context("cannot tell producers whether to spool")?;
     let holder = listen::describe(bound, args.public_url.as_ref());
     lock.announce(&holder)?;
     let file = workspace.private_file(&serde_json::to_string(&address)?)?;
@@ -72,6 +74,7 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
         alerts::start(Served(server.clone()), &targets, page.clone(), workspace.clone())?;
     }
     sweep_agents(Journal::new(workspace.root()));
+    collect(spool, address.clone());
     greet(args, &link(&holder.page, &address.token), workspace)?;
     if !args.command.is_empty() {
         start_first_activity(&args.command, workspace)?;
@@ -117,6 +120,16 @@ fn sweep_agents(journal: Journal) {
         let mut sweeper = Sweeper::default();
         loop {
             sweeper.sweep(&journal, porthole_agent::sessions::has_gone);
+            std::thread::sleep(SWEEP);
+        }
+    });
+}
+
+/// Takes in what was spooled while no server was up, and whatever a courier fails to bring.
+fn collect(spool: Spool, address: Address) {
+    std::thread::spawn(move || {
+        loop {
+            spool.carry(|| Ok(address.clone()));
             std::thread::sleep(SWEEP);
         }
     });

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use porthole_core::Status;
 use porthole_eventlog::Outbox;
-use porthole_producer::ConnectError;
+use porthole_producer::{Backlog, ConnectError, Spool};
 
 use crate::console::say;
 use crate::watcher;
@@ -21,11 +21,14 @@ pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     say(format!("workspace  {}{note}", workspace.root().display()))?;
     let server = describe_server(workspace);
     say(format!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string())))?;
+    for line in describe_spool(Spool::of(workspace.root()).backlog(), server.as_ref().err()) {
+        say(format!("spool      {line}"))?;
+    }
     for line in porthole_agent::hosts::claude::install::check(workspace.root()) {
         say(format!("hooks      {line}"))?;
     }
     if let Some(outbox) = Outbox::of(&workspace.journal()) {
-        let state = if outbox.is_empty() { "no rows are waiting" } else { "rows are waiting" };
+        let state = if outbox.is_empty() { "no events are waiting" } else { "events are waiting" };
         let fault = outbox.fault().map(|fault| format!("; {fault}")).unwrap_or_default();
         say(format!("forwarding {state}{fault}"))?;
     }
@@ -39,4 +42,18 @@ fn describe_server(workspace: &Workspace) -> Result<String, ConnectError> {
     let own = ServerLock::holder(workspace).filter(|_| workspace.is_served_at(&address));
     let pid = own.map(|holder| format!(" (pid {})", holder.pid)).unwrap_or_default();
     Ok(format!("up at {}{pid}: {running} running, {} settled", address.url, rows.len() - running))
+}
+
+fn describe_spool(backlog: Backlog, away: Option<&ConnectError>) -> Vec<String> {
+    let count = |count| {
+        if count == 1 { "1 activity waits".into() } else { format!("{count} activities wait") }
+    };
+    let why = away.map(ConnectError::to_string).or(backlog.fault);
+    let (kib, why) =
+        (backlog.bytes.div_ceil(1024), why.as_deref().unwrap_or("delivery is under way"));
+    let own = (backlog.activities > 0)
+        .then(|| format!("{} ({kib} KiB): {why}", count(backlog.activities)));
+    let others = (backlog.others > 0)
+        .then(|| format!("{} for another PORTHOLE_URL or PORTHOLE_TOKEN", count(backlog.others)));
+    own.into_iter().chain(others).collect()
 }

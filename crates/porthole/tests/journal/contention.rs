@@ -86,3 +86,37 @@ fn killed_writers_lose_and_double_nothing() {
         assert_eq!(summary["rows"], own, "{summary}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_turn_on_a_disk_that_is_full_for_a_while_is_told_whole_and_in_order() {
+    let script = r#"
+        mount -t tmpfs -o size=1m full "$PORTHOLE_WORKSPACE" && cd "$PORTHOLE_WORKSPACE" || exit
+        tell() { echo "{\"hook_event_name\":\"$1\",\"session_id\":\"s\",$2}" | "$0" hook --prompts; }
+        tell UserPromptSubmit '"prompt":"one"'
+        cat /dev/zero >fill 2>/dev/null
+        for n in $(seq 30); do
+          tell PreToolUse "\"tool_name\":\"Edit\",\"tool_use_id\":\"$n\",\"tool_input\":{\"file_path\":\"f$n\"}"
+        done
+        tell Stop '"last_assistant_message":"ok"'
+        rm fill
+        tell SessionEnd '"reason":"logout"'
+        timeout 30 sh -c 'until grep -q "Session ended" state/*.jsonl; do sleep 0.01; done'
+        cat state/agent-activity.jsonl"#;
+    let (scratch, mut shell) = (Scratch::new(), std::process::Command::new("unshare"));
+    shell.args([
+        "--map-root-user",
+        "--mount",
+        "bash",
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_porthole"),
+    ]);
+    shell.env_clear().env("PATH", "/usr/bin:/bin").env("PORTHOLE_WORKSPACE", scratch.path(""));
+    scratch.write(LOG, shell.output().unwrap().stdout);
+    let mut expected = vec!["Working on: one".to_owned()];
+    expected.extend(
+        (1..=30).map(|n| format!("Edit f{n}")).chain(["ok", "Session ended"].map(Into::into)),
+    );
+    assert_eq!(scratch.lines(), expected);
+}

@@ -86,7 +86,7 @@ fn rows_and_output_arrive_once_and_in_order_through_outages() {
     let claude = remote(url, &server.token);
     let mut running = claude.run("c1", "echo before; read; echo during");
     activity(&server, "c1", "running");
-    wait_for_status(&claude, "no rows are waiting");
+    wait_for_status(&claude, "no events are waiting");
 
     let edit = |n: u32| claude.call(&n.to_string(), "Edit", json!({"file_path": n.to_string()}));
     proxy.fail(DEAF, || edit(0));
@@ -97,7 +97,7 @@ fn rows_and_output_arrive_once_and_in_order_through_outages() {
         (1..410).for_each(edit);
         claude.stop("Fixed");
     });
-    wait_for_status(&claude, "rows are waiting; ");
+    wait_for_status(&claude, "events are waiting; ");
     proxy.mode.store(UP, SeqCst);
 
     claude.wait_until(&server, "idle");
@@ -109,7 +109,7 @@ fn rows_and_output_arrive_once_and_in_order_through_outages() {
     }
     assert_eq!((lines.len(), Value::from(lines)), (413, claude.home.lines().into()));
     assert_eq!(text_of(&server, &activity(&server, "c1", "completed")), "before\nduring\n");
-    wait_for_status(&claude, "no rows are waiting");
+    wait_for_status(&claude, "no events are waiting");
 }
 
 #[test]

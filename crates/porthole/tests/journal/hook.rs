@@ -58,15 +58,17 @@ fn a_session_with_no_task_touches_nothing() {
 }
 
 #[test]
-fn a_stuck_lock_costs_the_row_and_not_the_agent() {
+fn a_stuck_lock_costs_neither_the_agent_nor_a_step() {
     for lock in ["state/agent-activity.jsonl.lock", "state/agent-activity.lock"] {
         let scratch = Scratch::with_task();
         let held = File::open(scratch.path(lock)).unwrap();
         held.lock().unwrap();
-        scratch.step("Lost");
+        ["One", "Two", "Three"].into_iter().for_each(|step| scratch.step(step));
+        assert_eq!(scratch.lines(), [PICKUP]);
         held.unlock().unwrap();
-        scratch.step("Kept");
-        assert_eq!(scratch.lines(), [PICKUP, "Kept"], "{lock}");
+        scratch.step("Four");
+        crate::support::wait_for("the steps", || (scratch.lines().len() == 5).then_some(()));
+        assert_eq!(scratch.lines(), [PICKUP, "One", "Two", "Three", "Four"], "{lock}");
     }
 }
 
@@ -90,7 +92,7 @@ fn a_working_row_names_its_call_even_with_a_huge_input() {
     let scratch = Scratch::with_task();
     let command = format!("echo event {}", "tasks/ ".repeat(1_500_000));
     scratch.before("s1", "Bash", json!({"command": command, "description": "Big"}));
-    let row = &scratch.rows()[1];
+    let row = crate::support::wait_for("the step", || scratch.rows().get(1).cloned());
     assert_eq!([&row["line"], &row["call"], &row["session"]], ["Big", "toolu_1", "s1"]);
 }
 

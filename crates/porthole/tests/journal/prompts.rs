@@ -67,6 +67,7 @@ fn what_is_not_understood_is_ignored() {
     let odd = json!({"tool_name": "Edit", "tool_input": {"file_path": "/nowhere/shop/a.rs",
                      "new_string": "x".repeat(10 << 20)}, "agent_type": 7, "novel": [1]});
     claude.send("PreToolUse", odd);
+    crate::support::wait_for("the step", || claude.home.lines().get(1).cloned());
     assert_eq!(claude.home.lines(), ["Working on: Fix the build", "Edit a.rs"]);
 }
 

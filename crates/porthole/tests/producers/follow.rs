@@ -66,7 +66,10 @@ fn it_drains_every_file_once_the_process_has_ended() {
     // More than the uplink's ring holds, and none is lost.
     let log = server.stdout_of(&["tail", "follow-1"]);
     let out = fs::read_to_string(server.workspace.path().join("out")).unwrap();
-    assert!(log.contains("last") && log.replace("last", "") == out);
+    assert!(
+        log.replace("last [porthole: line not finished]\n", "last").replacen("last", "", 1) == out
+            && log.contains("last")
+    );
 }
 
 #[test]
@@ -80,5 +83,122 @@ fn what_is_no_file_is_refused() {
             message.starts_with(&format!("porthole: cannot follow {path}: {cause}")),
             "{message}"
         );
+    }
+}
+
+/// `porthole follow` in the server's workspace, and what it must have shown so far.
+struct Following<'a> {
+    server: &'a TestServer,
+    process: std::process::Child,
+    shown: String,
+}
+
+impl<'a> Following<'a> {
+    fn start(server: &'a TestServer, names: &[&str]) -> Self {
+        let mut follow = server.porthole();
+        let process =
+            follow.arg("follow").args(names).current_dir(&server.workspace).spawn().unwrap();
+        Self { server, process, shown: String::new() }
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.server.workspace.path().join(name)
+    }
+
+    fn add(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let mut file = File::options().create(true).append(true).open(self.path(name)).unwrap();
+        file.write_all(bytes.as_ref()).unwrap();
+    }
+
+    fn replace(&self, name: &str, text: &str) {
+        fs::write(self.path("next"), text).unwrap();
+        fs::rename(self.path("next"), self.path(name)).unwrap();
+    }
+
+    #[track_caller]
+    fn shows(&mut self, more: &str) {
+        self.shown += more;
+        wait_for_text(self.server, "follow-1", &self.shown);
+    }
+}
+
+impl Drop for Following<'_> {
+    fn drop(&mut self) {
+        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
+        self.process.wait().unwrap();
+        if !std::thread::panicking() {
+            ending(self.server, "follow-1");
+            assert_eq!(self.server.text("follow-1"), self.shown, "its last reading adds nothing");
+        }
+    }
+}
+
+#[test]
+fn a_pattern_takes_in_new_files_and_reads_a_rotated_one_once_and_to_its_end() {
+    let server = TestServer::start(&[]);
+    let mut follow = Following::start(&server, &["*.log*"]);
+    follow.add("app.log", "one\n");
+    follow.add(".hidden.log", "no\n");
+    follow.shows("one\n");
+    fs::rename(follow.path("app.log"), follow.path("app.log.1")).unwrap();
+    follow.add("app.log", "one\n");
+    follow.shows("one\n");
+    follow.add("app.log.1", "from the old worker\n");
+    follow.shows("from the old worker\n");
+    fs::create_dir(follow.path("folder.log")).unwrap();
+    follow.add("new.log", "new\n");
+    follow.shows("new\n");
+}
+
+#[test]
+fn a_longer_copy_goes_on_and_an_edited_one_is_announced() {
+    let server = TestServer::start(&[]);
+    let mut follow = Following::start(&server, &["app.log"]);
+    for (content, news) in [
+        ("one\n", "one\n"),
+        ("one\ntwo", "two"),
+        ("one\ntwo more\n", " more\n"),
+        ("one\n2\n", "[porthole: app.log was replaced, and is shown again]\none\n2\n"),
+        ("other\n", "other\n"),
+    ] {
+        follow.replace("app.log", content);
+        follow.shows(news);
+    }
+}
+
+#[test]
+fn no_two_files_share_a_line() {
+    let server = TestServer::start(&[]);
+    let mut follow = Following::start(&server, &["out", "err"]);
+    follow.add("out", "saved 12");
+    follow.shows("saved 12");
+    follow.add("err", "404\n");
+    follow.add("out", "00 rows\n");
+    follow.shows("00 rows\n404\n");
+    follow.add("out", "Go on?");
+    follow.shows("Go on?");
+    follow.add("err", "500\n");
+    follow.shows(" [porthole: line not finished]\n500\n");
+}
+
+#[test]
+fn reserved_room_is_read_once_it_is_written_in_any_encoding_that_render_takes() {
+    use std::os::unix::fs::FileExt;
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [
+        |text| text.into(),
+        |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for encode in encodings {
+        let server = TestServer::start(&[]);
+        let mut follow = Following::start(&server, &["app.log"]);
+        let file = File::create(follow.path("app.log")).unwrap();
+        file.set_len(1 << 20).unwrap();
+        let mut at = 0;
+        for text in ["\u{feff}Größe 上\r\n", "一", "two\n"] {
+            file.write_all_at(&encode(text), at).unwrap();
+            at += encode(text).len() as u64;
+            follow.shows(text.trim_start_matches('\u{feff}'));
+        }
     }
 }

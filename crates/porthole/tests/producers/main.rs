@@ -14,6 +14,7 @@ mod manual;
 mod masking;
 mod own_file;
 mod run;
+mod spool;
 mod terminal;
 mod uplink;
 

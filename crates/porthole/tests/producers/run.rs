@@ -132,3 +132,29 @@ fn a_producer_that_vanishes_is_disconnected_and_then_lost() {
     server.wait_for_row(|row| row["disconnected"] == true || row["status"] == "killed");
     assert_eq!(ending(&server, "run-1"), ["killed", "producer lost"]);
 }
+
+#[test]
+fn what_a_child_writes_after_the_job_is_mirrored_and_masked_too() {
+    let server = TestServer::start(&[]);
+    let script = r#"exec 3<&0; (read _ <&3; echo "late $WORD") 2>&- & exit 3"#;
+    let mut run = server.porthole();
+    run.args(["run", "--session", "s", "--label", "deploy", "--redact", "WORD", "-c", script]);
+    let run = run.env("WORD", "open-sesame-42").stdin(std::process::Stdio::piped());
+    let mut run = run
+        .stdout(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    let keyboard = run.stdin.take();
+    assert_eq!(run.wait().unwrap().code(), Some(3));
+    assert_eq!(ending(&server, "bash-1"), ["failed", "exit code: 3"]);
+    assert_eq!(server.get("/api/activities").as_array().unwrap().len(), 1);
+    drop(keyboard);
+    assert_eq!(run.wait_with_output().unwrap().stdout, b"late open-sesame-42\n");
+    assert_eq!(ending(&server, "bash-2"), ["completed", "output closed"]);
+    let row = server.get("/api/activities/bash-2");
+    assert_eq!([&row["label"], &row["sessionId"]], ["Late output: deploy", "s"]);
+    assert!(
+        server.text("bash-2").starts_with("late ") && !server.text("bash-2").contains("sesame")
+    );
+}

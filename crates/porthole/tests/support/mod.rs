@@ -23,7 +23,14 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 /// The binary, in `workspace`, with none of the user's own Porthole settings.
 pub fn porthole(workspace: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_porthole"));
-    for name in ["PORTHOLE_URL", "PORTHOLE_TOKEN", "PORTHOLE_SESSION", "PORTHOLE_SECRET"] {
+    for name in [
+        "PORTHOLE_URL",
+        "PORTHOLE_TOKEN",
+        "PORTHOLE_SESSION",
+        "PORTHOLE_SECRET",
+        "PORTHOLE_SPOOL",
+        "CI",
+    ] {
         command.env_remove(name);
     }
     command.env("PORTHOLE_WORKSPACE", workspace);

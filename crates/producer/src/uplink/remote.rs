@@ -10,6 +10,7 @@ use porthole_core::frames::v2::{self, Message as _};
 use porthole_core::{Shipment, Waiting};
 use rustix::event::PollFlags;
 use tungstenite::Message;
+use tungstenite::protocol::frame::coding::CloseCode::{Again, Away};
 use tungstenite::stream::MaybeTlsStream;
 
 use super::Shared;
@@ -21,8 +22,9 @@ pub fn run(shared: &Shared, locate: &dyn Fn() -> Result<Address, ConnectError>) 
     let mut retry_at = Instant::now();
     while let Ok(hurried) = worker.rest_until(retry_at) {
         let connection = locate().and_then(|address| {
-            let mut socket = address.connect_offering("api/produce", &v2::OFFER)?;
-            worker.ship(&mut socket).map_err(|cause| match cause {
+            let (mut socket, protocol) = address.connect_offering("api/produce", &v2::OFFER)?;
+            worker.ship(&mut socket, protocol == Some(v2::SUBPROTOCOL)).map_err(|cause| match cause
+            {
                 Broken::Refused(reason) => ConnectError::Refused(reason),
                 Broken::Lost(cause) => address.unreachable(cause),
             })
@@ -70,7 +72,7 @@ impl Worker<'_> {
     }
 
     /// Uses one connection until it breaks, or the uplink is dropped.
-    fn ship(&mut self, socket: &mut Socket) -> Result<Closed, Broken> {
+    fn ship(&mut self, socket: &mut Socket, is_v2: bool) -> Result<Closed, Broken> {
         tcp(socket)?.set_nonblocking(true)?;
         self.shipments.iter_mut().for_each(Shipment::restart);
         self.report(super::State::note_progress);
@@ -83,7 +85,7 @@ impl Worker<'_> {
             // Armed before looking, so that no write falls between the look and the sleep.
             self.shared.bell.set_armed(true);
             let now = self.now();
-            let flow = self.send(socket, now)?;
+            let flow = self.send(socket, is_v2, now)?;
             if giving_up {
                 self.report(|state| state.skip_backlog = false);
             }
@@ -102,12 +104,15 @@ impl Worker<'_> {
     }
 
     /// Sends one message for each shipment that has one, so that a flood starves no other.
-    fn send(&mut self, socket: &mut Socket, now: u64) -> Result<Flow, Broken> {
+    fn send(&mut self, socket: &mut Socket, is_v2: bool, now: u64) -> Result<Flow, Broken> {
         if unless_blocked(socket.flush())?.is_none() {
             return Ok(Flow::Blocked);
         }
         let mut flow = Flow::Drained;
-        for message in self.shipments.iter_mut().filter_map(|shipment| shipment.next(now)) {
+        let next = |it: &mut Shipment| {
+            if is_v2 { it.next_dated(now) } else { it.next(now).map(Into::into) }
+        };
+        for message in self.shipments.iter_mut().filter_map(next) {
             flow = Flow::Flowing;
             // A blocked write has still buffered the message; the next flush sends it.
             unless_blocked(socket.send(match message.encode() {
@@ -124,7 +129,7 @@ impl Worker<'_> {
                 Message::Text(text) => {
                     Receipt::read(&text)?.into_iter().for_each(|it| self.take_receipt(it))
                 }
-                Message::Close(Some(frame)) if frame.code != 1001.into() => {
+                Message::Close(Some(frame)) if !matches!(frame.code, Away | Again) => {
                     return Err(Broken::Refused(frame.reason.to_string()));
                 }
                 _ => {}

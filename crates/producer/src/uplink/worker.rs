@@ -52,6 +52,19 @@ impl<'a> Worker<'a> {
         if state.closed { Err(Closed) } else { Ok(()) }
     }
 
+    /// Deletes what the server has, or will never take.
+    fn clear_spool(&self, key: &str, delivery: &Delivery) {
+        let is_over = match delivery {
+            Delivery::Refused(fault) => fault.code != "too_many",
+            delivery => *delivery == Delivery::Complete,
+        };
+        let is_spooled =
+            || self.shared.state.lock().ledger.get(key).is_some_and(|it| it.spooled.is_some());
+        if let Some(spool) = self.shared.spool.as_ref().filter(|_| is_over && is_spooled()) {
+            spool.discard(key);
+        }
+    }
+
     pub fn take_receipt(&mut self, receipt: Receipt) {
         let key = receipt.stream_id().to_owned();
         let Some(index) = self.shipments.iter().position(|it| it.key() == key) else { return };
@@ -59,7 +72,9 @@ impl<'a> Worker<'a> {
             Receipt::Opened { total: offset, .. } | Receipt::Ack { next: offset, .. } => offset,
             _ => 0,
         };
-        let (finished, refusal) = match self.shipments[index].receive(receipt) {
+        let delivery = self.shipments[index].receive(receipt);
+        self.clear_spool(&key, &delivery);
+        let (finished, refusal) = match delivery {
             Delivery::Unchanged => return,
             Delivery::Advanced => (false, None),
             Delivery::Complete => (true, None),

@@ -16,6 +16,7 @@ use porthole_core::conversation::Step;
 use porthole_core::signal::{Act, Class};
 use porthole_core::{Host, stable_hash};
 use porthole_eventlog::Journal;
+use porthole_job::detach;
 use porthole_producer::SystemHost;
 use porthole_workspace::Workspace;
 
@@ -23,7 +24,6 @@ use super::hook::update;
 use super::payload::Payload;
 use super::report::Report;
 use super::script::{SCRIPT_VARIABLE, command_of, split_trailer};
-use crate::detach::detach;
 use crate::follower::{Follower, Source};
 use crate::forwarder;
 use crate::sessions::{self, ShellCall, is_here};
@@ -39,7 +39,7 @@ pub fn tap(pid: i32, workspace: &Workspace) -> Result<()> {
     let (file, name) = porthole_job::reopen(io::stdin().as_fd())?;
     ensure!(file.metadata()?.is_file(), "the command's output does not go to a file");
     let job = format!("--job={}", name.file_stem().unwrap_or_default().display());
-    detach(workspace, &["--follow", &pid.to_string(), &job], file.into())?;
+    detach(workspace.root(), &["hook", "--follow", &pid.to_string(), &job], file.into())?;
     Ok(())
 }
 
@@ -67,7 +67,7 @@ pub fn follow(pid: i32, job: Option<String>, workspace: &Workspace) -> Result<()
 
 /// Has the output shown that the host has reported to the hook, in `input`.
 pub fn hand_over_report(input: &[u8], workspace: &Workspace) -> Result<()> {
-    let mut follower = detach(workspace, &["--reported"], Stdio::piped())?;
+    let mut follower = detach(workspace.root(), &["hook", "--reported"], Stdio::piped())?;
     Ok(follower.stdin.take().context("no pipe")?.write_all(input)?)
 }
 

@@ -5,7 +5,7 @@ use std::env;
 use porthole_core::limits::MAX_NAME_BYTES;
 use porthole_core::mask::Secrets;
 use porthole_core::signal::{Act, Class, StepResult};
-use porthole_eventlog::{Journal, Result};
+use porthole_eventlog::{Journal, Result, now};
 
 use super::payload::Payload;
 use super::report::Report;
@@ -22,23 +22,29 @@ pub fn is_calling() -> bool {
 
 /// What a hook call can see of the Claude Code that made it.
 pub fn surroundings() -> Surroundings {
-    Surroundings::of_this_process(env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok()))
+    Surroundings::of_this_process(process_id())
+}
+
+/// The process of the Claude Code that has made a hook call, if it says.
+pub fn process_id() -> Option<i32> {
+    env::var("CLAUDE_PID").ok()?.parse().ok()
 }
 
 /// Writes the events that one hook call gives, with `input` as Claude Code sent it. Input that is
 /// not understood gives none, and neither does the same call from a second install.
 pub fn narrate(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> Result<()> {
-    hear(journal, input, surroundings).map(drop)
+    hear(journal, input, surroundings, now()).map(drop)
 }
 
-/// The same, and says whether `input` reports the output of a command that no follower has: see
+/// The same for a call that was made `at` that time. It says whether `input` reports the output of a command that no follower has: see
 /// [`hand_over_report`](super::hand_over_report).
-pub fn hear(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> Result<bool> {
+pub fn hear(journal: &Journal, input: &[u8], surroundings: &Surroundings, at: f64) -> Result<bool> {
     let payload = Payload::parse(input).filter(|it| it.session_id.len() <= MAX_NAME_BYTES);
     let Some(payload) = payload else { return Ok(false) };
     let Some(translate) = signals::translator(&payload.hook_event_name) else { return Ok(false) };
     let secrets = &surroundings.secrets;
     update(journal, &payload.session_id, |session| {
+        session.date(at);
         // Not at every step: a session keeps its name while the agent looks into other folders.
         let is_named = session.file.conversation.title.is_empty() || payload.is_prompt();
         session.locate(is_named.then_some(&payload.cwd), surroundings, journal);

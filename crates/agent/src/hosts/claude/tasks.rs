@@ -11,16 +11,17 @@ use super::transcript::last_thought;
 use crate::task_files::{Narrator, ToolCall, thought};
 
 /// Writes the events that one hook call gives for the workspace's task files, with `input` as Claude
-/// Code sent it. `agent` is the name that the pickup event calls the agent by. Input that is not
+/// Code sent it `at` that time. `agent` is the name that the pickup event calls the agent by. Input that is not
 /// understood gives none.
 pub fn narrate_task_files(
     journal: &Journal,
     input: &[u8],
     agent: Option<&str>,
     secrets: &Secrets,
+    at: f64,
 ) -> Result<()> {
     let Some(payload) = Payload::parse(input) else { return Ok(()) };
-    let narrator = Narrator::new(journal, &payload.session_id, secrets);
+    let narrator = Narrator::new(journal, &payload.session_id, secrets, at);
     let call = ToolCall {
         id: payload.tool_use_id.as_deref(),
         action: payload.tool().rsplit("__").next().unwrap_or_default(),

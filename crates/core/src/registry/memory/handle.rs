@@ -70,7 +70,11 @@ impl Activity for MemoryHandle {
     }
 
     fn end(&self, status: Status, detail: Option<&str>) {
-        self.registry.change(|state, now| state.end(self.seq, status, detail, now));
+        self.end_dated(status, detail, None);
+    }
+
+    fn end_dated(&self, status: Status, detail: Option<&str>, at: Option<u64>) {
+        self.registry.change(|state, now| state.end_dated(self.seq, status, detail, at, now));
     }
 
     fn connect(&self, grace_ms: u64) -> Subscription {

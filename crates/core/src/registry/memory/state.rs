@@ -244,11 +244,22 @@ impl State {
     }
 
     pub fn end(&mut self, seq: Seq, status: Status, detail: Option<&str>, now: u64) {
+        self.end_dated(seq, status, detail, None, now);
+    }
+
+    pub fn end_dated(
+        &mut self,
+        seq: Seq,
+        status: Status,
+        detail: Option<&str>,
+        at: Option<u64>,
+        now: u64,
+    ) {
         if status == Status::Running || !self.running.remove(&seq) {
             return;
         }
         let Some(entry) = self.entries.get_mut(&seq) else { return };
-        entry.row.settle(entry.row.ending_at(status, detail, now));
+        entry.row.settle(entry.row.dated_ending(status, detail, at, now));
         self.notices.extend([entry.changed(), entry.announce_output()]);
         self.settle(seq, now);
     }

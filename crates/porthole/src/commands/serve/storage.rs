@@ -75,6 +75,10 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Flags {
+    pub fn keeps_history(&self) -> bool {
+        !self.no_history
+    }
+
     fn caps(&self) -> Caps {
         let (activity, total) = (self.history_activity_bytes as u64, self.history_bytes as u64);
         Caps { activity, total, age: self.history_age }

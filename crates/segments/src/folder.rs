@@ -21,12 +21,15 @@ const ROW_COPY: &str = "row.jsonl";
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Saved {
+    /// Its row.
     pub row: Row,
+    /// Its lease, if it has one.
     pub lease_ms: Option<u64>,
     /// The terminal's size at the start.
     pub size: Option<Size>,
 }
 
+/// Where one activity's files are. It need not exist.
 #[derive(Clone)]
 pub struct Folder(PathBuf);
 
@@ -36,10 +39,17 @@ impl Folder {
         root.join("output")
     }
 
+    /// The folder of the activity with this key.
     pub fn of(root: &Path, key: &str) -> Self {
         Self(Self::parent(root).join(key))
     }
 
+    /// Its path.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The file of this kind that starts at an offset.
     pub fn file(&self, start: u64, kind: &str) -> PathBuf {
         self.0.join(format!("{start:016}.{kind}"))
     }
@@ -70,11 +80,13 @@ impl Folder {
         lines.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
     }
 
+    /// Deletes it, with all that it holds.
     pub fn remove(&self) -> io::Result<()> {
         unless_missing(fs::remove_dir_all(&self.0)).map(drop)
     }
 }
 
+/// Makes a folder, and those above it, for the owner alone.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

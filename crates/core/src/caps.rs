@@ -1,8 +1,8 @@
-//! How much history a store keeps. Sizes are of what is stored, framing included.
+//! How much output a store or a spool keeps. Sizes are of what is stored, framing included.
 
 use std::time::Duration;
 
-/// The caps on history.
+/// The caps on history, or on a spool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Caps {
     /// For one activity. Past it, the head and the tail stay.
@@ -15,11 +15,14 @@ pub struct Caps {
 
 impl Default for Caps {
     fn default() -> Self {
-        Self { activity: 256 << 20, total: 2 << 30, age: Duration::from_secs(14 * 24 * 3600) }
+        Self::USUAL
     }
 }
 
 impl Caps {
+    /// The default.
+    pub const USUAL: Self =
+        Self { activity: 256 << 20, total: 2 << 30, age: Duration::from_secs(14 * 24 * 3600) };
     /// What each activity is charged beside its output, so that `total` bounds their number too.
     pub const ROW_BYTES: u64 = 12 << 10;
 

@@ -8,13 +8,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::time::UNIX_EPOCH;
 
-use porthole_core::Size;
 use porthole_core::frames::{Output, binary};
-use porthole_store::{Caps, Checkpoint};
+use porthole_core::{Caps, Size};
 
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, private, unless_missing};
 use crate::record;
 
+/// The writer of one activity's output.
 pub struct Segments {
     folder: Folder,
     /// The bytes that each segment takes with its checkpoint, by the offset at which it starts.
@@ -28,6 +28,7 @@ pub struct Segments {
 }
 
 impl Segments {
+    /// For a folder that has no output yet.
     pub fn new(folder: Folder) -> Self {
         Self { folder, segments: BTreeMap::new(), open: None, written: 0, bytes: 0 }
     }
@@ -47,6 +48,7 @@ impl Segments {
         Ok((writer, last.and_then(|(_, output)| output.chunks.last()?.size)))
     }
 
+    /// The offset at which the last segment starts.
     pub fn last_start(&self) -> Option<u64> {
         self.segments.keys().next_back().copied()
     }
@@ -73,6 +75,7 @@ impl Segments {
         Ok(())
     }
 
+    /// Closes the last segment, so that a reader can tell if it is cut short later.
     pub fn seal(&mut self) -> io::Result<()> {
         if let Some(open) = self.open {
             self.put(open, &record::encode(self.written, &[]))?;
@@ -89,11 +92,11 @@ impl Segments {
     }
 
     /// Stores a checkpoint beside the segment that starts there, if that is still kept.
-    pub fn put_checkpoint(&mut self, Checkpoint { at, state }: &Checkpoint) -> io::Result<()> {
-        if self.segments.contains_key(at) {
-            let record = record::encode(*at, state.as_bytes());
-            private().truncate(true).open(self.folder.file(*at, CHECKPOINT))?.write_all(&record)?;
-            self.count(*at, record.len() as u64);
+    pub fn put_checkpoint(&mut self, at: u64, state: &str) -> io::Result<()> {
+        if self.segments.contains_key(&at) {
+            let record = record::encode(at, state.as_bytes());
+            private().truncate(true).open(self.folder.file(at, CHECKPOINT))?.write_all(&record)?;
+            self.count(at, record.len() as u64);
         }
         Ok(())
     }
@@ -112,13 +115,23 @@ impl Segments {
                 reached += **bytes;
                 reached > Caps::head_of(cap)
             });
-            let Some((&start, &bytes)) = past_head else { break };
-            for kind in [CHECKPOINT, SEGMENT] {
-                unless_missing(fs::remove_file(self.folder.file(start, kind)))?;
-            }
-            self.segments.remove(&start);
-            self.bytes -= bytes;
+            let Some((&start, _)) = past_head else { break };
+            self.delete(start)?;
         }
+        Ok(())
+    }
+
+    /// Deletes the segments that hold nothing from `offset` on.
+    pub fn drop_before(&mut self, offset: u64) -> io::Result<()> {
+        let earlier: Vec<_> = self.segments.range(..=offset).map(|(start, _)| *start).collect();
+        earlier.into_iter().rev().skip(1).try_for_each(|start| self.delete(start))
+    }
+
+    fn delete(&mut self, start: u64) -> io::Result<()> {
+        for kind in [CHECKPOINT, SEGMENT] {
+            unless_missing(fs::remove_file(self.folder.file(start, kind)))?;
+        }
+        self.bytes -= self.segments.remove(&start).unwrap_or(0);
         Ok(())
     }
 }

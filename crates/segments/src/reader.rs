@@ -1,26 +1,25 @@
 //! Reads one activity's output and checkpoints back, passing over what is damaged.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::{fs, io};
 
 use porthole_core::{Ring, Window};
-use porthole_store::Checkpoint;
 
-use crate::condition::Condition;
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, unless_missing};
 use crate::record;
 
+/// A reader of one activity's folder.
 pub struct SegmentReader {
     folder: Folder,
-    condition: Arc<Condition>,
+    on_damage: Box<dyn Fn() + Send + Sync>,
     /// The segments as they were last listed.
     starts: Vec<u64>,
 }
 
 impl SegmentReader {
-    pub fn new(folder: Folder, condition: Arc<Condition>) -> Self {
-        Self { folder, condition, starts: Vec::new() }
+    /// It calls `on_damage` whenever damage costs a read something.
+    pub fn new(folder: Folder, on_damage: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { folder, on_damage: Box::new(on_damage), starts: Vec::new() }
     }
 
     /// The first run of text in `range`, as [`Ring::window`], if there is any.
@@ -41,20 +40,19 @@ impl SegmentReader {
                 break;
             }
         }
-        // Damage matters once it costs a reader something.
         if damaged && window.as_ref().is_none_or(|window| window.start() > range.start) {
-            self.condition.note_damage();
+            (self.on_damage)();
         }
         Ok(window)
     }
 
-    /// The last undamaged checkpoint at or before an offset.
-    pub fn checkpoint(&self, before: u64) -> Option<Checkpoint> {
+    /// The last undamaged checkpoint at or before an offset: its own offset, and its state.
+    pub fn checkpoint(&self, before: u64) -> Option<(u64, String)> {
         let starts = self.folder.starts(CHECKPOINT).ok()?;
         starts.into_iter().rev().filter(|at| *at <= before).find_map(|at| {
             let file = fs::read(self.folder.file(at, CHECKPOINT)).ok()?;
             let body = record::all(&file).find(|record| record.next == at)?.body()?;
-            Some(Checkpoint { at, state: String::from_utf8(body.to_vec()).ok()? })
+            Some((at, String::from_utf8(body.to_vec()).ok()?))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The unit of every history file: a body that can be checked, and found again after damage.
+//! The unit of every file of output: a body that can be checked, and found again after damage.
 //!
 //! ```text
 //! record = FF 'P' 'H' FF  length:u32  next:u64  body-crc:u32  header-crc:u32  body
