@@ -45,6 +45,13 @@ function testStore(folder) {
     await servesAll(t, await porthole.start(), served);
   });
 
+  test("its checkpoints are made again under today's terminal rules", async (t) => {
+    const porthole = await open(t, folder);
+    const stored = Object.entries(served).filter(([route, { state }]) => route.endsWith("/checkpoint") && state);
+    assert.ok(stored.length > 0);
+    for (const [route, { at }] of stored) assertHolds(await ask(porthole, route), { at, state: { rules: 2 } });
+  });
+
   test("its tokens reach what they reached, and no more", async (t) => {
     const { url } = await open(t, folder);
     const labels = async (parts) => (await ask({ url, token: parts.join(".") }, "/api/activities")).map(({ label }) => label);

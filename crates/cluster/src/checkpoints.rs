@@ -24,7 +24,9 @@ impl Showings {
         key: &str,
         before: u64,
     ) -> Result<Option<Checkpoint>> {
-        let (log, subject) = (&self.node.nats.output, entry::subject(key, "terminal.checkpoints"));
+        // Those of other rules are left to the servers that have them.
+        let part = format!("terminal.rules-{}", Checkpoint::RULES);
+        let (log, subject) = (&self.node.nats.output, entry::subject(key, &part));
         let viewer = self.attach(key, &Caller::Everyone, Waker::noop().clone()).await?;
         let _turn = viewer.showing.indexing.lock().await;
         let last = log.last(&subject).await?;

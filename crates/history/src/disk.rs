@@ -7,7 +7,7 @@ use std::thread::Thread;
 
 use parking_lot::Mutex;
 use porthole_segments::{Folder, SegmentReader};
-use porthole_store::{Caps, Checkpoint};
+use porthole_store::Caps;
 
 use crate::condition::Condition;
 use crate::rows::Rows;
@@ -39,10 +39,6 @@ impl Disk {
     pub fn reader(&self, key: &str) -> SegmentReader {
         let condition = self.condition.clone();
         SegmentReader::new(self.folder(key), move || condition.note_damage())
-    }
-
-    pub fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
-        self.reader(key).checkpoint(before).map(|(at, state)| Checkpoint { at, state })
     }
 
     pub fn is_over_total(&self) -> bool {

@@ -152,7 +152,7 @@ impl Store for History {
 
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
         let (archive, key) = (self.archive.clone(), key.to_owned());
-        blocking(move || archive.disk.checkpoint(&key, before)).await.ok()?
+        blocking(move || indexer::checkpoint(&archive.disk, &key, before)).await.ok()?
     }
 
     async fn rename(&self, session: &str, title: &str) -> Result<()> {

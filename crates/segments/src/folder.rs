@@ -80,6 +80,12 @@ impl Folder {
         lines.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
     }
 
+    /// Overwrites a checkpoint, if it is still there.
+    pub fn replace_checkpoint(&self, at: u64, state: &str) -> io::Result<()> {
+        let mut file = private().create(false).truncate(true).open(self.file(at, CHECKPOINT))?;
+        file.write_all(&crate::record::encode(at, state.as_bytes()))
+    }
+
     /// Deletes it, with all that it holds.
     pub fn remove(&self) -> io::Result<()> {
         unless_missing(fs::remove_dir_all(&self.0)).map(drop)

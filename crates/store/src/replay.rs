@@ -17,6 +17,20 @@ pub struct Checkpoint {
     pub state: String,
 }
 
+impl Checkpoint {
+    /// The number of today's terminal rules.
+    pub const RULES: u32 = porthole_term::Checkpoint::RULES;
+
+    /// Whether it can be read, and was made under today's rules. Any other is to be made again.
+    pub fn is_current(&self) -> bool {
+        self.decoded().is_some()
+    }
+
+    fn decoded(&self) -> Option<porthole_term::Checkpoint> {
+        serde_json::from_str(&self.state).ok().filter(porthole_term::Checkpoint::is_current)
+    }
+}
+
 /// A terminal part of the way through an activity's output.
 pub struct Replay {
     terminal: Terminal,
@@ -24,13 +38,12 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// One that goes on from `checkpoint`; from the start if there is none that can be read.
+    /// One that goes on from `checkpoint`; from the start if there is none that is current.
     pub fn after(checkpoint: Option<Checkpoint>) -> Self {
-        let restored = checkpoint.and_then(|Checkpoint { at, state }| {
-            Some((Terminal::restore(serde_json::from_str(&state).ok()?, NO_LINES)?, at))
-        });
+        let restored =
+            checkpoint.and_then(|it| Some((Terminal::restore(it.decoded()?, NO_LINES)?, it.at)));
         let (terminal, offset) =
-            restored.unwrap_or_else(|| (Terminal::new(Size::default(), NO_LINES), 0));
+            restored.unwrap_or_else(|| (Terminal::new(Size::UNKNOWN, NO_LINES), 0));
         Self { terminal, playback: Playback::at(offset) }
     }
 

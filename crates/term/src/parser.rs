@@ -5,6 +5,10 @@ use crate::screen::Screen;
 use crate::sgr::Memo;
 
 const ESC: u8 = 0x1b;
+const BEL: u8 = 0x07;
+const CAN: u8 = 0x18;
+/// `vte` is given this much at a time, which is enough for most sequences.
+const STEP_BYTES: usize = 24;
 /// How much of a string sequence is kept; the rest is skipped up to its terminator.
 const MAX_STRING_BYTES: usize = 4096;
 /// How much of an unfinished sequence a checkpoint keeps.
@@ -20,8 +24,6 @@ pub(crate) struct Parser {
 
 impl Parser {
     pub fn resume(pending: Vec<u8>) -> Self {
-        struct Ignore;
-        impl vte::Perform for Ignore {}
         let mut parser = Self { pending, ..Self::default() };
         parser.vte.advance(&mut Ignore, &parser.pending);
         parser
@@ -40,8 +42,15 @@ impl Parser {
                 && let Some(len) = self.styles.apply(&bytes[at..], screen.style_mut())
             {
                 at += len;
+            } else if !self.pending.is_empty() && self.is_ended_by(byte) {
+                self.vte.advance(&mut Ignore, &[CAN]);
+                self.pending.clear();
             } else if byte == ESC || !self.pending.is_empty() {
-                at += self.sequence(&bytes[at..], screen);
+                // Up to the next control character, which may end it.
+                let step = &bytes[at..text.ceil_char_boundary(at + STEP_BYTES)];
+                let length =
+                    step[1..].iter().position(|&byte| byte < b' ').map_or(step.len(), |it| it + 1);
+                at += self.sequence(&step[..length], screen);
                 // A device string can end at a byte inside a character.
                 while !text.is_char_boundary(at) {
                     at += 1;
@@ -57,6 +66,13 @@ impl Parser {
                 at += screen.print_unicode(&text[at..]);
             }
         }
+    }
+
+    /// No sequence goes past the end of its line, so that a torn one cannot hide the lines after it.
+    /// And BEL ends any string, since Buildkite ends its timestamps so.
+    fn is_ended_by(&self, byte: u8) -> bool {
+        byte == b'\n'
+            || byte == BEL && matches!(self.pending[..], [_, b'P' | b'X' | b'^' | b'_', ..])
     }
 
     /// Runs `vte` to the end of one sequence, and returns how many bytes it took.
@@ -88,6 +104,10 @@ impl Parser {
         self.pending.extend(bytes.iter().filter(|&&byte| byte >= b' ').take(room));
     }
 }
+
+struct Ignore;
+
+impl vte::Perform for Ignore {}
 
 struct Dispatch<'a> {
     screen: &'a mut Screen,

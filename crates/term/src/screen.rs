@@ -3,10 +3,12 @@
 mod control;
 mod edit;
 mod print;
+mod wide;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use self::wide::Width;
 use crate::cells::Cells;
 use crate::joiner::Joiner;
 use crate::links::Links;
@@ -27,6 +29,9 @@ impl Size {
     pub const MIN: Self = Self { cols: 2, rows: 2 };
     /// A larger screen is treated as this one.
     pub const MAX: Self = Self { cols: 1000, rows: 500 };
+
+    /// For output from a pipe, whose lines have no width.
+    pub const UNKNOWN: Self = Self { cols: 0, rows: 0 };
 
     /// A terminal that does not know its size reports zero.
     fn usable(self) -> (usize, usize) {
@@ -85,6 +90,11 @@ pub(crate) struct Screen {
     inserting: bool,
     /// The character that `CSI b` repeats.
     last_char: Option<char>,
+    #[cfg_attr(feature = "serde", serde(default))]
+    width: Width,
+    /// The cursor was last sent to the top left corner by its address, and not by moving up.
+    #[cfg_attr(feature = "serde", serde(default))]
+    is_homed: bool,
     links: Links,
     joiner: Joiner,
     #[cfg_attr(feature = "serde", serde(skip))]
@@ -105,6 +115,8 @@ impl Screen {
             autowrap: true,
             inserting: false,
             last_char: None,
+            width: Width::of(size),
+            is_homed: false,
             links: Links::default(),
             joiner: Joiner::default(),
             scrollback: Scrollback::default(),
@@ -114,6 +126,7 @@ impl Screen {
     /// Rows keep their text and their wrapping: the viewer wraps lines to its own width.
     pub fn resize(&mut self, size: Size) {
         let (cols, rows) = size.usable();
+        self.width = Width::of(size);
         if (cols, rows) == (self.cols, self.rows.len()) {
             return;
         }
@@ -159,10 +172,7 @@ impl Screen {
     fn copy_out(&mut self, joiner: &mut Joiner, at_least: usize) {
         let main = self.parked.iter().map(|main| (&main.rows, used(&main.rows)));
         for (rows, count) in main.chain([(&self.rows, used(&self.rows).max(at_least))]) {
-            for index in 0..count {
-                let wrapped_at = if index + 1 < count { rows[index + 1].joined } else { None };
-                joiner.push(&rows[index], wrapped_at, &self.links, &mut self.scrollback);
-            }
+            push_rows(rows, count, joiner, &self.links, &mut self.scrollback);
         }
     }
 
@@ -187,6 +197,12 @@ impl Screen {
     /// Lets a gap into the scrollback, though no line follows it.
     pub fn settle_gap(&mut self) {
         self.joiner.flush(&self.links, &mut self.scrollback);
+    }
+
+    /// Moves the main screen's lines into the scrollback, before it is cleared.
+    fn keep_screen(&mut self) {
+        let rows = self.parked.as_ref().map_or(&self.rows, |main| &main.rows);
+        push_rows(rows, used(rows), &mut self.joiner, &self.links, &mut self.scrollback);
     }
 
     fn reset(&mut self) {
@@ -224,6 +240,19 @@ impl Screen {
             && self.tab_stops.len() == max_cols
             && self.last_char.is_none_or(|c| !c.is_control())
             && self.joiner.is_sound()
+    }
+}
+
+fn push_rows(
+    rows: &VecDeque<Cells>,
+    count: usize,
+    joiner: &mut Joiner,
+    links: &Links,
+    out: &mut Scrollback,
+) {
+    for index in 0..count {
+        let wrapped_at = if index + 1 < count { rows[index + 1].joined } else { None };
+        joiner.push(&rows[index], wrapped_at, links, out);
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Stretch {
 
 impl Default for Stretch {
     fn default() -> Self {
-        Self::starting(Terminal::new(Size::default(), Retention::WHOLE_LOG))
+        Self::starting(Terminal::new(Size::UNKNOWN, Retention::WHOLE_LOG))
     }
 }
 
@@ -49,7 +49,7 @@ impl Stretch {
         }
         self.last.gap(bytes);
         if bytes.is_some() && self.ended.len() < Self::MAX_PARTS {
-            let next = Terminal::new(self.size.unwrap_or_default(), Retention::WHOLE_LOG);
+            let next = Terminal::new(self.size.unwrap_or(Size::UNKNOWN), Retention::WHOLE_LOG);
             self.ended.push(std::mem::replace(&mut self.last, next));
         }
     }

@@ -15,14 +15,26 @@ pub struct Terminal {
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Checkpoint {
+    #[cfg_attr(feature = "serde", serde(default))]
+    rules: u32,
     pending: Vec<u8>,
     screen: Screen,
     position: Position,
 }
 
+impl Checkpoint {
+    /// Rises whenever the same output comes to give other lines. The first release stored none.
+    pub const RULES: u32 = 2;
+
+    /// Whether it was made under today's rules. Any other does not meet the lines before it.
+    pub fn is_current(&self) -> bool {
+        self.rules == Self::RULES
+    }
+}
+
 impl Default for Terminal {
     fn default() -> Self {
-        Self::new(Size::default(), Retention::default())
+        Self::new(Size::UNKNOWN, Retention::default())
     }
 }
 
@@ -78,12 +90,17 @@ impl Terminal {
         let scrollback = std::mem::take(&mut self.screen.scrollback);
         let (screen, position) = (self.screen.clone(), scrollback.position());
         self.screen.scrollback = scrollback;
-        Checkpoint { pending: self.parser.pending().to_vec(), screen, position }
+        Checkpoint {
+            rules: Checkpoint::RULES,
+            pending: self.parser.pending().to_vec(),
+            screen,
+            position,
+        }
     }
 
     /// Goes on from a checkpoint. `None` if it was damaged on its way here.
     pub fn restore(checkpoint: Checkpoint, retention: Retention) -> Option<Self> {
-        let Checkpoint { pending, mut screen, position } = checkpoint;
+        let Checkpoint { pending, mut screen, position, .. } = checkpoint;
         screen.scrollback = Scrollback::starting_at(position);
         screen.scrollback.retention = retention;
         (screen.is_sound() && position.is_sound())

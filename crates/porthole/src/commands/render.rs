@@ -16,10 +16,10 @@ const READ_BYTES: usize = 64 << 10;
 pub struct Args {
     /// The output to render; standard input if absent or `-`
     file: Option<PathBuf>,
-    /// The terminal's width
-    #[arg(long, value_name = "N", default_value_t = Size::default().cols)]
+    /// The terminal's width [default: none, or 120 where lines end in CR LF]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(i64::from(Size::MIN.cols)..=i64::from(Size::MAX.cols)))]
-    cols: u16,
+    cols: Option<u16>,
     /// The terminal's height
     #[arg(long, value_name = "N", default_value_t = Size::default().rows)]
     #[arg(value_parser = value_parser!(u16).range(i64::from(Size::MIN.rows)..=i64::from(Size::MAX.rows)))]
@@ -46,7 +46,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Html => porthole_term::Format::Html,
     };
     let out = BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
-    let renderer = Renderer::new(format, Size { cols: args.cols, rows: args.rows }, out);
+    let renderer = Renderer::new(
+        format,
+        Size { cols: args.cols.unwrap_or(Size::UNKNOWN.cols), rows: args.rows },
+        out,
+    );
     let result = match args.file.filter(|path| path.as_os_str() != "-") {
         Some(path) => File::open(&path)
             .and_then(|file| render(file, renderer))

@@ -76,7 +76,7 @@ fn contents(
     async_stream::try_stream! {
         let mut file = match format {
             Format::Raw => File::Raw(Raw(Vec::new())),
-            Format::Text => File::Text(Box::new(Renderer::new(Text, Size::default(), Vec::new()))),
+            Format::Text => File::Text(Box::new(Renderer::new(Text, Size::UNKNOWN, Vec::new()))),
         };
         let mut playback = Playback::at(0);
         while playback.offset() < total {

@@ -9,9 +9,10 @@ impl Screen {
     pub fn execute(&mut self, byte: u8) {
         match byte {
             b'\n' | 0x0b | 0x0c => self.new_line(),
-            b'\r' => self.cursor.col = 0,
+            b'\r' => self.set_column(0),
+            b'\t' if self.is_wide() => self.tab_on(),
             b'\t' => self.tab_forward(1),
-            0x08 => self.cursor.col = self.col().saturating_sub(1),
+            0x08 => self.set_column(self.column().saturating_sub(1)),
             0x0e => self.cursor.shifted = true,
             0x0f => self.cursor.shifted = false,
             _ => {}
@@ -30,7 +31,10 @@ impl Screen {
             ([], b'E') => self.new_line(),
             ([], b'H') => self.tab_stops[col] = true,
             ([], b'M') => self.reverse_index(),
-            ([], b'c') => self.reset(),
+            ([], b'c') => {
+                self.keep_screen();
+                self.reset();
+            }
             ([b'('], set) => self.cursor.line_drawing[0] = set == b'0',
             ([b')'], set) => self.cursor.line_drawing[1] = set == b'0',
             _ => {}
@@ -58,26 +62,34 @@ impl Screen {
 
     fn command(&mut self, action: char, first: usize, second: usize) {
         let (count, row, col) = (first.max(1), self.cursor.row, self.col());
+        let was_homed = std::mem::replace(&mut self.is_homed, matches!(action, 'H' | 'f'));
         match action {
+            // Erasing all below the corner is how `clear` does it on some terminals.
+            'J' if first == 2 || first == 0 && was_homed && (row, col) == (0, 0) => self.clear(),
             'A' => self.move_up(count),
             'B' | 'e' => self.move_down(count),
-            'C' | 'a' => self.set_col(col + count),
-            'D' => self.set_col(col.saturating_sub(count)),
+            'C' | 'a' => self.set_column(self.column() + count),
+            'D' => self.set_column(self.column().saturating_sub(count)),
             'E' => {
                 self.move_down(count);
-                self.set_col(0);
+                self.set_column(0);
             }
             'F' => {
                 self.move_up(count);
-                self.set_col(0);
+                self.set_column(0);
             }
-            'G' | '`' => self.set_col(count - 1),
+            'G' | '`' => self.set_column(count - 1),
             'H' | 'f' => self.move_to(count - 1, second.max(1) - 1),
             'd' => self.set_row(count - 1),
             'I' => self.tab_forward(count),
             'Z' => self.tab_back(count),
             'J' => self.erase_in_display(first),
-            'K' => self.erase_in_line(first),
+            'K' => {
+                if self.is_wide() {
+                    self.erase_other_rows(first);
+                }
+                self.erase_in_line(first);
+            }
             'L' if self.region.contains(&row) => {
                 self.insert_rows(row, count);
                 self.set_col(0);

@@ -27,12 +27,18 @@ impl Screen {
     }
 
     pub(super) fn move_up(&mut self, count: usize) {
+        if self.is_wide() {
+            return self.move_by_lines(count, true);
+        }
         let top = if self.cursor.row >= self.region.start { self.region.start } else { 0 };
         self.cursor.row = self.cursor.row.saturating_sub(count).max(top);
         self.cursor.col = self.col();
     }
 
     pub(super) fn move_down(&mut self, count: usize) {
+        if self.is_wide() {
+            return self.move_by_lines(count, false);
+        }
         let end = if self.cursor.row < self.region.end { self.region.end } else { self.rows.len() };
         self.cursor.row = (self.cursor.row + count).min(end - 1);
         self.cursor.col = self.col();
@@ -61,6 +67,7 @@ impl Screen {
     /// Output from a pipe has no carriage returns, so a line feed implies one.
     #[inline]
     pub(super) fn new_line(&mut self) {
+        self.end_line();
         self.cursor.col = 0;
         self.index();
         self.rows[self.cursor.row].joined = None;
@@ -143,11 +150,23 @@ impl Screen {
     pub(super) fn erase_in_line(&mut self, scope: usize) {
         let Caret { row, col, .. } = self.cursor;
         match (scope, col) {
-            (0, 0) | (2, _) => self.erase_rows(row..row + 1),
+            (0, 0) | (2, _) => {
+                let joined = self.rows[row].joined.filter(|_| self.is_wide());
+                self.erase_rows(row..row + 1);
+                self.rows[row].joined = joined;
+            }
             (0, _) => self.erase_cells(row, col..self.cols),
             (1, _) => self.erase_cells(row, 0..col + 1),
             _ => {}
         }
+    }
+
+    /// What the main screen showed stays in the log.
+    pub(super) fn clear(&mut self) {
+        if self.parked.is_none() {
+            self.keep_screen();
+        }
+        self.erase_rows(0..self.rows.len());
     }
 
     /// Scope 3, which erases the scrollback, does nothing: scrollback is the point of a log.
@@ -163,7 +182,6 @@ impl Screen {
                 self.erase_rows(0..row);
                 self.unjoin(row);
             }
-            2 => self.erase_rows(0..self.rows.len()),
             _ => {}
         }
     }

@@ -113,7 +113,7 @@ impl Screen {
         cursor.col += width;
     }
 
-    fn make_room(&mut self, width: usize) {
+    pub(super) fn make_room(&mut self, width: usize) {
         if !self.autowrap {
             self.cursor.col = self.cols - width;
             return;
@@ -121,6 +121,9 @@ impl Screen {
         let col = std::mem::take(&mut self.cursor.col);
         if col < self.cols {
             self.rows[self.cursor.row].truncate(col);
+        }
+        if self.is_wide() {
+            self.lengthen_line();
         }
         let stuck = self.cursor.row + 1 == self.rows.len() && self.region.end < self.rows.len();
         self.index();

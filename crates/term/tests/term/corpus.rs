@@ -15,6 +15,9 @@ fn every_recording_matches_its_text_and_spans() {
     for path in recordings {
         let read = |extension| fs::read_to_string(path.with_extension(extension)).unwrap();
         assert_eq!(crate::render(Format::Text, &read("ansi")), read("txt"), "{path:?}");
+        let unsized_text =
+            crate::render_on(porthole_term::Size::UNKNOWN, Format::Text, &read("ansi"));
+        assert_eq!(unsized_text, read("txt"), "{path:?}, through a pipe");
         let parse = |json: String| serde_json::from_str::<Vec<Value>>(&json).unwrap();
         let (ours, theirs) =
             (parse(crate::render(Format::Spans, &read("ansi"))), parse(read("spans.json")));

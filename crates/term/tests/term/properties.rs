@@ -53,12 +53,20 @@ fn common_token() -> impl Strategy<Value = String> {
         4 => counted("@ABCDEFGIPXZ`ad"),
         1 => counted("LM").prop_map(|edit| format!("\x1b[2H{edit}")),
         1 => counted("T"),
-        2 => one_of(&["\x1b[J", "\x1b[1J", "\x1b[K", "\x1b[1K", "\x1b[2K"]),
+        2 => one_of(&["\x1b[C\x1b[J", "\x1b[1J", "\x1b[K", "\x1b[1K", "\x1b[2K"]),
         1 => (0..7, 0..14).prop_map(|(row, col)| format!("\x1b[{row};{col}H")),
         1 => (1..3, 3..6).prop_map(|(top, bottom)| format!("\x1b[{top};{bottom}r")),
         4 => one_of(&["\r\n", "\r", "\t", "\x08", "\x1bD", "\x1bM", "\x1bE", "\x1b[S"]),
         2 => one_of(&["\x1b7", "\x1b8", "\x1b[31m", "\x1b[m", "\x1b[4h", "\x1b[4l", "\x1b]0;t\x07"]),
         1 => one_of(&["\x1b[?1049hfull\r\nscreen\x1b[?1049l", "\x1b(0lqk\x1b(B\r"]),
+    ]
+}
+
+/// How programs redraw lines that they take to have no end.
+fn redraw_token() -> impl Strategy<Value = String> {
+    prop_oneof![
+        5 => "[a-z]{40,99}",
+        4 => one_of(&["\r", ".\n", "\t", "\x08", "\x1b[K", "\x1b[2K\r", "\x1b[G", "\x1b[50D", "\x1b[F", "\x1b[E"]),
     ]
 }
 
@@ -120,6 +128,19 @@ proptest! {
                 prop_assert_eq!(line.spans().map(|span| span.text).collect::<String>(), line.text);
             }
         }
+    }
+
+    #[test]
+    fn with_no_width_it_shows_what_a_very_wide_terminal_would(tokens in prop::collection::vec(redraw_token(), 0..10)) {
+        let text = tokens.concat();
+        prop_assert_eq!(render_on(Size::UNKNOWN, Format::Text, &text), render_on(Size::MAX, Format::Text, &text));
+    }
+
+    #[test]
+    fn with_no_width_no_output_breaks_an_invariant(text in output(prop_oneof![token(), redraw_token()]), rows in 2..6u16) {
+        let mut terminal = Terminal::new(Size { cols: 0, rows }, Retention::default());
+        terminal.write(&text);
+        prop_assert!(Terminal::restore(terminal.checkpoint(), Retention::default()).is_some());
     }
 
     /// Emulators differ on when an edit unjoins wrapped rows, so lines are compared cut into rows.

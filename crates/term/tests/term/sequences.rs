@@ -98,7 +98,13 @@ fn sequences_edit_the_screen() {
         ("a\nb\nc\x1b[2H\x1b[L", "a//b/c"),
         ("a\nb\nc\x1b[2H\x1b[M", "a/c"),
         ("a\nb\x1b[H\x1bMc", "c/a/b"),
-        ("1\n2\n3\n4\n5\x1b[H\x1b[2J\x1b[3Jx", "1/x"),
+        ("1\n2\n3\n4\n5\x1b[H\x1b[2J\x1b[3Jx", "1/2/3/4/5/x"),
+        ("a\nb\x1b[H\x1b[Jx", "a/b/x"),
+        ("a\nb\x1bcx", "a/b/x"),
+        ("a\nb\r\x1b[A\x1b[Jx", "x"),
+        ("a\n\x1b[?1049hfull\x1b[2J\x1bcx", "a/x"),
+        ("\x1b_bk;t=1\x07a\r\n\x1b_bk;t=2\x07b", "a/b"),
+        ("a\x1b]0;torn\nb\x1bPq\nc\x1b_\nd\x1b[3\ne\x1b\nf", "a/b/c/d/e/f"),
         ("\x1b[4Hbar\x1b[1;3r1\n2\n3\n4\n5", "1/2/3/4/5/bar"),
         ("top\x1b[2;3r\x1b[2H1\n2\n3", "top/2/3"),
         ("\x1b[2;3r\x1b[?6h\x1b[9Hx", "//x"),
@@ -145,4 +151,17 @@ fn html_keeps_text_as_text_and_links_only_the_web() {
          <a rel=\"noopener noreferrer\" href=\"https://a.example/&quot;x\">\
          <span style=\"font-weight:700;\">yes</span></a>\n</pre>\n"
     ));
+}
+
+#[test]
+fn output_from_a_pipe_has_no_width() {
+    let shown = |input: String| render_on(Size::UNKNOWN, Format::Text, &input);
+    for length in [112, 119, 120, 121, 240, 3000] {
+        let (old, new) = ("o".repeat(length), "n".repeat(length));
+        let blanks = " ".repeat(8 - length % 8);
+        assert_eq!(shown(format!("{old}\t77")), format!("{old}{blanks}77\n"));
+        assert_eq!(shown(format!("a\n{old}\r{new}\nb")), format!("a\n{new}\nb\n"));
+        assert_eq!(shown(format!("{old}\x1b[2K\x1b[Gdone\nb")), "done\nb\n");
+        assert_eq!(shown(format!("a\nb\n\x1b[2A{new}\n")), format!("{new}\nb\n"));
+    }
 }

@@ -75,7 +75,7 @@ impl Log {
 
     /// An empty log with other limits.
     pub fn with_retention(retention: Retention) -> Self {
-        let terminal = Terminal::new(Size::default(), retention);
+        let terminal = Terminal::new(Size::UNKNOWN, retention);
         Self(Rc::new(RefCell::new(State { terminal, ..State::default() })))
     }
 
