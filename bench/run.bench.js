@@ -1,9 +1,9 @@
 // What `porthole run` adds to a job: its start and end, and its rate and memory in a flood.
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BINARY } from "../tests/support/porthole.js";
+import { BINARY, until } from "../tests/support/porthole.js";
 import { buildLog, withServer } from "./support/load.js";
 import { compare, report } from "./support/report.js";
 
@@ -54,19 +54,37 @@ let peakBytes = 0;
 
 /**
  * @param {Porthole} porthole
+ * @returns {Promise<unknown>}
+ */
+const delivered = (porthole) => until("the spool", () => !/^spool/m.test(porthole.exec("status")), 120_000);
+
+/**
+ * @param {Porthole} porthole
+ * @returns {void}
+ */
+const emptySpool = (porthole) => rmSync(join(porthole.workspace, "state/spool"), { recursive: true, force: true });
+
+/**
+ * @param {Porthole} porthole
  * @param {string} state
+ * @param {(porthole: Porthole) => unknown} settle Ends a flood's courier's work, which would slow the peer.
  * @returns {Promise<Result[]>}
  */
-async function floods(porthole, state) {
+async function floods(porthole, state, settle) {
   const job = `cat ${"block ".repeat(FLOOD_BYTES / BLOCK_BYTES)}`;
   const rate = (/** @type {string} */ line) => () => FLOOD_BYTES / 1e3 / time(porthole, `${line} | wc -c`, `${FLOOD_BYTES}`);
   // The job's last act is to read its parent's high-water mark.
-  const ours = rate(`"$PORTHOLE" run -c '${job}; grep VmHWM /proc/$PPID/status >> peaks; true'`);
+  const watched = rate(`"$PORTHOLE" run -c '${job}; grep VmHWM /proc/$PPID/status >> peaks; true'`);
+  async function ours() {
+    const measured = watched();
+    await settle(porthole);
+    return measured;
+  }
   const results = [];
   for (const [name, block] of Object.entries(BLOCKS)) {
     writeFileSync(join(porthole.workspace, "block"), block);
     const rates = await compare(FLOOD_ROUNDS, ours, rate(`${job} | cat`));
-    results.push({ what: `1 GB of ${name}, ${state}`, ...rates, unit: "MB/s", atLeast: 0.5 });
+    results.push({ what: `1 GB of ${name}, ${state}`, ...rates, unit: "MB/s", atLeast: 0.8 });
   }
   const peaks = readFileSync(join(porthole.workspace, "peaks"), "utf8").match(/\d+/g) ?? [];
   peakBytes = Math.max(peakBytes, ...peaks.map((kibibytes) => Number(kibibytes) * 1024));
@@ -74,18 +92,19 @@ async function floods(porthole, state) {
 }
 
 await withServer([], async (porthole) => {
-  const results = [await start(porthole, "with a server"), ...(await floods(porthole, "healthy server"))];
+  const results = [await start(porthole, "with a server"), ...(await floods(porthole, "healthy server", delivered))];
   /** @type {import("../tests/support/porthole.js").Row[]} */
   const rows = (await porthole.api("GET", "activities")).slice(-FLOOD_ROUNDS * Object.keys(BLOCKS).length);
   if (rows.some((row) => row.outputTotal < FLOOD_BYTES)) throw new Error("a flood was not mirrored");
   porthole.process?.kill("SIGSTOP");
-  results.push(...(await floods(porthole, "frozen server")));
+  results.push(...(await floods(porthole, "frozen server", emptySpool)));
   const delay = Math.max(...Array.from({ length: FLOOD_ROUNDS }, () => time(porthole, '"$PORTHOLE" run -- true')));
+  emptySpool(porthole);
   porthole.process?.kill("SIGCONT");
   porthole.exec("stop");
-  report("cat", [await start(porthole, "no server"), ...results]);
+  report("cat", [await start(porthole, "no server"), ...results, ...(await floods(porthole, "no server", emptySpool))]);
 
   const verdict = (/** @type {boolean} */ met) => (met ? "met" : "MISSED");
   console.log(`Peak memory: ${(peakBytes / 1e6).toFixed(1)} MB (under 40 MB: ${verdict(peakBytes < 40e6)})`);
-  console.log(`Longest run -- true, frozen server: ${delay.toFixed(0)} ms (at most 250 ms: ${verdict(delay <= 250)})`);
+  console.log(`Longest run -- true, frozen server: ${delay.toFixed(0)} ms (under 50 ms more than with a healthy one: ${verdict(delay < results[0].ours + 50)})`);
 });

@@ -1,6 +1,6 @@
-//! Who needs a person: each session's state, from its agent's rows and its activities together.
+//! Who needs a person: each session's state, from its agent's events and its activities together.
 //!
-//! Nothing else counts but the time, so every page and every server with the same rows agrees.
+//! Nothing else counts but the time, so every page and every server with the same events agrees.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -38,7 +38,7 @@ pub struct Evidence<'a> {
     pub title: Option<&'a str>,
     /// The room of the same id.
     pub room: Option<&'a Room>,
-    /// The room's newest row of an open task.
+    /// The room's newest event of an open task.
     pub step: Option<&'a events::BareEvent>,
     /// The session's activities, in any order.
     pub activities: &'a [Row],

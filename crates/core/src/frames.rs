@@ -11,7 +11,8 @@ pub use released::Json;
 use serde::{Deserialize, Serialize};
 
 use crate::events::{EventsFrame, Narration};
-use crate::{Chunk, Ending, RegistryError, Row, Session, Status};
+pub use crate::fault::Fault;
+use crate::{Chunk, Ending, Row, Session, Status};
 
 /// The subprotocol that adds binary output frames and acknowledgements. [`v2`] has all that it has.
 pub const SUBPROTOCOL: &str = "porthole.v1";
@@ -93,39 +94,6 @@ pub struct Output {
     /// Output is missing between the last frame and this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lossy: bool,
-}
-
-/// Why a stream or a request failed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
-pub struct Fault {
-    /// The cause, for programs.
-    pub code: String,
-    /// The cause, for people.
-    pub message: String,
-    #[serde(default)]
-    details: NoDetails,
-}
-
-/// The envelope has a `details` object; Porthole puts nothing in it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct NoDetails {}
-
-impl Fault {
-    /// A fault with this code and message.
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into(), details: NoDetails {} }
-    }
-}
-
-impl From<RegistryError> for Fault {
-    /// On the wire, a foreign activity answers exactly as an unknown one.
-    fn from(error: RegistryError) -> Self {
-        match error {
-            RegistryError::ForeignActivity(name) => RegistryError::UnknownActivity(name).into(),
-            error => Self::new(error.code(), error.to_string()),
-        }
-    }
 }
 
 /// A WebSocket message, as any socket library can send it.

@@ -15,6 +15,7 @@ pub mod conversation;
 mod cursor;
 mod error;
 pub mod events;
+mod fault;
 pub mod feed;
 pub mod frames;
 mod hash;

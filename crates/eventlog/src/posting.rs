@@ -216,7 +216,7 @@ impl Reader {
         Ok(PostedOf { skipped: sent - events.len(), rows: events })
     }
 
-    /// Appends those of `rows` whose task has no event yet.
+    /// Appends those of `events` whose task has no event yet.
     pub fn open_tasks(&self, mut events: Vec<Event>) -> Result<()> {
         if events.is_empty() {
             return Ok(());

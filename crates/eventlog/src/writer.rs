@@ -33,7 +33,7 @@ pub fn is_bookkeeping(task_id: &str) -> bool {
 }
 
 impl Journal {
-    /// Appends `rows` and returns them as written, each with its `seq`.
+    /// Appends `events` and returns them as written, each with its `seq`.
     /// Events of bookkeeping tasks are left out.
     pub fn write(&self, events: Vec<Event>, patience: Patience) -> Result<Vec<Event>> {
         Writer::lock(self, patience)?.append(events)

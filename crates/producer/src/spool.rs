@@ -90,7 +90,7 @@ impl Spool {
 
     /// Whether starting a courier would be of use: there is work for it, and none is at work.
     pub fn wants_courier(&self, has_server: impl FnOnce() -> bool) -> bool {
-        keys_in(&self.folder).next().is_some()
+        folders_in(&self.folder).any(|folder| is_left(&folder) && folder.copied_row().is_some())
             && (has_server() && self.take_charge().is_some() || self.take_turn_to_prune())
     }
 

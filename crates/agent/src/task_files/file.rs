@@ -12,7 +12,7 @@ const TASK_FILE_BYTES: u64 = 16 * 1024 * 1024;
 /// The headers of a task file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TaskFile {
-    /// The task as rows carry it. Its id is the `id` header, else the file's stem.
+    /// The task as events carry it. Its id is the `id` header, else the file's stem.
     pub task: Task,
     /// The room that the message came from.
     pub room: Option<String>,

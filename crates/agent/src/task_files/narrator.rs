@@ -86,7 +86,7 @@ impl<'a> Narrator<'a> {
         Ok(picked)
     }
 
-    /// Binds a task to this session and writes `row`, unless the task is taken or finished.
+    /// Binds a task to this session and writes `event`, unless the task is taken or finished.
     fn claim(&self, id: &str, event: Option<BareEvent>) -> Result<bool> {
         if is_bookkeeping(id) || self.bindings.has(id) || self.journal.has_summary(id) {
             return Ok(false);
@@ -139,7 +139,7 @@ impl<'a> Narrator<'a> {
         if own.is_empty() { Ok(()) } else { self.add_to_newest(&own, event, None) }
     }
 
-    /// Writes `row` for the open one of `tasks` whose latest event is the newest, if there is one.
+    /// Writes `event` for the open one of `tasks` whose latest event is the newest, if there is one.
     fn add_to_newest(&self, tasks: &[&str], event: BareEvent, into: Option<String>) -> Result<()> {
         let mut writer = Writer::lock(self.journal, Patience::BRIEF)?;
         let mut events: Vec<_> = writer

@@ -140,7 +140,7 @@ impl Catalog {
         }
     }
 
-    /// Whether a writer inside `fence` may add `row`. Nothing outside the fence counts, so the
+    /// Whether a writer inside `fence` may add `event`. Nothing outside the fence counts, so the
     /// answer tells nothing of it. A writer of some rooms only must then give the event its room,
     /// and set it [apart](Event::apart) unless it [joins](Self::joins) a task.
     pub fn may_write(&self, event: &BareEvent, fence: &Fence) -> bool {

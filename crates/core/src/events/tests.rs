@@ -5,7 +5,7 @@ wasm_bindgen_test::wasm_bindgen_test_configure!(run_in_browser);
 
 use super::*;
 
-/// A row from `"kind room task line"`, with `-` for no room or no task.
+/// An event from `"kind room task line"`, with `-` for no room or no task.
 fn row(ts: f64, text: &str) -> Row {
     let [kind, room, task, line] = text.splitn(4, ' ').collect::<Vec<_>>()[..] else {
         panic!("four words");
@@ -40,7 +40,7 @@ impl Pair {
         Self { catalog: Catalog::default(), fence, view }
     }
 
-    /// Writes a row, and returns what the viewer was sent.
+    /// Writes an event, and returns what the viewer was sent.
     fn write(&mut self, ts: f64, text: &str) -> EventsFrame {
         self.catalog.add_row(row(ts, text));
         let frame = self.catalog.frame(&[row(ts, text)], &self.fence);

@@ -8,7 +8,7 @@ use super::event::Event;
 use super::fact::Fact;
 use super::liveness::{LiveEvent, Liveness, TaskKey, task_key};
 use super::wire::{EventsRequest, Narration, Room, Rooms, TaskState, Typed};
-use crate::frames::Fault;
+use crate::fault::Fault;
 
 /// Streamed events kept for lists that have yet to take them. A list further behind starts again.
 const RECENT_EVENTS: usize = 5_000;

@@ -10,7 +10,7 @@ use super::bare::{AgentStatus, Task, first_chars};
 use super::event::Event;
 use super::fact::Fact;
 use crate::Status;
-use crate::frames::Fault;
+use crate::fault::Fault;
 
 /// Opens the `events` stream.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

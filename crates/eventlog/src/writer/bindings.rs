@@ -38,7 +38,7 @@ impl Bindings {
         })
     }
 
-    /// Drops the bindings of finished tasks. A failure is no reason to fail their done rows: the
+    /// Drops the bindings of finished tasks. A failure is no reason to fail their done events: the
     /// hook tries again whenever it finds such a binding.
     pub fn release(journal: &Journal, tasks: &[&str]) {
         let current = Self::read(journal);

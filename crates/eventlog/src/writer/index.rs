@@ -134,7 +134,7 @@ impl Index {
         only.filter(|_| event.done && !event.apart && is_first()).or(Some(own))
     }
 
-    /// Counts each of `rows` once, and returns the summaries of the tasks that they finish.
+    /// Counts each of `events` once, and returns the summaries of the tasks that they finish.
     /// A task that the index has lost, or never had, is counted afresh from `log`.
     pub(super) fn count(
         &mut self,
@@ -166,7 +166,7 @@ impl Index {
     }
 }
 
-/// The events of `row`'s task that come before it in the log.
+/// The events of `event`'s task that come before it in the log.
 fn earlier<'a>(event: &Event, log: &'a [Event]) -> Vec<&'a Event> {
     let before = &log[..log.iter().rposition(|other| other.seq == event.seq).unwrap_or(0)];
     let is_near = |other: &&Event| {

@@ -169,7 +169,7 @@ impl Screen {
         self.erase_rows(0..self.rows.len());
     }
 
-    /// Scope 3, which erases the scrollback, does nothing: scrollback is the point of a log.
+    /// Scope 3, which erases the scrollback, does nothing: a log keeps what has scrolled by.
     pub(super) fn erase_in_display(&mut self, scope: usize) {
         let row = self.cursor.row;
         match scope {
