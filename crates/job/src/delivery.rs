@@ -1,5 +1,6 @@
 //! A command's producer, whose spool a courier delivers once the command has returned.
 
+use std::os::unix::process::parent_id;
 use std::path::Path;
 use std::process::{self, Stdio};
 
@@ -7,10 +8,15 @@ use porthole_producer::{Address, Afterwards, ConnectError, Producer};
 
 use crate::detach;
 
-/// A courier would die with the job in a container of its own, or when a CI step is cleaned up.
+/// A courier would die with the job when a CI step is cleaned up, or with a container or a service
+/// of which the job is the first process or its child.
 fn afterwards() -> Afterwards {
     let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
-    if is_ci || process::id() == 1 { Afterwards::Nobody } else { Afterwards::Courier }
+    if is_ci || process::id() == 1 || parent_id() == 1 {
+        Afterwards::Server
+    } else {
+        Afterwards::Courier
+    }
 }
 
 /// A producer for the server of `workspace`, or the one that the environment names.

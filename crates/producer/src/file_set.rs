@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use self::log_file::{Likeness, LogFile};
+use self::log_file::LogFile;
 use self::turns::{Turns, Voice};
 use crate::followed::{cannot_follow, identity, open_if};
 use crate::{Mirror, pump};
@@ -36,6 +36,10 @@ pub struct FileSet {
 struct Member {
     /// The name under which it was found, until another file has that.
     path: Option<PathBuf>,
+    /// That name has been without a file, or with an empty one, so the next is a new log.
+    is_vacated: bool,
+    /// The file that had the name before, until that has been read to its end.
+    follows: Option<(u64, u64)>,
     file: LogFile,
     voice: Voice,
 }
@@ -59,25 +63,51 @@ impl FileSet {
         let mirror = self.mirror.clone();
         pump::rounds(&mirror, LONGEST_WAIT, || self.look().and_then(|()| self.round()), wait)?;
         self.turns.stop_waiting();
-        // Twice, since a file's successor is taken up only once that file has been read.
-        for _ in 0..2 {
-            self.matched_at = None;
-            self.look()?;
-            self.members.iter_mut().try_for_each(|member| member.file.seal())?;
-            pump::last_rounds(&mirror, || self.round())?;
-        }
-        Ok(())
+        self.matched_at = None;
+        self.look()?;
+        self.members.iter_mut().try_for_each(|member| member.file.seal())?;
+        pump::last_rounds(&mirror, || self.round())
     }
 
     fn round(&mut self) -> io::Result<bool> {
-        let mut found = false;
-        for Member { file, voice, .. } in &mut self.members {
-            if voice.is_silent() {
+        let (mut found, mut at) = (false, 0);
+        while at < self.members.len() {
+            at = self.succeed(at);
+            let Member { follows, file, voice, .. } = &mut self.members[at];
+            if follows.is_none() && voice.is_silent() {
                 found |= file.read(voice)?;
             }
+            at += 1;
         }
         found |= self.turns.give(self.members.iter_mut().map(|member| &mut member.voice));
         Ok(found)
+    }
+
+    /// Lets a member begin, if this round has found its predecessor at its end. Gives its new index.
+    fn succeed(&mut self, at: usize) -> usize {
+        let Some(identity) = self.members[at].follows else { return at };
+        let Some(before) = self.members.iter().position(|it| it.file.identity == identity) else {
+            self.members[at].follows = None;
+            return at;
+        };
+        let old = &self.members[before];
+        if old.follows.is_some() || !old.file.is_read() || !old.voice.is_silent() {
+            return at;
+        }
+        // One that was only renamed has been rotated, so its successor is new whatever it holds.
+        let is_replaced = old.file.is_deleted() && !old.is_vacated && old.file.has_given_text();
+        self.members[at].follows = None;
+        if is_replaced && self.members[at].file.is_longer_copy_of(&self.members[before].file) {
+            let old = self.members.remove(before);
+            self.members[at - 1].file.go_on_from(old.file);
+            self.members[at - 1].voice = old.voice;
+            return at - 1;
+        }
+        if is_replaced {
+            let name = self.members[at].path.as_deref().unwrap_or("a file".as_ref()).display();
+            self.turns.remark(&format!("{name} was replaced, and is read from its start"));
+        }
+        at
     }
 
     /// Takes up the files that have appeared, and lets go of those that have gone.
@@ -100,7 +130,7 @@ impl FileSet {
                 }
             }
         }
-        self.members.retain(|Member { path, file, voice }| {
+        self.members.retain(|Member { path, file, voice, .. }| {
             let is_named = path.as_ref().is_some_and(|path| self.names.contains(path));
             is_named || !voice.is_silent() || file.silence() < DELETED_SILENCE || !file.is_deleted()
         });
@@ -108,42 +138,38 @@ impl FileSet {
     }
 
     fn take_up(&mut self, path: &Path) -> io::Result<()> {
-        let earlier = self.members.iter().position(|it| it.path.as_deref() == Some(path));
-        let is_wanted = |found: &std::fs::Metadata| {
-            // An empty file shows nothing yet of what it is.
-            let is_due = |at: usize| found.len() > 0 && self.members[at].file.is_read();
-            self.members.iter().all(|it| it.file.identity != identity(found))
-                && earlier.is_none_or(is_due)
-        };
-        let Some(file) = open_if(path, is_wanted)? else { return Ok(()) };
-        let file = LogFile::new(file)?;
-        if let Some(earlier) = earlier.map(|at| &mut self.members[at]) {
-            match earlier.file.likeness(&file) {
-                Likeness::LongerCopy => {
-                    earlier.file.go_on_in(file);
-                    return Ok(());
-                }
-                Likeness::SameStart => self
-                    .turns
-                    .remark(&format!("{} was replaced, and is shown again", path.display())),
-                Likeness::None => {}
-            }
-            earlier.path = None;
+        let (mut is_vacant, mut known) = (true, None);
+        let file = open_if(path, |found| {
+            known = self.members.iter().position(|it| it.file.identity == identity(found));
+            is_vacant = known.is_none() && found.len() == 0;
+            known.is_none() && !is_vacant
+        })?;
+        if let Some(known) = known {
+            self.members[known].path.get_or_insert_with(|| path.to_owned());
         }
-        self.make_room()?;
-        self.members.push(Member { path: Some(path.to_owned()), file, voice: self.turns.voice() });
+        let is_holder = |member: &&mut Member| member.path.as_deref() == Some(path);
+        let Some(file) = file.map(LogFile::new).transpose()? else {
+            self.members.iter_mut().filter(is_holder).for_each(|it| it.is_vacated = is_vacant);
+            return Ok(());
+        };
+        if !self.make_room() && !self.names.iter().any(|name| name == path) {
+            return Err(io::Error::other(format!("the limit of {MAX_FILES} files is reached")));
+        }
+        let earlier = self.members.iter_mut().rfind(is_holder);
+        let follows = earlier.map(|earlier| {
+            earlier.path = None;
+            earlier.file.identity
+        });
+        let (path, voice) = (Some(path.to_owned()), self.turns.voice());
+        self.members.push(Member { path, is_vacated: false, follows, file, voice });
         Ok(())
     }
 
-    /// Past the limit, the file that was rotated away first goes.
-    fn make_room(&mut self) -> io::Result<()> {
-        if self.members.len() >= MAX_FILES {
-            let rotated =
-                self.members.iter().position(|it| it.path.is_none() && it.voice.is_silent());
-            let full = || io::Error::other(format!("the limit of {MAX_FILES} files is reached"));
-            self.members.remove(rotated.ok_or_else(full)?);
-        }
-        Ok(())
+    /// Past the limit, the file that was rotated away first goes. False if there is none.
+    fn make_room(&mut self) -> bool {
+        let is_spent = |it: &Member| it.path.is_none() && it.file.is_read() && it.voice.is_silent();
+        self.members.len() < MAX_FILES
+            || self.members.iter().position(is_spent).map(|at| self.members.remove(at)).is_some()
     }
 }
 

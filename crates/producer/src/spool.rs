@@ -21,6 +21,7 @@ use crate::address::setting;
 
 /// The destination that the environment does not name: the workspace's server, with its own token.
 const OWN: &str = "own";
+const SEATS: u32 = 8;
 /// While this file is in `state`, nothing is spooled.
 const OFF: &str = "spool.off";
 
@@ -90,8 +91,9 @@ impl Spool {
 
     /// Whether starting a courier would be of use: there is work for it, and none is at work.
     pub fn wants_courier(&self, has_server: impl FnOnce() -> bool) -> bool {
-        folders_in(&self.folder).any(|folder| is_left(&folder) && folder.copied_row().is_some())
-            && (has_server() && self.take_charge().is_some() || self.take_turn_to_prune())
+        let is_waiting = |folder| is_left(&folder) && folder.copied_row().is_some();
+        folders_in(&self.folder).any(is_waiting) && has_server() && self.take_charge().is_some()
+            || self.all_folders().next().is_some() && self.take_turn_to_prune()
     }
 
     /// How much waits, and why.
@@ -144,6 +146,12 @@ impl Spool {
     /// The lock that makes one process the courier.
     pub(crate) fn take_charge(&self) -> Option<File> {
         lock_if_free(&self.folder)
+    }
+
+    /// Leave for a courier to go on trying. A workspace has few of these, however many tokens it sees.
+    pub(crate) fn take_seat(&self) -> Option<File> {
+        let open = |seat| private().open(self.state.join(format!("spool/seat-{seat}"))).ok();
+        (0..SEATS).filter_map(open).find(|seat| seat.try_lock().is_ok())
     }
 
     pub(crate) fn set_fault(&self, fault: Option<&ConnectError>) {

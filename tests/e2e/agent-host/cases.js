@@ -11,6 +11,8 @@ import { BINARY, until } from "../../support/porthole.js";
 
 const open = useBrowser();
 const MCP = ["--mcp-config", "mcp.json"];
+/** Left to choose, 2.1.288 has a model judge each command, which the scripted one cannot. */
+const ASK_NO_MODEL = ["--permission-mode", "default", "--allowedTools", "Bash"];
 
 const bash = (id, command, more) => call(id, "Bash", { command, ...more });
 const gate = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
@@ -189,7 +191,7 @@ for (const { name, version = NEWEST, installedUnder = version, env = {}, setting
       const written = () => spawnSync("grep", ["-rq", "has been denied", join(agent.env.CLAUDE_CONFIG_DIR, "projects")]).status === 0;
       const lastWords = () => until("the transcript", written).then(() => undefined);
       const model = await script({ Look: [...commands.map((command, n) => [bash(`c${n}`, command)]), lastWords] });
-      const said = (await agent.ask(model, "Look")).replaceAll(new URL(model.url).host, "the model");
+      const said = (await agent.ask(model, "Look", ASK_NO_MODEL)).replaceAll(new URL(model.url).host, "the model");
       // The host names at random the file in which it keeps long output.
       const told = JSON.stringify(Object.fromEntries(model.results)).replaceAll(/tool-results\/\w+/g, "tool-results/");
       return { said, kept: existsSync(join(agent.project, "keep.txt")), ...JSON.parse(told) };

@@ -129,6 +129,7 @@ fn sweep_agents(journal: Journal) {
 fn collect(spool: Spool, address: Address) {
     std::thread::spawn(move || {
         loop {
+            spool.prune_if_due();
             spool.carry(|| Ok(address.clone()));
             std::thread::sleep(SWEEP);
         }

@@ -154,15 +154,16 @@ fn a_pattern_takes_in_new_files_and_reads_a_rotated_one_once_and_to_its_end() {
 fn a_longer_copy_goes_on_and_an_edited_one_is_announced() {
     let server = TestServer::start(&[]);
     let mut follow = Following::start(&server, &["app.log"]);
-    for (content, news) in [
-        ("one\n", "one\n"),
-        ("one\ntwo", "two"),
-        ("one\ntwo more\n", " more\n"),
-        ("one\n2\n", "[porthole: app.log was replaced, and is shown again]\none\n2\n"),
-        ("other\n", "other\n"),
-    ] {
+    for (content, news) in [("one\n", "one\n"), ("one\ntwo", "two"), ("one\ntwo more\n", " more\n")]
+    {
         follow.replace("app.log", content);
         follow.shows(news);
+    }
+    for content in ["one\ntwo more\n", "two more\n", "other, and longer\n"] {
+        follow.replace("app.log", content);
+        follow.shows(&format!(
+            "[porthole: app.log was replaced, and is read from its start]\n{content}"
+        ));
     }
 }
 
@@ -200,5 +201,41 @@ fn reserved_room_is_read_once_it_is_written_in_any_encoding_that_render_takes() 
             at += encode(text).len() as u64;
             follow.shows(text.trim_start_matches('\u{feff}'));
         }
+        let mut again = encode("\u{feff}again\n");
+        again.resize(at as usize, 0);
+        file.write_all_at(&again, 0).unwrap();
+        follow.shows("again\n");
+        file.write_all_at(&encode("on\n"), encode("\u{feff}again\n").len() as u64).unwrap();
+        follow.shows("on\n");
     }
+}
+
+#[test]
+fn a_rotated_file_is_read_to_its_end_before_its_successor() {
+    let server = TestServer::start(&[]);
+    let mut follow = Following::start(&server, &["app.log"]);
+    follow.add("app.log", "0\n");
+    follow.shows("0\n");
+    let backlog: String = (1..100_000).map(|number| format!("{number}\n")).collect();
+    kill_process(Pid::from_child(&follow.process), Signal::STOP).unwrap();
+    follow.add("app.log", &backlog);
+    fs::rename(follow.path("app.log"), follow.path("app.log.1")).unwrap();
+    follow.add("app.log", "new\n");
+    kill_process(Pid::from_child(&follow.process), Signal::CONT).unwrap();
+    follow.shows(&(backlog + "new\n"));
+}
+
+#[test]
+fn past_the_limit_on_files_it_says_so_and_goes_on() {
+    let server = TestServer::start(&[]);
+    (0..201).for_each(|n| {
+        fs::write(server.workspace.path().join(format!("{n:03}.log")), ".\n").unwrap()
+    });
+    let mut follow = Following::start(&server, &["main", "*.log"]);
+    follow.shows(&format!(
+        "[porthole: cannot follow 200.log: the limit of 200 files is reached]\n{}",
+        ".\n".repeat(200)
+    ));
+    follow.add("main", "named\n");
+    follow.shows("named\n");
 }

@@ -12,9 +12,6 @@ use super::turns::Voice;
 use crate::followed::{READ_BYTES, identity};
 use crate::{FollowedFile, OffsetReader};
 
-/// Two files are compared by this much of the start, and of what was read last.
-const SAMPLE_BYTES: u64 = 4096;
-
 pub struct LogFile {
     pub identity: (u64, u64),
     file: File,
@@ -25,15 +22,6 @@ pub struct LogFile {
     /// The last read found nothing.
     is_read: bool,
     heard_at: Instant,
-}
-
-/// What a file that has taken another's place is to that one.
-pub enum Likeness {
-    /// It has all that was read of the other, as after `rsync`.
-    LongerCopy,
-    /// It begins with the same line, and then differs.
-    SameStart,
-    None,
 }
 
 impl LogFile {
@@ -76,9 +64,12 @@ impl LogFile {
         let slice = self.reader.read(0)?;
         if slice.lossy {
             voice.lost();
-            self.decoder = Some(UTF_8.new_decoder());
+            // It is read again at the next call, which finds anew how far it is written.
+            self.reader.skip_to(0);
+            (self.decoder, self.is_read) = (Some(UTF_8.new_decoder()), false);
+            return Ok(true);
         }
-        self.is_read = slice.bytes.is_empty() && !slice.lossy;
+        self.is_read = slice.bytes.is_empty();
         if !self.is_read {
             self.heard_at = Instant::now();
         }
@@ -116,26 +107,23 @@ impl LogFile {
         end
     }
 
-    /// A file that was only renamed has been rotated, so its successor is new whatever it holds.
-    pub fn likeness(&self, successor: &Self) -> Likeness {
-        let position = self.reader.position();
-        let (sample, head) = (position.min(SAMPLE_BYTES), self.bytes(0, SAMPLE_BYTES));
-        let agree = |start, length| self.bytes(start, length) == successor.bytes(start, length);
-        let first_line = head.split_inclusive(|&byte| byte == b'\n').next().map_or(0, <[u8]>::len);
-        if position == 0 || !self.is_deleted() {
-            Likeness::None
-        } else if agree(0, sample) && agree(position - sample, sample) {
-            Likeness::LongerCopy
-        } else if agree(0, first_line as u64) {
-            Likeness::SameStart
-        } else {
-            Likeness::None
-        }
+    pub fn has_given_text(&self) -> bool {
+        self.reader.position() > 0
     }
 
-    pub fn go_on_in(&mut self, mut copy: Self) {
-        copy.reader.skip_to(self.reader.position());
-        *self = Self { decoder: self.decoder.take().or(copy.decoder), ..copy };
+    /// Whether it has all that was read of `old`, and more, as after `rsync`.
+    pub fn is_longer_copy_of(&self, old: &Self) -> bool {
+        let read = old.reader.position();
+        let agree = |start: u64| {
+            let length = (read - start).min(READ_BYTES as u64);
+            self.bytes(start, length) == old.bytes(start, length)
+        };
+        !self.bytes(read, 1).is_empty() && (0..read).step_by(READ_BYTES).all(agree)
+    }
+
+    pub fn go_on_from(&mut self, old: Self) {
+        self.reader.skip_to(old.reader.position());
+        self.decoder = old.decoder.or(self.decoder.take());
     }
 
     /// As much of this range as can be read.

@@ -20,6 +20,13 @@ impl Spool {
         self.prune_to(Self::CAPS);
     }
 
+    /// The same, unless any process has done so in the last minute.
+    pub fn prune_if_due(&self) {
+        if self.take_turn_to_prune() {
+            self.prune();
+        }
+    }
+
     fn prune_to(&self, caps: Caps) {
         let mut all: Vec<_> = self.all_folders().map(|it| (measure(&it), it)).collect();
         all.sort_by_key(|((_, changed), _)| Reverse(*changed));

@@ -24,7 +24,7 @@ impl Spool {
     /// It outwaits a server that does not answer, and one on another machine that cannot be reached.
     /// It does not wait for the workspace's own to start, since that then collects its spool itself.
     pub fn carry(&self, locate: impl Fn() -> Result<Address, ConnectError>) {
-        let (began, mut backoff) = (Instant::now(), RETRY);
+        let (began, mut backoff, mut seat) = (Instant::now(), RETRY, None);
         // Looked at again after letting go, since a producer that found it taken started nobody.
         while !self.waiting().is_empty() {
             let Some(_charge) = self.take_charge() else { return };
@@ -34,7 +34,8 @@ impl Spool {
                     ConnectError::Unreachable { .. } => self.is_remote(),
                     fault => fault == ConnectError::Stalled,
                 };
-                if !may_pass || began.elapsed() > LIFE {
+                seat = seat.or_else(|| self.take_seat());
+                if !may_pass || seat.is_none() || began.elapsed() > LIFE {
                     return;
                 }
                 thread::sleep(Duration::from_millis(backoff.next_ms(fastrand::f64())));

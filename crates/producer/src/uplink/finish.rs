@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use parking_lot::MutexGuard;
 
 use super::{PACED_STALL, State, Uplink};
-use crate::ConnectError;
+use crate::{ConnectError, Spool};
 
 /// The time that the thread gets to send the endings alone, when their output must be given up.
 const LAST_WORD: Duration = Duration::from_millis(15);
@@ -16,10 +16,8 @@ const LAST_WORD: Duration = Duration::from_millis(15);
 pub enum Afterwards {
     /// A process that the producer starts, which calls [`Spool::carry`](crate::Spool::carry).
     Courier,
-    /// The workspace's server, if the work is for that one.
+    /// The workspace's server, if the work is for that one. Otherwise perhaps nobody.
     Server,
-    /// Perhaps nobody, as in a container that ends with the job.
-    Nobody,
 }
 
 /// A wait ends when nothing has moved for `stall`, or after `longest` in all.
@@ -51,6 +49,14 @@ impl Uplink {
     /// An uplink that is [`spooling`](Self::spooling) then leaves the rest in the spool. Where that
     /// cannot be, or nobody would deliver it, it gives a server on another machine up to a minute.
     pub fn finish(&self) -> Result<(), ConnectError> {
+        let finished = self.deliver_or_spool();
+        if self.afterwards == Some(Afterwards::Server) {
+            self.spool().into_iter().for_each(Spool::prune_if_due);
+        }
+        finished
+    }
+
+    fn deliver_or_spool(&self) -> Result<(), ConnectError> {
         let (began, mut state) = (Instant::now(), self.shared.state.lock());
         let is_far = self.spool().is_some_and(|spool| spool.is_remote());
         let near = match state.paced && !state.stalled {
@@ -60,7 +66,7 @@ impl Uplink {
         let is_collected = match self.afterwards {
             Some(Afterwards::Courier) => true,
             Some(Afterwards::Server) => self.spool().is_some_and(|spool| spool.is_own()),
-            Some(Afterwards::Nobody) | None => false,
+            None => false,
         };
         self.hurry(&mut state);
         if is_collected {
