@@ -4,10 +4,12 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { serve, useBrowser } from "../support/app.js";
-import { BINARY, until } from "../support/porthole.js";
+import { BINARY, Porthole, until } from "../support/porthole.js";
 import { Proxy } from "../support/proxy.js";
 import { connect, observe } from "../support/wire.js";
 
@@ -196,8 +198,8 @@ test("without history, producers send it again, and every viewer ends with the e
   assert.ok((await faultRun(t, ["--no-history", "--retain-bytes", "16MiB"])) > 0);
 });
 
-test("a job that outruns its ring while the server is dead leaves one gap, of the right size", async (t) => {
-  const porthole = await serve(t);
+/** A job outruns its ring while the server is dead. Gives the gaps, on which all viewers agree. */
+async function outrun(t, porthole) {
   const [script, job] = [new Script(), start(t, porthole, porthole, ["run", "--label", "burst", "--", "cat"])];
   const { key } = await porthole.row("burst");
   const viewers = [true, false].map((binary) => new Viewer(t, porthole, key, binary));
@@ -216,7 +218,21 @@ test("a job that outruns its ring while the server is dead leaves one gap, of th
 
   const [gaps, ...others] = viewers.map((viewer) => viewer.gapsIn(script));
   assert.deepEqual(others, [gaps, gaps]);
+  return { gaps, delivered, total: script.total };
+}
+
+test("a job that outruns its ring while the server is dead loses nothing", async (t) => {
+  // The system's temporary folder may be in memory, where nothing is spooled.
+  const porthole = new Porthole([], mkdtempSync(join(import.meta.dirname, "../../target/workspace-")));
+  t.after(() => porthole.stop());
+  assert.deepEqual((await outrun(t, await porthole.start())).gaps, []);
+});
+
+test("with no spool, it leaves one gap, of the right size", async (t) => {
+  const porthole = await serve(t);
+  porthole.env.PORTHOLE_SPOOL = "0";
+  const { gaps, delivered, total } = await outrun(t, porthole);
   assert.deepEqual(gaps.map(({ at }) => at), [delivered]);
-  const kept = script.total - delivered - gaps[0].bytes;
+  const kept = total - delivered - gaps[0].bytes;
   assert.ok(kept <= RING_BYTES && kept > RING_BYTES - PIECE_BYTES, `${kept} bytes were kept`);
 });
