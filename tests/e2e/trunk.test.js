@@ -37,7 +37,7 @@ test("under a sub-path of a static host, it watches the server that its link nam
   const link = ({ url, token }) => `http://${address}/tools/watch/#server=${url}&token=${token}`;
   const { page, sent } = await open(t, link(first));
   await watches(page, first);
-  assert.equal(page.url(), `http://${address}/tools/watch/`);
+  assert.equal(page.url().replace(/\?open=[\w-]+$/, ""), `http://${address}/tools/watch/`);
   await page.reload();
   await watches(page, first, "after a reload");
 

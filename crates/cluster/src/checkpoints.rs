@@ -45,7 +45,12 @@ impl Showings {
         let until = before.min(viewer.progress().total.saturating_sub(1));
         let (mut replay, stretch, mut stored) =
             (Replay::after(best.clone()), self.node.caps.stretch_bytes(), 0);
-        let mut goal = replay.offset() + stretch;
+        // The place of the first release's last checkpoint gets one again, so a log opens where it did.
+        let old = log.last(&entry::subject(key, "terminal.checkpoints")).await?;
+        let old = old.as_ref().and_then(decode).map(|it| it.at);
+        let goal_after =
+            |at: u64| old.filter(|old| *old > at).unwrap_or(u64::MAX).min(at + stretch);
+        let mut goal = goal_after(replay.offset());
         while goal <= until {
             let from = replay.offset();
             let window = viewer.window(from..until, READ_BYTES.min((goal - from) as usize)).await?;
@@ -53,7 +58,7 @@ impl Showings {
             if replay.offset() < goal {
                 continue;
             }
-            goal = replay.offset() + stretch;
+            goal = goal_after(replay.offset());
             let Some(checkpoint) = replay.checkpoint(self.node.caps).filter(|it| it.at <= before)
             else {
                 continue;

@@ -79,7 +79,7 @@ impl Scribes {
             if row.output_total < tip.mark.next {
                 row.last_output_at = ending.finished_at;
             }
-            row.settle(ending);
+            row.settle_late(ending);
             row.output_total = tip.mark.next;
             activity.stored = tip.mark.stored;
             activity.holders.clear();

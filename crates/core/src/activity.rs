@@ -214,8 +214,13 @@ impl Row {
     pub fn settle(&mut self, Ending { status, detail, finished_at }: Ending) {
         (self.status, self.detail, self.finished_at) = (status, detail, finished_at);
         self.disconnected = false;
-        // Output that was delivered late was still written before the end.
-        self.last_output_at = self.last_output_at.map(|at| at.min(finished_at.unwrap_or(at)));
+    }
+
+    /// The same for an ending that may have come late, as may the output that was written before it.
+    pub fn settle_late(&mut self, ending: Ending) {
+        self.last_output_at =
+            self.last_output_at.map(|at| at.min(ending.finished_at.unwrap_or(at)));
+        self.settle(ending);
     }
 
     /// Whether it has each of the ids that `wanted` gives.

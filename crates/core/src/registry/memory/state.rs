@@ -259,7 +259,12 @@ impl State {
             return;
         }
         let Some(entry) = self.entries.get_mut(&seq) else { return };
-        entry.row.settle(entry.row.dated_ending(status, detail, at, now));
+        let ending = entry.row.dated_ending(status, detail, at, now);
+        if at.is_some() {
+            entry.row.settle_late(ending)
+        } else {
+            entry.row.settle(ending)
+        }
         self.notices.extend([entry.changed(), entry.announce_output()]);
         self.settle(seq, now);
     }
