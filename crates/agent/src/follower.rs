@@ -55,7 +55,7 @@ impl Follower {
         let Self { call, pid, started_at, split_trailer } = self;
         let job_id = call.job.clone().filter(|_| call.background);
         let label = if call.command.trim().is_empty() { "bash" } else { &call.command };
-        let producer = delivery::producer(workspace.root()).in_session(call.session());
+        let producer = delivery::detached_producer(workspace.root()).in_session(call.session());
         let mirror = producer.open_with(OpenSpec {
             correlation: Some(Correlation { call_id: Some(call.id.clone()), job_id }),
             started_at,

@@ -8,26 +8,25 @@ use porthole_producer::{Address, Afterwards, ConnectError, Producer};
 
 use crate::detach;
 
+/// A producer for the server of `workspace`, or the one that the environment names.
+///
 /// A courier would die with the job when a CI step is cleaned up, or with a container or a service
 /// of which the job is the first process or its child.
-fn afterwards() -> Afterwards {
+pub fn producer(workspace: &Path) -> Producer {
     let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
-    if is_ci || process::id() == 1 || parent_id() == 1 {
-        Afterwards::Server
-    } else {
-        Afterwards::Courier
-    }
+    let is_doomed = is_ci || process::id() == 1 || parent_id() == 1;
+    Producer::spooling(workspace, if is_doomed { Afterwards::Server } else { Afterwards::Courier })
 }
 
-/// A producer for the server of `workspace`, or the one that the environment names.
-pub fn producer(workspace: &Path) -> Producer {
-    Producer::spooling(workspace, afterwards())
+/// The same for a process that nothing waits for, whose courier would live as long as it does.
+pub fn detached_producer(workspace: &Path) -> Producer {
+    Producer::spooling(workspace, Afterwards::Courier)
 }
 
 /// Finishes, and starts a courier for whatever waits in the spool, also from earlier jobs.
 pub fn finish(producer: &Producer) -> Result<(), ConnectError> {
     let finished = producer.finish();
-    if let Some(spool) = producer.spool().filter(|_| afterwards() == Afterwards::Courier)
+    if let Some(spool) = producer.spool_for_courier()
         && spool.wants_courier(|| Address::find(spool.workspace()).is_ok())
     {
         // The spool keeps until the next try.

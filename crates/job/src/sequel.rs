@@ -39,7 +39,7 @@ impl Sequel {
     pub fn open() -> Option<(Producer, Mirror)> {
         let Self { workspace, spec, redact } =
             serde_json::from_str(&std::env::var(Self::VARIABLE).ok()?).ok()?;
-        let producer = delivery::producer(&workspace).redacting(&redact);
+        let producer = delivery::detached_producer(&workspace).redacting(&redact);
         let mirror = producer.open_with(spec);
         Some((producer, mirror))
     }

@@ -50,9 +50,10 @@ impl Producer {
         Self::over(Uplink::spooling(workspace, afterwards))
     }
 
-    /// The spool of a producer that is [`spooling`](Self::spooling).
-    pub fn spool(&self) -> Option<&Spool> {
-        self.link.as_ref()?.uplink.spool()
+    /// The spool of a producer that is [`spooling`](Self::spooling) for a courier.
+    pub fn spool_for_courier(&self) -> Option<&Spool> {
+        let uplink = &self.link.as_ref()?.uplink;
+        uplink.spool().filter(|_| uplink.afterwards == Some(Afterwards::Courier))
     }
 
     /// Mirrors to this server.

@@ -42,7 +42,7 @@ pub struct Uplink {
     /// Wakes the thread that fills the spool, if there is one.
     alarm: Option<Arc<Alarm>>,
     /// `None` for an uplink that was not asked to spool.
-    afterwards: Option<Afterwards>,
+    pub(crate) afterwards: Option<Afterwards>,
     _on_changed: Subscription,
 }
 
@@ -132,7 +132,7 @@ impl Uplink {
     }
 
     /// The spool of an uplink that is [`spooling`](Self::spooling).
-    pub fn spool(&self) -> Option<&Spool> {
+    pub(crate) fn spool(&self) -> Option<&Spool> {
         self.shared.spool.as_ref()
     }
 
