@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -121,7 +121,10 @@ export class Porthole {
     await Promise.all(this.#jobs.map((job) => end(job, "SIGTERM")));
     await this.kill();
     await this.#nats?.stop();
-    rmSync(this.workspace, { recursive: true, force: true });
+    // Moved first, since an agent's follower may still be spooling into it.
+    const ended = `${this.workspace}-ended`;
+    if (existsSync(this.workspace)) renameSync(this.workspace, ended);
+    rmSync(ended, { recursive: true, force: true });
   }
 
   /**

@@ -222,3 +222,14 @@ fn a_program_can_ask_for_the_spool() {
     assert_eq!(ending(&server, "math-1"), ["completed", ""]);
     assert_eq!(server.text("math-1"), "1 4 9\n");
 }
+
+#[test]
+fn a_deleted_workspace_is_not_made_again() {
+    let workspace = on_disk();
+    let mut job = porthole(workspace.path());
+    let mut job = job.args(["run", "-c", "read _"]).stdin(Stdio::piped()).spawn().unwrap();
+    wait_for("its row", || spooled(workspace.path()).pop());
+    fs::remove_dir_all(&workspace).unwrap();
+    job.wait().unwrap();
+    assert!(!workspace.path().exists());
+}

@@ -62,6 +62,7 @@ pub fn start(shared: &Arc<Shared>) -> Option<Arc<Alarm>> {
 
 fn run(shared: &Shared, spool: &Spool, alarm: &Alarm) {
     let (mut parcels, mut is_busy) = (Vec::new(), false);
+    let had_workspace = spool.workspace().exists();
     loop {
         // Set before looking, so that no write falls between the look and the sleep.
         alarm.writes_left.store(if is_busy { WRITES_UNSEEN } else { 1 }, SeqCst);
@@ -72,10 +73,12 @@ fn run(shared: &Shared, spool: &Spool, alarm: &Alarm) {
         parcels.extend(state.to_spool.drain(..).map(Parcel::new));
         let is_wanted = state.spool_all;
         drop(state);
-        parcels.retain_mut(|parcel| parcel.tend(shared, spool, is_wanted));
+        // Spooling would bring back a workspace that has been deleted.
+        let is_deleted = had_workspace && !spool.workspace().exists();
+        parcels.retain_mut(|parcel| !is_deleted && parcel.tend(shared, spool, is_wanted));
         let mut state = shared.state.lock();
         state.spool_all &= !is_wanted;
-        state.spool_fails = parcels.iter().any(|parcel| parcel.has_failed);
+        state.spool_fails = is_deleted || parcels.iter().any(|parcel| parcel.has_failed);
         drop(state);
         shared.changed.notify_all();
         let was_busy = is_busy;
