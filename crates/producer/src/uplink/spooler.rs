@@ -118,11 +118,11 @@ impl Parcel {
             self.deposit.iter().for_each(|_| spool.discard(&self.key));
             return false;
         };
-        let is_away = state.stalled;
+        let (is_away, has_connected) = (state.stalled, state.last_progress.is_some());
         drop(state);
         let (has_ended, spooled) =
             (row.finished_at.is_some(), self.deposit.as_ref().map(Deposit::written));
-        let is_known = spooled.is_some() || !is_away;
+        let is_known = spooled.is_some() || has_connected && !is_away;
         if is_known
             && !has_ended
             && !is_wanted
