@@ -24,7 +24,7 @@ Usage: ./x COMMAND
   package          make the release archive and the npm tarball in target/dist;
                    with --verify, also install from git and try both binaries
   compat [PART]... try the released commit against today's: crates, peers
-  faults           kill, freeze and cut off the server for 200 rounds
+  faults           kill, freeze and cut off the server, and end jobs meanwhile, for 200 rounds
   fuzz [TARGET]... fuzz each decoder, or some, for ten minutes (FUZZ_SECONDS)
 TEXT
 }
@@ -149,7 +149,8 @@ run_faults() {
   build_debug
   need_chromium
   need_node_modules
-  FAULT_ROUNDS=${FAULT_ROUNDS:-200} node --test --test-reporter=spec tests/e2e/faults.test.js
+  need_nats
+  FAULT_ROUNDS=${FAULT_ROUNDS:-200} node --test --test-reporter=spec --test-concurrency=1 tests/e2e/faults*.test.js
 }
 
 # These flags give libFuzzer its coverage on stable Rust. With --target, build scripts go without.

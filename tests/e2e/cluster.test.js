@@ -185,6 +185,23 @@ test("a wrong URL, refused credentials and no JetStream each stop start-up with 
   await joins(["--nats", guarded.url], { NATS_USER: "ann", NATS_PASSWORD: "p@ss" });
 });
 
+test("a limit of NATS is borne, or stops start-up with a line that names the fix", async (t) => {
+  const configured = (text) => {
+    const nats = natsFor(t);
+    writeFileSync(join(nats.folder, "nats.conf"), text);
+    nats.flags.push("--config", join(nats.folder, "nats.conf"));
+    return nats.start();
+  };
+  const account = (limits) => configured(`accounts { A { jetstream { ${limits} }, users: [{ user: a, password: a }] } }\nno_auth_user: a\n`);
+  assert.match(await refusal("--nats", (await configured("max_payload: 128KB")).url), /set its `max_payload` to 1MB/);
+  const small = await account("max_file: 200MB");
+  assert.match(await refusal("--nats", small.url), /no room for the stream PORTHOLE_OUTPUT.*lower --history-bytes/);
+  await joins(["--nats", small.url, "--history-bytes", "32MiB"]);
+  const strict = await account("max_bytes_required: true");
+  await joins(["--nats", strict.url]);
+  await joins(["--nats", strict.url]);
+});
+
 test("TLS, with a certificate on both sides", async (t) => {
   const nats = natsFor(t);
   const [certificate, key, config] = ["cert.pem", "key.pem", "openssl.cnf"].map((name) => join(nats.folder, name));

@@ -55,9 +55,7 @@ test("observers share one stream, the last closes it, and Leptos is never loaded
 test("a long output keeps its end, and says how much is missing before it", async (t) => {
   const { porthole, snapshot } = await connected(t);
   const written = `${Array.from({ length: 400_000 }, (_, n) => n + 1).join("\n")}\n`;
-  const job = porthole.run("--label", "long", "-c", "seq 400000; cat; exit 2");
-  await porthole.row("long", (row) => row.outputTotal === written.length);
-  job.stdin.end();
+  porthole.run("--label", "long", "-c", "seq 400000; exit 2");
   const { id, outputTotal } = await porthole.row("long", (row) => row.status === "failed");
   const { chunks, text, status, detail } = await snapshot(`observe("${id}")`, ({ done }) => done);
   assert.deepEqual([status, detail, chunks.at(-1).end], ["failed", "exit code: 2", outputTotal]);

@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { promisify } from "node:util";
 import { serve } from "../support/app.js";
 import { installPackage, scratchFolder } from "../support/package.js";
-import { until } from "../support/porthole.js";
+import { BINARY, Porthole, onDisk, until } from "../support/porthole.js";
 
 const folder = scratchFolder();
 installPackage(folder);
@@ -118,4 +118,28 @@ test("server-side rendering can import every entry point, and call connect", asy
   const { stdout } = await script(`import "porthole/react"; import "porthole/connect"; import { connect } from "porthole";
     console.log(JSON.stringify(connect({ url: "/porthole" }).roster.getServerSnapshot()))`);
   assert.deepEqual(JSON.parse(stdout), { ready: false, activities: [], sessions: [] });
+});
+
+test("a program that asks for the spool loses nothing with no server, and is not kept alive", async (t) => {
+  const porthole = new Porthole([], onDisk());
+  t.after(() => porthole.stop());
+  const program = `import { createProducer } from "porthole/node";
+    const producer = createProducer({ spool: ${JSON.stringify(BINARY)} });
+    const activity = producer.open({ label: "early" });
+    activity.write("漢字 hunter2-hunter2\\n".repeat(50_000));
+    activity.end("failed", "exit code: 2");
+    console.log(await producer.flush());`;
+  assert.equal((await script(program, { ...porthole.env, DB_PASSWORD: "hunter2-hunter2" })).stdout, "true\n");
+  await porthole.start();
+  const row = await settled(porthole, "early");
+  assert.deepEqual([row.status, row.detail], ["failed", "exit code: 2"]);
+  assert.ok((await stored(porthole, row)) === "漢字 [masked]\n".repeat(50_000));
+});
+
+test("without the program for the spool, it says so and sends directly", async (t) => {
+  const [porthole, errors] = [await serve(t), []];
+  const producer = createProducer({ workspace: porthole.workspace, spool: "no-such-porthole", onError: (error) => errors.push(error.message) });
+  producer.open({ label: "direct" }).end();
+  await settled(porthole, "direct");
+  assert.match(errors.join(), /nothing is spooled, since no-such-porthole cannot be run/);
 });

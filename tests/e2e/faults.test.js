@@ -4,13 +4,12 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { serve, useBrowser } from "../support/app.js";
-import { BINARY, Porthole, until } from "../support/porthole.js";
+import { BINARY, Porthole, onDisk, until } from "../support/porthole.js";
 import { Proxy } from "../support/proxy.js";
+import { seeded } from "../support/seeded.js";
 import { connect, observe } from "../support/wire.js";
 
 const ROUNDS = Number(process.env.FAULT_ROUNDS ?? 9);
@@ -19,10 +18,6 @@ const RING_BYTES = 16 << 20;
 const PIECE_BYTES = 2048;
 
 const open = useBrowser();
-
-function seeded(state) {
-  return () => (state = (state * 48271) % 0x7fffffff) / 0x7fffffff;
-}
 
 /** Numbered lines for one producer, with characters that a cut can split. */
 class Script {
@@ -222,8 +217,7 @@ async function outrun(t, porthole) {
 }
 
 test("a job that outruns its ring while the server is dead loses nothing", async (t) => {
-  // The system's temporary folder may be in memory, where nothing is spooled.
-  const porthole = new Porthole([], mkdtempSync(join(import.meta.dirname, "../../target/workspace-")));
+  const porthole = new Porthole([], onDisk());
   t.after(() => porthole.stop());
   assert.deepEqual((await outrun(t, await porthole.start())).gaps, []);
 });

@@ -14,6 +14,8 @@ import { Nats } from "./nats.js";
 /** @typedef {{id: string, key: string, label: string, status: string, outputTotal: number}} Row */
 
 export const BINARY = process.env.PORTHOLE_BIN ?? join(import.meta.dirname, "../../target/debug/porthole");
+/** A new workspace where things are spooled, since the system's temporary folder may be in memory. */
+export const onDisk = () => mkdtempSync(join(import.meta.dirname, "../../target/workspace-"));
 const PATIENCE_MS = 30_000;
 
 /**

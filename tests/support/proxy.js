@@ -1,6 +1,7 @@
-// A loopback proxy that can cut its connections in the middle of a frame.
+// A loopback proxy that can be slow, and can cut its connections in the middle of a frame.
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { setTimeout as pause } from "node:timers/promises";
 
 /** @typedef {import("node:net").Socket} Socket */
 
@@ -8,6 +9,8 @@ export class Proxy {
   url = "";
   /** How many connections have been cut with part of a write delivered. */
   cuts = 0;
+  /** How long bytes take to cross, in each direction. */
+  delayMs = 0;
   /** @type {Set<{sockets: Socket[], share?: number}>} */
   #links = new Set();
   #server = createServer({ noDelay: true });
@@ -46,10 +49,16 @@ export class Proxy {
     this.#links.add(link);
     for (const [from, to] of [sockets, sockets.toReversed()]) {
       from.on("error", () => {});
-      from.on("close", () => (this.#links.delete(link), to.destroySoon()));
+      let crossed = Promise.resolve();
+      const cross = (/** @type {() => void} */ arrive) => {
+        const delay = this.delayMs && pause(this.delayMs);
+        crossed = crossed.then(() => delay).then(arrive);
+      };
+      from.on("close", () => (this.#links.delete(link), cross(() => to.destroySoon())));
       from.on("data", (bytes) => {
-        if (link.share === undefined) return void to.write(bytes);
-        to.write(bytes.subarray(0, 1 + Math.floor(link.share * (bytes.length - 1))));
+        if (link.share === undefined) return cross(() => to.write(bytes));
+        const part = bytes.subarray(0, 1 + Math.floor(link.share * (bytes.length - 1)));
+        cross(() => to.write(part));
         this.cuts++;
         to.pause();
         from.destroy();

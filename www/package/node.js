@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { openActivity, UNMIRRORED } from "./node/activity.js";
 import { mirrorChild } from "./node/child.js";
+import { startCourier } from "./node/courier.js";
 import { EventQueue } from "./node/events.js";
 import { Uplink } from "./node/uplink.js";
 import { findServer } from "./node/workspace.js";
@@ -22,7 +23,7 @@ export function createProducer(options = {}) {
   const [names, values] = [environment.map(([name]) => name), environment.map(([, value]) => String(value ?? ""))];
   const outbox = new Outbox(names, values, options.redact ?? []);
   const locate = () => findServer(options);
-  const uplink = new Uplink(outbox, locate, report);
+  const uplink = new Uplink(outbox, locate, report, options.spool ? () => startCourier(options) : undefined);
   const events = new EventQueue(locate, report);
 
   /** @type {Producer["open"]} */

@@ -67,7 +67,7 @@ impl Catalog {
         // A settled row that has left the roster does not come back because a cap trimmed it.
         let is_news = self.remove(&key).is_none_or(|old| old.is_running());
         if let Some(roster) = self.roster.as_ref().filter(|_| is_news) {
-            let _ = roster.adopt(activity.row.clone(), None);
+            let _ = roster.adopt_annotated(activity.annotated(), None);
         }
         match activity.row.finished_at {
             Some(at) => self.settled.insert((at, key.clone())),
@@ -102,7 +102,7 @@ impl Catalog {
         listed.truncate(self.running.len() + MAX_SETTLED_ROWS);
         listed.sort_by_key(|activity| activity.opened);
         for activity in listed {
-            let _ = roster.adopt(activity.row.clone(), None);
+            let _ = roster.adopt_annotated(activity.annotated(), None);
         }
         for (session, _) in self.sessions.values().filter(|(it, _)| it.title.is_some()) {
             show_session(roster, session);

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use async_nats::jetstream::context::AccountErrorKind;
-use async_nats::jetstream::stream::Config;
+use async_nats::jetstream::context::{AccountErrorKind, CreateStreamError, CreateStreamErrorKind};
+use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
 use porthole_store::Caps;
@@ -13,12 +13,17 @@ use tokio::time::{Instant, sleep};
 use crate::log::{Log, PATIENCE};
 
 /// The version of what the streams hold. Each has it in its description.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const DESCRIPTION: &str = "Porthole, format ";
 /// How long a cluster that is just starting has to elect its leaders.
 const ELECTION: Duration = Duration::from_secs(30);
 /// As long as a server remembers the alerts that it has seen.
 const CLAIM_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// NATS's default. An entry of output, a checkpoint or a batch of events may need most of it.
+const LEAST_PAYLOAD_BYTES: usize = 1_000_000;
+/// The limit of a stream that only an account's rules give one. It refuses more, and drops nothing.
+const SMALL_STREAM_BYTES: i64 = 256 << 20;
 
 /// Where NATS is, and how to be let in.
 #[derive(Clone, Default)]
@@ -61,8 +66,16 @@ pub enum Error {
     Credentials(PathBuf, std::io::Error),
     #[error("NATS at {0} has no JetStream for this account; start it as `nats-server -js`")]
     NoJetStream(String),
-    #[error("NATS holds Porthole's format {0}, and this one reads only format {FORMAT}")]
+    #[error("NATS holds Porthole's format {0}, and this one reads none after {FORMAT}")]
     Newer(u32),
+    #[error(
+        "NATS at {0} takes messages of only {1} bytes; set its `max_payload` to 1MB, the default"
+    )]
+    Payload(String, usize),
+    #[error(
+        "JetStream has no room for the stream {0}, which reserves {1} MiB: {2}; lower --history-bytes, or raise the storage limit of the account or of NATS (`max_file`)"
+    )]
+    Storage(String, i64, String),
     #[error("JetStream is not ready: {0}")]
     NotReady(String),
     #[error("cannot keep a copy of the events: {0}")]
@@ -127,6 +140,10 @@ impl Options {
 
     pub(crate) async fn connect(&self, caps: Caps) -> Result<Streams, Error> {
         let (client, hosts) = self.client().await?;
+        let max_payload = client.server_info().max_payload;
+        if max_payload < LEAST_PAYLOAD_BYTES {
+            return Err(Error::Payload(hosts, max_payload));
+        }
         let mut context = jetstream::new(client.clone());
         context.set_timeout(PATIENCE);
         let absent =
@@ -169,17 +186,35 @@ impl Options {
 /// Makes a stream, or brings its caps up to date. What else an operator has changed stays.
 async fn provide(context: &Context, wanted: Config) -> Result<Log, Error> {
     let attempt = async || {
-        let stream = context.get_or_create_stream(wanted.clone()).await.map_err(not_ready)?;
+        let refused = |error| refusal(&wanted, error);
+        let stream = match context.get_or_create_stream(wanted.clone()).await {
+            Err(error) if code_of(&error) == Some(ErrorCode::STREAM_MAX_BYTES_REQUIRED) => {
+                let limited = Config {
+                    max_bytes: SMALL_STREAM_BYTES,
+                    discard: DiscardPolicy::New,
+                    ..wanted.clone()
+                };
+                context.create_stream(limited.clone()).await.map_err(|it| refusal(&limited, it))?
+            }
+            made => made.map_err(refused)?,
+        };
         let found = stream.cached_info().config.clone();
         let format = found.description.as_deref().and_then(|it| it.strip_prefix(DESCRIPTION));
-        if let Some(newer) = format.and_then(|it| it.parse().ok()).filter(|it| *it > FORMAT) {
+        let format = format.and_then(|it| it.parse::<u32>().ok());
+        if let Some(newer) = format.filter(|it| *it > FORMAT) {
             return Err(Error::Newer(newer));
         }
-        let Config { max_bytes, max_age, .. } = wanted;
-        if (found.max_bytes.max(0), found.max_age) != (max_bytes, max_age) {
-            let duplicate_window = found.duplicate_window.min(max_age);
-            let changed = Config { max_bytes, max_age, duplicate_window, ..found };
-            context.update_stream(changed).await.map_err(not_ready)?;
+        let max_bytes = if wanted.max_bytes > 0 { wanted.max_bytes } else { found.max_bytes };
+        // The earlier format needs no change, but its release must not misread what is added now.
+        let description = format.and(wanted.description.clone()).or(found.description.clone());
+        let max_age = wanted.max_age;
+        if (found.max_bytes, found.max_age, &found.description)
+            != (max_bytes, max_age, &description)
+        {
+            let limit = Some(max_age).filter(|age| !age.is_zero()).unwrap_or(Duration::MAX);
+            let duplicate_window = found.duplicate_window.min(limit);
+            let changed = Config { max_bytes, max_age, duplicate_window, description, ..found };
+            context.update_stream(changed).await.map_err(refused)?;
         }
         Ok(Log::new(context.clone(), stream))
     };
@@ -189,6 +224,30 @@ async fn provide(context: &Context, wanted: Config) -> Result<Log, Error> {
             Err(Error::NotReady(_)) if Instant::now() < deadline => sleep(PATIENCE / 20).await,
             outcome => return outcome,
         }
+    }
+}
+
+fn code_of(error: &CreateStreamError) -> Option<ErrorCode> {
+    match error.kind() {
+        CreateStreamErrorKind::JetStream(error) => Some(error.error_code()),
+        _ => None,
+    }
+}
+
+/// Waiting mends an election, but not a limit.
+fn refusal(stream: &Config, error: CreateStreamError) -> Error {
+    let limits = [
+        ErrorCode::ACCOUNT_RESOURCES_EXCEEDED,
+        ErrorCode::STORAGE_RESOURCES_EXCEEDED,
+        ErrorCode::STREAM_MAX_STREAM_BYTES_EXCEEDED,
+    ];
+    let cause = error.to_string();
+    // A cluster that has no node with room says so only in words.
+    match code_of(&error).is_some_and(|code| limits.contains(&code))
+        || cause.contains("insufficient storage")
+    {
+        true => Error::Storage(stream.name.clone(), stream.max_bytes >> 20, cause),
+        false => not_ready(cause),
     }
 }
 

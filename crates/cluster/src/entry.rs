@@ -1,14 +1,14 @@
 //! What the output stream holds: an activity's frames, and last its ending.
 //!
 //! ```text
-//! entry = next:u64  stored:u64  head:u64  (binary output frame | ending as JSON)
+//! entry = next:u64  stored:u64  head:u64  (timed output frame | ending as JSON)
 //! ```
 //!
 //! The head and the tail have a subject each, because a purge takes a subject's oldest messages.
 
 use bytes::{Buf, Bytes};
-use porthole_core::frames::{Output, binary, to_json};
-use porthole_core::{Ending, Ring, Size};
+use porthole_core::frames::{Output, timed, to_json};
+use porthole_core::{Ending, Ring, Size, Timed};
 
 use crate::Result;
 use crate::log::{Log, Message};
@@ -34,7 +34,7 @@ pub struct Mark {
 }
 
 pub enum Body {
-    Output(Output),
+    Output(Timed<Output>),
     End(Ending),
 }
 
@@ -56,7 +56,7 @@ impl Body {
         Mark::take(&mut bytes)?;
         match bytes.first()? {
             b'{' => serde_json::from_slice(bytes).ok().map(Self::End),
-            _ => binary::decode(bytes).ok().map(|(_, output)| Self::Output(output)),
+            _ => timed::decode(bytes).ok().map(|(_, output)| Self::Output(output)),
         }
     }
 }
@@ -83,7 +83,7 @@ impl Tip {
         // With no entry left, the row still knows how far the output came.
         let mark = Mark { next: row.output_total, stored: activity.stored, head: 0 };
         let (size, ending) = match last.as_ref().and_then(Body::of) {
-            Some(Body::Output(output)) => (output.chunks.last().and_then(|it| it.size), None),
+            Some(Body::Output(output)) => (output.value.chunks.last().and_then(|it| it.size), None),
             Some(Body::End(ending)) => (None, Some(ending)),
             None => (None, None),
         };
@@ -99,7 +99,7 @@ impl Tip {
     /// Stores an entry after this one, and moves on to it. False if another server was first.
     pub async fn push(&mut self, log: &Log, key: &str, body: Body, head_cap: u64) -> Result<bool> {
         let (next, bytes) = match &body {
-            Body::Output(output) => (output.next, binary::encode("", output)),
+            Body::Output(output) => (output.value.next, timed::encode("", output)),
             Body::End(ending) => (self.mark.next, to_json(ending).into_bytes()),
         };
         let stored = self.mark.stored + bytes.len() as u64 + OVERHEAD;
@@ -124,7 +124,7 @@ impl Tip {
 pub fn absorb(ring: &mut Ring, mark: Mark, body: Option<Body>) -> Option<Ending> {
     let mut ending = None;
     match body {
-        Some(Body::Output(output)) => output.chunks.iter().for_each(|chunk| ring.merge(chunk)),
+        Some(Body::Output(output)) => ring.merge_frame(&output),
         Some(Body::End(end)) => ending = Some(end),
         None => {}
     }

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::jetstream::Context;
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
-use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::context::PublishError;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{RawMessageError, RawMessageErrorKind, Stream};
+use async_nats::jetstream::{self, Context, ErrorCode};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use porthole_core::RegistryError;
@@ -69,7 +69,7 @@ impl Log {
         let sent = self.context.send_publish(subject.to_owned(), message).await;
         match sent.map_err(unavailable)?.await {
             Ok(ack) => Ok(Some(ack.sequence)),
-            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
+            Err(error) if is_overtaken(&error) => Ok(None),
             Err(error) => Err(unavailable(error)),
         }
     }
@@ -187,10 +187,37 @@ impl Log {
     }
 }
 
+/// Whether another write to the subject came first. Newer servers have a second code, for one
+/// that is still being replicated.
+fn is_overtaken(error: &PublishError) -> bool {
+    let codes =
+        [ErrorCode::STREAM_WRONG_LAST_SEQUENCE, ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT];
+    let refusal =
+        std::error::Error::source(error).and_then(|it| it.downcast_ref::<jetstream::Error>());
+    refusal.is_some_and(|refusal| codes.contains(&refusal.error_code()))
+}
+
 fn found(answer: Result<StreamMessage, RawMessageError>) -> Result<Option<Message>> {
     match answer {
         Ok(message) => Ok(Some(Message { seq: message.sequence, payload: message.payload })),
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         Err(error) => Err(unavailable(error)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use async_nats::jetstream::context::PublishErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn a_write_in_flight_is_no_outage() {
+        let overtaken = [10071, 10164, 10077].map(|code| {
+            let refusal = serde_json::json!({ "code": 400, "err_code": code });
+            let refusal: jetstream::Error = serde_json::from_value(refusal).unwrap();
+            is_overtaken(&PublishError::with_source(PublishErrorKind::Other, refusal))
+        });
+        assert_eq!(overtaken, [true, true, false]);
     }
 }

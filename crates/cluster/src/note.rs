@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use porthole_core::presence::Presence;
-use porthole_core::{Row, Size};
+use porthole_core::{Additions, Annotated, Row, Size};
 use porthole_store::Caps;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -25,6 +25,8 @@ pub enum Note {
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
     pub row: Row,
+    #[serde(default, skip_serializing_if = "Additions::is_empty")]
+    pub additions: Additions,
     /// Its place in the order of opening.
     pub opened: u64,
     /// The terminal's size at the start.
@@ -40,6 +42,10 @@ pub struct Activity {
 }
 
 impl Activity {
+    pub fn annotated(&self) -> Annotated<Row> {
+        Annotated { value: self.row.clone(), additions: self.additions.clone() }
+    }
+
     pub fn is_running(&self) -> bool {
         self.row.finished_at.is_none()
     }

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use porthole_core::RegistryError::{self, UnknownActivity};
 use porthole_core::limits::DRAIN_MS;
 use porthole_core::presence::{OWNER_DISPOSED, Presence};
-use porthole_core::{Caller, OpenSpec, Registry, Row, Scope, Write};
+use porthole_core::{Additions, Annotated, Caller, OpenSpec, Registry, Row, Scope, Write};
 
 use crate::Result;
 use crate::node::{AT_ONCE, Node};
@@ -26,8 +26,10 @@ impl Registrar {
         Self { node, scribes, counting: Default::default() }
     }
 
-    pub async fn open(&self, spec: OpenSpec) -> Result<Row> {
+    pub async fn open(&self, spec: Annotated<OpenSpec>) -> Result<Row> {
+        let Annotated { value: spec, additions } = spec;
         spec.check()?;
+        additions.check()?;
         if let Some(session) = &spec.session {
             self.node.roster.add_owner(session, &Scope::global())?;
         }
@@ -38,7 +40,7 @@ impl Registrar {
         };
         let (mut record, _) = self.node.update(&subject, |_| None).await?;
         if is_free(&record) {
-            let new = Note::Activity(Box::new(self.create(&spec, &key).await?));
+            let new = Note::Activity(Box::new(self.create(&spec, additions, &key).await?));
             (record, _) =
                 self.node.update(&subject, |old| is_free(&old).then(|| new.clone())).await?;
             if let Some(Note::Activity(created)) = record.take_if(|record| *record == new) {
@@ -55,7 +57,7 @@ impl Registrar {
         }
     }
 
-    async fn create(&self, spec: &OpenSpec, key: &str) -> Result<Activity> {
+    async fn create(&self, spec: &OpenSpec, additions: Additions, key: &str) -> Result<Activity> {
         self.node.roster.check_room_for(spec)?;
         let (kind, mut number) = (&spec.kind, 0);
         let count = |record| {
@@ -68,6 +70,7 @@ impl Registrar {
         let now = self.node.host.now();
         Ok(Activity {
             row: Row::opened(spec.clone(), key.to_owned(), number, now),
+            additions,
             opened,
             size: spec.size,
             holders: BTreeSet::new(),

@@ -1,7 +1,7 @@
 //! One server's writes to one activity, and what it knows that the activity's record may not.
 
 use parking_lot::Mutex;
-use porthole_core::Write;
+use porthole_core::{Dates, Write};
 use porthole_store::Caps;
 
 use crate::Result;
@@ -131,7 +131,7 @@ impl Scribe {
         node: &Node,
         activity: &Activity,
         write: &Write,
-        at: Option<u64>,
+        dates: &Dates,
     ) -> Result<Tip> {
         let (log, key) = (&node.nats.output, &activity.row.key);
         // The head is full once another entry might not fit.
@@ -145,11 +145,17 @@ impl Scribe {
                 None => Tip::load(log, activity).await?,
             };
             if tip.ending.is_none() {
-                let frames = write.additions(tip.mark.next, &mut tip.size, node.entry_bytes());
+                let frames =
+                    write.timed_frames(dates, tip.mark.next, &mut tip.size, node.entry_bytes());
                 let end = match write {
-                    Write::End { status, detail, .. } => Some(Body::End(
-                        activity.row.dated_ending(*status, detail.as_deref(), at, node.host.now()),
-                    )),
+                    Write::End { status, detail, .. } => {
+                        Some(Body::End(activity.row.dated_ending(
+                            *status,
+                            detail.as_deref(),
+                            dates.ended_at,
+                            node.host.now(),
+                        )))
+                    }
                     _ => None,
                 };
                 for body in frames.into_iter().map(Body::Output).chain(end) {

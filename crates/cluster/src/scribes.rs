@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use porthole_core::frames::Output;
-use porthole_core::{Caller, Row, Subscription, Write};
+use porthole_core::{Caller, Dates, Row, Subscription, Write};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -40,10 +40,10 @@ impl Scribes {
     }
 
     pub async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        self.write_dated(key, write, None).await
+        self.write_dated(key, write, Dates::default()).await
     }
 
-    pub async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
+    pub async fn write_dated(&self, key: &str, write: Write, dates: Dates) -> Result<Row> {
         let mut activity = self.node.known(key, &Caller::Everyone)?;
         if !activity.is_running() {
             return Ok(activity.row);
@@ -57,7 +57,7 @@ impl Scribes {
         }
         let mut total = 0;
         for write in single_entries(write, self.node.entry_bytes()) {
-            let tip = scribe.store(&self.node, &activity, &write, at).await?;
+            let tip = scribe.store(&self.node, &activity, &write, &dates).await?;
             if tip.ending.is_some() {
                 return self.settle(key, &tip).await;
             }

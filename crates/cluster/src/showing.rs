@@ -13,7 +13,9 @@ use std::task::Waker;
 
 use blocks::{Block, Blocks};
 use parking_lot::Mutex;
-use porthole_core::{Caller, Ending, Progress, Ring, Row, Source, Status, Window, WindowFuture};
+use porthole_core::{
+    Caller, Ending, Progress, Ring, Row, Source, Status, Timed, TimedFuture, Window, WindowFuture,
+};
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -178,7 +180,7 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    async fn read(&self, range: Range<u64>, max_bytes: usize) -> Result<Window> {
+    async fn read(&self, range: Range<u64>, max_bytes: usize) -> Result<Timed<Window>> {
         let (showing, live) = (&self.showing, &self.showing.live);
         // A reader that has its total from the row may be a moment ahead of the showing.
         let (held, seq) = loop {
@@ -188,23 +190,23 @@ impl Viewer {
             {
                 // Past the last entry of an ended activity, nothing is left.
                 let held = match state.ring.total() > range.start {
-                    true => state.ring.window(range.clone(), max_bytes),
-                    false => Window { chunks: Vec::new(), next: range.end },
+                    true => state.ring.timed_window(range.clone(), max_bytes),
+                    false => Window { chunks: Vec::new(), next: range.end }.into(),
                 };
                 break (held, state.seq);
             }
             advanced.await;
         };
         let mut from = range.start;
-        while from < held.start() {
-            let (wanted, room) = (from..held.start(), showing.showings.ring_bytes());
+        while from < held.value.start() {
+            let (wanted, room) = (from..held.value.start(), showing.showings.ring_bytes());
             let block = showing.blocks.lock().await.at(wanted, seq, room).await?;
-            let stored = block.ring.window(from..held.start(), max_bytes);
+            let stored = block.ring.timed_window(from..held.value.start(), max_bytes);
             *self.block.lock() = Some(block);
-            if !stored.chunks.is_empty() {
+            if !stored.value.chunks.is_empty() {
                 return Ok(stored);
             }
-            from = stored.next;
+            from = stored.value.next;
         }
         *self.block.lock() = None;
         Ok(held)
@@ -223,6 +225,10 @@ impl Source for Viewer {
     }
 
     fn window(&self, range: Range<u64>, max_bytes: usize) -> WindowFuture<'_> {
+        Box::pin(async move { Ok(self.read(range, max_bytes).await?.value) })
+    }
+
+    fn timed_window(&self, range: Range<u64>, max_bytes: usize) -> TimedFuture<'_> {
         Box::pin(self.read(range, max_bytes))
     }
 }

@@ -12,8 +12,8 @@ use futures_util::StreamExt;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
-    Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, Row, Scope, Source, Subscription,
-    Write,
+    Additions, Annotated, Caller, Config, Dates, Host, MemoryRegistry, OpenSpec, Registry, Row,
+    Scope, Source, Subscription, Write,
 };
 use porthole_eventlog::Reader;
 use porthole_store::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
@@ -111,15 +111,23 @@ impl Store for Cluster {
     }
 
     async fn open(&self, spec: OpenSpec) -> Result<Row> {
+        self.open_annotated(spec.into()).await
+    }
+
+    async fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Row> {
         self.node.note(self.registrar.open(spec).await)
     }
 
-    async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        self.write_dated(key, write, None).await
+    async fn additions(&self, key: &str) -> Additions {
+        self.node.known(key, &Caller::Everyone).map(|it| it.additions).unwrap_or_default()
     }
 
-    async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
-        self.node.note(self.scribes.write_dated(key, write, at).await)
+    async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        self.write_dated(key, write, Dates::default()).await
+    }
+
+    async fn write_dated(&self, key: &str, write: Write, dates: Dates) -> Result<Row> {
+        self.node.note(self.scribes.write_dated(key, write, dates).await)
     }
 
     fn connect(&self, key: &str, _grace_ms: u64) -> Subscription {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits::{
     MAX_DETAIL_BYTES, MAX_KIND_BYTES, MAX_LABEL_BYTES, MAX_NAME_BYTES, check_length, clip,
 };
+use crate::presence;
 use crate::{Owner, RegistryError, Size};
 
 /// Where an activity stands. It leaves `Running` once.
@@ -193,6 +194,11 @@ impl Row {
         })
     }
 
+    /// Whether its producer was lost, so that nobody knows how the work ended.
+    pub fn is_lost(&self) -> bool {
+        presence::is_lost(self.status, self.detail.as_deref())
+    }
+
     /// The ending that it gets if it ends `now`. With no detail, it keeps its last.
     pub fn ending_at(&self, status: Status, detail: Option<&str>, now: u64) -> Ending {
         let detail = detail.map(|it| clip(it, MAX_DETAIL_BYTES)).or_else(|| self.detail.clone());
@@ -251,6 +257,13 @@ pub struct Ending {
     /// When it settled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<u64>,
+}
+
+impl Ending {
+    /// As [`Row::is_lost`].
+    pub fn is_lost(&self) -> bool {
+        presence::is_lost(self.status, self.detail.as_deref())
+    }
 }
 
 /// An owner of activities, as viewers see it.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::pin::Pin;
 
 use crate::frames::{Opened, Output};
-use crate::{Chunk, Ending, Piece, RegistryError, Row};
+use crate::{Chunk, Ending, Piece, RegistryError, Row, Timed};
 
 /// An activity's output as one attached reader sees it: a ring, or anything slower.
 ///
@@ -18,11 +18,21 @@ pub trait Source: Send + Sync {
 
     /// The next run of text in `range`, as [`Ring::window`](crate::Ring::window) defines it.
     fn window(&self, range: Range<u64>, max_bytes: usize) -> WindowFuture<'_>;
+
+    /// The same with its times. The default knows none.
+    fn timed_window(&self, range: Range<u64>, max_bytes: usize) -> TimedFuture<'_> {
+        let window = self.window(range, max_bytes);
+        Box::pin(async { Ok(window.await?.into()) })
+    }
 }
 
 /// What [`Source::window`] returns.
 pub type WindowFuture<'a> =
     Pin<Box<dyn Future<Output = Result<Window, RegistryError>> + Send + 'a>>;
+
+/// What [`Source::timed_window`] returns.
+pub type TimedFuture<'a> =
+    Pin<Box<dyn Future<Output = Result<Timed<Window>, RegistryError>> + Send + 'a>>;
 
 /// How far an activity's output has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +61,12 @@ impl Window {
     /// Walks it as a reader at `from` meets it, naming every loss on the way.
     pub fn walk<'a>(&'a self, from: u64, visit: impl FnMut(Piece<'a>)) {
         crate::ring::walk(self.chunks.iter(), from..self.next, visit);
+    }
+}
+
+impl From<Window> for Output {
+    fn from(Window { chunks, next }: Window) -> Self {
+        Self { chunks, next, lossy: false }
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod binary;
 pub mod produce;
 mod released;
+pub mod timed;
 pub mod v2;
 pub mod watch;
 
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::events::{EventsFrame, Narration};
 pub use crate::fault::Fault;
-use crate::{Chunk, Ending, Row, Session, Status};
+use crate::{Annotated, Chunk, Ending, Row, Session, Status, Timed};
 
 /// The subprotocol that adds binary output frames and acknowledgements. [`v2`] has all that it has.
 pub const SUBPROTOCOL: &str = "porthole.v1";
@@ -60,6 +61,24 @@ pub enum Frame {
     /// The same frame with its typed fields, as a server writes it and a [`v2`] peer reads it.
     #[serde(rename = "events", skip_deserializing)]
     Narration(Narration),
+    /// [`Baseline`](Self::Baseline) with its rows' additions, likewise.
+    #[serde(rename = "baseline", skip_deserializing)]
+    AnnotatedBaseline {
+        /// Every row that the viewer may see.
+        activities: Vec<Annotated<Row>>,
+    },
+    /// [`Rows`](Self::Rows) with their additions, likewise.
+    #[serde(rename = "rows", skip_deserializing)]
+    AnnotatedRows {
+        /// The session; without it, the unowned activities.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        session_id: Option<String>,
+        /// Its rows, in opening order.
+        activities: Vec<Annotated<Row>>,
+    },
+    /// [`Output`](Self::Output) with its times, which only a [`v2`] peer is sent.
+    #[serde(rename = "output", skip_deserializing)]
+    TimedOutput(Timed<Output>),
 }
 
 /// Where an observation starts.

@@ -7,6 +7,7 @@
 //! producer's text, in order, each byte once, with every missing range marked.
 
 mod activity;
+mod additions;
 mod backoff;
 pub mod board;
 mod caps;
@@ -28,13 +29,15 @@ mod ring;
 mod shipment;
 pub mod signal;
 mod sorted_map;
+mod times;
 mod write;
 
 pub use activity::{Correlation, Ending, OpenSpec, Row, Session, SessionState, Status, is_key};
+pub use additions::{Additions, Annotated, continuation_key};
 pub use backoff::Backoff;
 pub use caps::Caps;
 pub use chunk::{Channel, Chunk, Size, check_offset, pieces};
-pub use cursor::{Cursor, Pace, Progress, Source, Step, Window, WindowFuture};
+pub use cursor::{Cursor, Pace, Progress, Source, Step, TimedFuture, Window, WindowFuture};
 pub use error::RegistryError;
 pub use hash::stable_hash;
 pub use registry::{
@@ -45,4 +48,5 @@ pub use ring::{Piece, Read, Ring};
 pub use shipment::{Delivery, Load, Shipment, Waiting};
 #[allow(deprecated)]
 pub use sorted_map::SortedMap;
+pub use times::{Dates, TimeMark, Timed, Times};
 pub use write::Write;

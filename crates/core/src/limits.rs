@@ -18,6 +18,12 @@ pub const MAX_NAME_BYTES: usize = 512;
 pub const MAX_STREAM_ID_BYTES: usize = 255;
 /// A frame holds at most this many chunks, which bounds its size when text comes in slivers.
 pub const MAX_FRAME_CHUNKS: usize = 2048;
+/// A line's time is right to within this.
+pub const TIME_GRAIN_MS: u64 = 100;
+/// A frame holds at most this many time marks.
+pub const MAX_FRAME_MARKS: usize = 2048;
+/// A ring holds at most this many. Older text that it still holds has no times.
+pub const MAX_RING_MARKS: usize = 65_536;
 /// The most settled rows in a roster, in all sessions together.
 pub const MAX_SETTLED_ROWS: usize = 20_000;
 /// How many keys of disposed activities are remembered, in order to refuse them.

@@ -2,12 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Row;
+use crate::{Row, Status};
 
 /// The detail of an activity whose producer did not come back in time.
 pub const PRODUCER_LOST: &str = "producer lost";
 /// The detail of an activity that was running when its session was disposed of.
 pub const OWNER_DISPOSED: &str = "owner disposed";
+
+/// Whether an ending says only that the producer was lost.
+pub fn is_lost(status: Status, detail: Option<&str>) -> bool {
+    status == Status::Killed && detail == Some(PRODUCER_LOST)
+}
 
 /// How long a producer that is not connected is waited for. Who is connected, the store knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

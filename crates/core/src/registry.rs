@@ -12,7 +12,10 @@ pub use listeners::{ChangedListener, ListenerResult, OutputListener, Scope, Subs
 pub use memory::{Config, MemoryRegistry, RingReader};
 pub use none::NoRegistry;
 
-use crate::{Channel, Chunk, OpenSpec, Read, RegistryError, Row, Session, Size, Source, Status};
+use crate::{
+    Additions, Annotated, Channel, Chunk, OpenSpec, Read, RegistryError, Row, Session, Size,
+    Source, Status, TimeMark,
+};
 
 /// What a registry needs from the program around it.
 pub trait Host: Send + Sync {
@@ -30,6 +33,11 @@ pub trait Host: Send + Sync {
 pub trait Opener: Send + Sync {
     /// Opens an activity. Opening again with the same key and session gives the same one.
     fn open(&self, spec: OpenSpec) -> Result<Handle, RegistryError>;
+
+    /// The same, with additions to its row. The default keeps none.
+    fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Handle, RegistryError> {
+        self.open(spec.value)
+    }
 }
 
 /// A producer's hold on an activity. Dropping it does not end the activity.
@@ -52,6 +60,9 @@ pub trait Activity: Send + Sync {
 
     /// Notes that the producer has reached `total`; what did not arrive is a gap.
     fn skip_to(&self, total: u64);
+
+    /// Takes the times of text, before the text itself. The default keeps none.
+    fn note_times(&self, _marks: &[TimeMark]) {}
 
     /// Sets the terminal size for the output that follows.
     fn resize(&self, size: Size);
@@ -124,6 +135,11 @@ impl Caller {
 pub trait Registry: Opener {
     /// One activity's row.
     fn get(&self, name: &str, caller: &Caller) -> Result<Row, RegistryError>;
+
+    /// The additions to the row with this key. The default has none.
+    fn additions(&self, _key: &str) -> Additions {
+        Additions::default()
+    }
 
     /// The rows that `caller` may see, in opening order.
     fn list(&self, caller: &Caller) -> Vec<Row>;

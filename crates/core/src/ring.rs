@@ -6,8 +6,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::chunk::Frontier;
+use crate::frames::Output;
 use crate::limits::{MAX_FRAME_CHUNKS, MAX_OFFSET, PIECE_BYTES};
-use crate::{Channel, Chunk, Size, Window, pieces};
+use crate::{Channel, Chunk, Size, TimeMark, Timed, Times, Window, pieces};
 
 /// What a chunk costs beyond its text: its slot in the ring and its allocation's header.
 const CHUNK_OVERHEAD: usize = 64;
@@ -24,6 +25,7 @@ pub struct Ring {
     /// The last chunk is one whole `append`, which is marked as a gap if trimming cuts it. Text
     /// that is only passing through is not: a reader may hold all that came before the cut.
     marks_cut: bool,
+    times: Times,
 }
 
 /// The answer to [`Ring::read`].
@@ -56,7 +58,8 @@ pub enum Piece<'a> {
 impl Ring {
     /// An empty ring that keeps `cap` bytes of text.
     pub fn new(cap: usize) -> Self {
-        Self { chunks: VecDeque::new(), total: 0, held: 0, cap, size: None, marks_cut: false }
+        let (chunks, times) = Default::default();
+        Self { chunks, total: 0, held: 0, cap, size: None, marks_cut: false, times }
     }
 
     /// The offset after the last byte.
@@ -72,6 +75,24 @@ impl Ring {
     /// About how much memory the chunks take.
     pub fn cost(&self) -> usize {
         self.held + self.chunks.len() * CHUNK_OVERHEAD
+    }
+
+    /// When its text was written.
+    pub fn times(&self) -> &Times {
+        &self.times
+    }
+
+    /// Takes the times of text, before the text itself. Safe to repeat.
+    pub fn note_times(&mut self, marks: &[TimeMark]) {
+        self.times.forget_before(self.earliest());
+        self.times.extend(marks.iter().copied());
+    }
+
+    /// Takes a frame from upstream, with its times.
+    pub fn merge_frame(&mut self, Timed { value: frame, times }: &Timed<Output>) {
+        self.note_times(times);
+        frame.chunks.iter().for_each(|chunk| self.merge(chunk));
+        self.skip_to(frame.next);
     }
 
     /// Sets the terminal size for all that is appended from here on.
@@ -144,6 +165,7 @@ impl Ring {
             *lone = Chunk { gap_before: self.marks_cut, ..lone.part(at, tail) };
             self.held = lone.text.len();
         }
+        self.times.forget_before(self.earliest());
     }
 
     /// Drops the oldest chunks until [`cost`](Self::cost) is at most `cost`, and frees their slots.
@@ -152,6 +174,7 @@ impl Ring {
             self.drop_oldest();
         }
         self.chunks.shrink_to_fit();
+        self.times.forget_before(self.earliest());
     }
 
     fn drop_oldest(&mut self) {
@@ -206,6 +229,14 @@ impl Ring {
         }
         let next = chunks.last().map_or(to.max(range.start), Chunk::end);
         Window { chunks, next }
+    }
+
+    /// [`window`](Self::window) with its times. It ends sooner if those would be too many for a frame.
+    pub fn timed_window(&self, range: Range<u64>, max_bytes: usize) -> Timed<Window> {
+        let first = self.chunks_after(range.start).next().map_or(self.total, |chunk| chunk.at);
+        let end = range.end.min(self.times.frame_end(first.max(range.start)));
+        let value = self.window(range.start..end, max_bytes);
+        Timed { times: self.times.within(value.start()..value.next), value }
     }
 
     /// Walks from `from` to the end, without copying, naming every loss on the way.

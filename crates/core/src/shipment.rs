@@ -6,7 +6,10 @@ use crate::frames::Fault;
 use crate::frames::produce::{ProducerMessage, Receipt};
 use crate::frames::v2::Dated;
 use crate::limits::PRODUCE_WINDOW_BYTES;
-use crate::{Backoff, Cursor, OpenSpec, Pace, Progress, RingReader, Row, Source, Step, Window};
+use crate::{
+    Additions, Backoff, Cursor, OpenSpec, Pace, Progress, RingReader, Row, Source, Step, Timed,
+    Window,
+};
 
 /// An activity as a [`Shipment`] reads it: from a ring, or from files.
 pub trait Load: Send + Sync {
@@ -16,8 +19,11 @@ pub trait Load: Send + Sync {
     /// How far its output has come.
     fn progress(&self) -> Progress;
 
-    /// The next run of text in `range`, as [`Ring::window`](crate::Ring::window) defines it.
-    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Window;
+    /// The additions to its row.
+    fn additions(&self) -> Additions;
+
+    /// The next run of text in `range`, as [`Ring::timed_window`](crate::Ring::timed_window) defines it.
+    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Timed<Window>;
 }
 
 /// A type of its own, so that a [`RingReader`] has no two methods of one name.
@@ -32,8 +38,12 @@ impl Load for InRing {
         self.0.progress()
     }
 
-    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Window {
-        self.0.window_now(range, max_bytes)
+    fn additions(&self) -> Additions {
+        self.0.additions()
+    }
+
+    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Timed<Window> {
+        self.0.timed_window_now(range, max_bytes)
     }
 }
 
@@ -146,6 +156,11 @@ impl Shipment {
 
     /// The next message, if one can go now.
     pub fn next(&mut self, now: u64) -> Option<ProducerMessage> {
+        self.next_dated(now).map(|dated| dated.message)
+    }
+
+    /// The same for a server that speaks `porthole.v2`.
+    pub fn next_dated(&mut self, now: u64) -> Option<Dated> {
         self.waiting = Waiting::Server;
         let (cursor, acked) = match &mut self.stage {
             Stage::Unopened => return Some(self.open()),
@@ -158,7 +173,7 @@ impl Shipment {
             && row.finished_at.is_none()
         {
             self.detail = Some(detail.clone());
-            return Some(ProducerMessage::Detail { stream_id, detail });
+            return Some(ProducerMessage::Detail { stream_id, detail }.into());
         }
         match cursor.step(self.reader.progress(), now) {
             Step::Read { .. } if cursor.offset() - acked >= PRODUCE_WINDOW_BYTES => None,
@@ -167,16 +182,15 @@ impl Shipment {
                 None
             }
             Step::Read { range, max_bytes } => {
-                let window = self.reader.window(range.clone(), max_bytes);
+                let Timed { value: window, times } = self.reader.window(range.clone(), max_bytes);
                 let output = cursor.advance(&range, window, now);
                 if output.lossy {
                     self.outrun_until = now.saturating_add(self.pace.flush_ms);
                 }
-                Some(ProducerMessage::Output {
-                    stream_id,
-                    chunks: output.chunks,
-                    next: output.next,
-                })
+                let (chunks, next) = (output.chunks, output.next);
+                let mut output = Dated::from(ProducerMessage::Output { stream_id, chunks, next });
+                output.dates.times = times;
+                Some(output)
             }
             Step::WaitUntil(due) => {
                 self.waiting = Waiting::Until(due);
@@ -189,19 +203,15 @@ impl Shipment {
             Step::Done(ending) => {
                 let (status, detail, total) = (ending.status, ending.detail, cursor.offset());
                 self.stage = Stage::Ending;
-                Some(ProducerMessage::End { stream_id, status, detail, total })
+                let mut end =
+                    Dated::from(ProducerMessage::End { stream_id, status, detail, total });
+                end.dates.ended_at = ending.finished_at;
+                Some(end)
             }
         }
     }
 
-    /// The same for a server that speaks `porthole.v2`, which is told when the work ended.
-    pub fn next_dated(&mut self, now: u64) -> Option<Dated> {
-        let message = self.next(now)?;
-        let is_end = matches!(message, ProducerMessage::End { .. });
-        Some(Dated { message, at: is_end.then(|| self.reader.row().finished_at).flatten() })
-    }
-
-    fn open(&mut self) -> ProducerMessage {
+    fn open(&mut self) -> Dated {
         let row = self.reader.row();
         // The detail follows by itself, since opening again does not change it.
         (self.stage, self.detail) = (Stage::Opening, None);
@@ -216,7 +226,8 @@ impl Shipment {
             started_at: Some(row.started_at),
             ..OpenSpec::new(row.kind, row.label)
         });
-        ProducerMessage::Open { stream_id: self.key.clone(), activity }
+        let open = ProducerMessage::Open { stream_id: self.key.clone(), activity };
+        Dated { additions: self.reader.additions(), ..open.into() }
     }
 
     /// Takes the server's answer for this stream.

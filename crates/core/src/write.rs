@@ -3,7 +3,7 @@
 use crate::chunk::Frontier;
 use crate::frames::Output;
 use crate::limits::{MAX_DETAIL_BYTES, MAX_OFFSET, check_length};
-use crate::{Activity, Channel, Chunk, RegistryError, Size, Status, pieces};
+use crate::{Activity, Channel, Chunk, Dates, RegistryError, Size, Status, Timed, Times, pieces};
 
 /// One change to a running activity.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,11 +64,14 @@ impl Write {
 
     /// Makes the change.
     pub fn apply(&self, activity: &dyn Activity) {
-        self.apply_dated(activity, None);
+        self.apply_dated(activity, &Dates::default());
     }
 
-    /// The same, for a write that its producer made at this time.
-    pub fn apply_dated(&self, activity: &dyn Activity, at: Option<u64>) {
+    /// The same, for a write with these times.
+    pub fn apply_dated(&self, activity: &dyn Activity, dates: &Dates) {
+        if !dates.times.is_empty() {
+            activity.note_times(&dates.times);
+        }
         match self {
             Self::Append { text, channel, gap_before } => {
                 activity.append(text, *channel, *gap_before)
@@ -81,9 +84,52 @@ impl Write {
             Self::Detail(detail) => activity.update_detail(detail),
             Self::End { status, detail, total } => {
                 activity.skip_to(*total);
-                activity.end_dated(*status, detail.as_deref(), at);
+                activity.end_dated(*status, detail.as_deref(), dates.ended_at);
             }
         }
+    }
+
+    /// The offset that its text reaches, in an output that has reached `total`.
+    pub fn text_end(&self, total: u64) -> u64 {
+        match self {
+            Self::Append { text, .. } | Self::Raw(text) => total.saturating_add(text.len() as u64),
+            Self::Merge { chunks, .. } => chunks.iter().map(Chunk::end).fold(total, u64::max),
+            Self::Detail(_) | Self::End { .. } => total,
+        }
+    }
+
+    /// Counts its offsets, and those of its `dates`, from `base`. What lies before that is dropped.
+    pub fn rebase(&mut self, dates: &mut Dates, base: u64) {
+        match self {
+            Self::Merge { chunks, next } => {
+                for chunk in chunks.iter_mut() {
+                    let (at, text) = chunk.text_from(base);
+                    *chunk = Chunk { at: at.saturating_sub(base), ..chunk.part(at, text) };
+                }
+                chunks.retain(|chunk| !chunk.text.is_empty());
+                *next = next.saturating_sub(base);
+            }
+            Self::End { total, .. } => *total = total.saturating_sub(base),
+            Self::Append { .. } | Self::Raw(_) | Self::Detail(_) => {}
+        }
+        dates.times.iter_mut().for_each(|mark| mark.offset = mark.offset.saturating_sub(base));
+    }
+
+    /// [`additions`](Self::additions), each frame with the times that hold for it.
+    pub fn timed_frames(
+        &self,
+        dates: &Dates,
+        total: u64,
+        size: &mut Option<Size>,
+        max_bytes: usize,
+    ) -> Vec<Timed<Output>> {
+        let mut times = Times::default();
+        times.extend(dates.times.iter().copied());
+        let timed = |value: Output| {
+            let start = value.chunks.first().map_or(value.next, |first| first.at);
+            Timed { times: times.within(start..value.next), value }
+        };
+        self.additions(total, size, max_bytes).into_iter().map(timed).collect()
     }
 
     /// What it adds to an output that has reached `total`, in frames of at most `max_bytes` of

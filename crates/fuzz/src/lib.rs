@@ -3,7 +3,7 @@
 //! The search starts from `seeds/TARGET/`. A finding goes there too, and so becomes a test.
 
 use porthole_agent::task_files::TaskFile;
-use porthole_core::frames::binary;
+use porthole_core::frames::{binary, timed};
 use porthole_core::{Piece, Ring};
 use porthole_term::{Retention, Size, Terminal};
 
@@ -18,13 +18,15 @@ pub const TARGETS: &[(&str, Check)] = &[
     ("tasks", tasks),
 ];
 
-/// A frame that is accepted has one encoding, and a ring that takes it accounts for every offset.
+/// A frame that is accepted survives encoding, and a ring that takes it accounts for every offset.
 fn frames(input: &[u8]) {
-    let Ok((stream_id, output)) = binary::decode(input) else { return };
-    assert_eq!(binary::encode(stream_id, &output), input);
+    if let Ok((stream_id, output)) = binary::decode(input) {
+        assert_eq!(binary::encode(stream_id, &output), input);
+    }
+    let Ok((stream_id, frame)) = timed::decode(input) else { return };
+    assert_eq!(timed::decode(&timed::encode(stream_id, &frame)), Ok((stream_id, frame.clone())));
     let mut ring = Ring::new(64);
-    output.chunks.iter().for_each(|chunk| ring.merge(chunk));
-    ring.skip_to(output.next);
+    ring.merge_frame(&frame);
     let mut walked = 0;
     ring.walk(0, |piece| match piece {
         Piece::Gap(bytes) => walked += bytes.unwrap_or(0),

@@ -9,8 +9,8 @@ use std::task::Waker;
 
 use parking_lot::Mutex;
 use porthole_core::{
-    Caller, Handle, Host, MemoryRegistry, OpenSpec, Opener, Registry, RegistryError, Row, Scope,
-    Size,
+    Additions, Annotated, Caller, Handle, Host, MemoryRegistry, OpenSpec, Opener, Registry,
+    RegistryError, Row, Scope, Size,
 };
 use porthole_segments::{Saved, Segments};
 use porthole_store::Search;
@@ -64,7 +64,8 @@ impl Archive {
         }
     }
 
-    pub fn open(&self, spec: OpenSpec) -> Result<Row, RegistryError> {
+    pub fn open(&self, spec: Annotated<OpenSpec>) -> Result<Row, RegistryError> {
+        let Annotated { value: spec, additions } = spec;
         let _turn = self.turn.lock();
         spec.check()?;
         let listed = |key: &str| self.registry.get(key, &Caller::Everyone).is_ok();
@@ -84,13 +85,20 @@ impl Archive {
             self.registry.add_owner(session, &Scope::global())?;
         }
         let (lease_ms, size) = (spec.lease_ms, spec.size);
-        let handle = self.registry.open(spec)?;
+        let handle = self
+            .registry
+            .open_annotated(Annotated { value: spec, additions: additions.clone() })?;
         let row = self.registry.get(handle.key(), &Caller::Everyone)?;
         if !is_known {
             let writer = (Segments::new(self.disk.folder(&row.key)), None);
-            let saved = Saved { row: row.clone(), lease_ms, size };
+            let saved = Saved { row: row.clone(), lease_ms, size, additions };
             self.sync(&self.record(handle, saved, writer)?);
             self.disk.mind_total();
+        } else if let Some(live) =
+            row.is_lost().then(|| self.live.lock().get(&row.key).cloned()).flatten()
+        {
+            // Its producer is about to go on in another activity, so this ending must outlast a crash.
+            self.sync(&live);
         }
         Ok(row)
     }
@@ -98,8 +106,15 @@ impl Archive {
     /// The row of an activity that is not in the roster.
     pub fn unlisted(&self, name: &str) -> Result<Option<Row>, RegistryError> {
         let stored = self.disk.rows.lock().find(name).map_err(|error| self.failure(error))?;
+        let stored = stored.map(|saved| saved.row);
         let live = self.live.lock().get(stored.as_ref().map_or(name, |row| &row.key)).cloned();
         Ok(live.map(|live| live.row()).or(stored))
+    }
+
+    /// The additions to a row that is not in the roster.
+    pub fn additions(&self, key: &str) -> Additions {
+        let stored = self.disk.rows.lock().find(key).ok().flatten();
+        stored.map(|saved| saved.additions).unwrap_or_default()
     }
 
     pub fn search(&self, search: &Search) -> Result<Vec<Row>, RegistryError> {

@@ -10,9 +10,7 @@ use porthole_segments::FORMAT;
 #[non_exhaustive]
 pub enum Error {
     /// The files are from a later release. Nothing in them was changed.
-    #[error(
-        "it has format {0}, and this Porthole reads only format {FORMAT}; it was left as it is"
-    )]
+    #[error("it has format {0}, and this Porthole reads none after {FORMAT}; it was left as it is")]
     Newer(u32),
     /// A file could not be used.
     #[error(transparent)]

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use porthole_core::frames::Output;
-use porthole_core::{Handle, RingReader, Row, Size, Source, Write};
+use porthole_core::{Dates, Handle, RingReader, Row, Size, Source, Timed, Write};
 use porthole_segments::{Folder, Saved, Segments};
 use porthole_store::{Caps, Checkpoint};
 
@@ -63,17 +63,18 @@ impl Recording {
     }
 
     /// Stores a write, then shows it. If the disk fails, it is shown all the same.
-    pub fn write(&self, disk: &Disk, write: &Write, at: Option<u64>) -> Row {
+    pub fn write(&self, disk: &Disk, write: &Write, dates: &Dates) -> Row {
         let mut state = self.state.lock();
         let progress = self.ring.progress();
         if progress.ending.is_none() && !state.closed {
-            let frames = write.additions(progress.total, &mut state.size, disk.caps.frame_bytes());
+            let frames =
+                write.timed_frames(dates, progress.total, &mut state.size, disk.caps.frame_bytes());
             let stored = self
                 .catch_up(disk, &mut state)
                 .and_then(|()| frames.iter().try_for_each(|frame| state.append(disk, frame)));
             disk.condition.note(stored);
         }
-        write.apply_dated(&*self.handle, at);
+        write.apply_dated(&*self.handle, dates);
         let row = self.row();
         if matches!(write, Write::Detail(_) | Write::End { .. }) {
             disk.condition.note(self.save(disk, &mut state));
@@ -95,10 +96,9 @@ impl Recording {
         let total = self.ring.progress().total;
         while state.writer.written < total {
             let from = state.writer.written;
-            let window = self.ring.window_now(from..total, disk.caps.frame_bytes());
-            let lost = window.start() - from;
-            state
-                .append(disk, &Output { chunks: window.chunks, next: window.next, lossy: false })?;
+            let window = self.ring.timed_window_now(from..total, disk.caps.frame_bytes());
+            let lost = window.value.start() - from;
+            state.append(disk, &window.map(Output::from))?;
             disk.condition.unwritten.fetch_add(lost, Relaxed);
         }
         Ok(())
@@ -166,7 +166,7 @@ impl State {
         self.writer.start_after(self.indexed).filter(|_| !self.closed)
     }
 
-    fn append(&mut self, disk: &Disk, frame: &Output) -> Result<()> {
+    fn append(&mut self, disk: &Disk, frame: &Timed<Output>) -> Result<()> {
         let last = self.writer.last_start();
         self.change(disk, |writer| writer.append(frame, disk.caps.stretch_bytes()))?;
         if last.is_some() && last != self.writer.last_start() {

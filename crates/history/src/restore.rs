@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use porthole_core::{Registry, Row, Scope, is_key};
+use porthole_core::{Annotated, Registry, Row, Scope, is_key};
 use porthole_segments::{
     FORMAT, Folder, SEGMENT, Saved, Segments, create_private, private, unless_missing,
 };
@@ -25,7 +25,8 @@ pub fn open_rows(root: &Path, condition: &Condition) -> Result<Rows> {
         return Err(Error::Newer(newer));
     }
     create_private(&Folder::parent(root))?;
-    if version.is_none() {
+    // The earlier format needs no change, but its release must not misread what is added from now on.
+    if version != Some(FORMAT) {
         let mut file = private().truncate(true).open(root.join("version"))?;
         file.write_all(format!("{FORMAT}\n").as_bytes())?;
     }
@@ -77,7 +78,7 @@ pub fn fill_roster(archive: &Archive, per_session: usize, grace_ms: u64) -> Resu
     }
     for (saved, is_finished) in rows.roster(per_session)? {
         match is_finished {
-            true => drop(registry.adopt(saved.row, None)?),
+            true => drop(registry.adopt_annotated(saved.annotated(), None)?),
             false => resume(archive, saved, grace_ms)?,
         }
     }
@@ -99,7 +100,9 @@ fn resume(archive: &Archive, saved: Saved, grace_ms: u64) -> Result<()> {
             ..saved.row.clone()
         },
     };
-    let handle = archive.registry.adopt(row, saved.lease_ms)?;
+    let handle = archive
+        .registry
+        .adopt_annotated(Annotated { value: row, ..saved.annotated() }, saved.lease_ms)?;
     if saved.lease_ms.is_none() {
         // The producer was connected when the server went, so its grace starts now.
         drop(handle.connect(grace_ms));

@@ -84,12 +84,12 @@ impl Rows {
     }
 
     /// The row with this id or key.
-    pub fn find(&self, name: &str) -> Result<Option<Row>> {
+    pub fn find(&self, name: &str) -> Result<Option<Saved>> {
         let mut found: Vec<Json> = match is_key(name) {
             true => self.column("SELECT saved FROM activities WHERE key = lower(?1)", [name])?,
             false => self.column("SELECT saved FROM activities WHERE id = ?1", [name])?,
         };
-        Ok(found.pop().map(|Json(saved)| saved.row))
+        Ok(found.pop().map(|Json(saved)| saved))
     }
 
     /// The finished rows that match, newest first.

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use porthole_core::{Progress, RegistryError, RingReader, Row, Source, Window, WindowFuture};
+use porthole_core::{
+    Progress, RegistryError, RingReader, Row, Source, Timed, TimedFuture, Window, WindowFuture,
+};
 use porthole_segments::SegmentReader;
 
 use crate::blocking::blocking;
@@ -36,16 +38,21 @@ impl Source for Kept {
     }
 
     fn window(&self, range: Range<u64>, max_bytes: usize) -> WindowFuture<'_> {
+        let timed = self.timed_window(range, max_bytes);
+        Box::pin(async { Ok(timed.await?.value) })
+    }
+
+    fn timed_window(&self, range: Range<u64>, max_bytes: usize) -> TimedFuture<'_> {
         let held = match &self.top {
-            Top::Listed(ring) => ring.window_now(range.clone(), max_bytes),
-            Top::Unlisted(row) => Window {
+            Top::Listed(ring) => ring.timed_window_now(range.clone(), max_bytes),
+            Top::Unlisted(row) => Timed::from(Window {
                 chunks: Vec::new(),
                 next: range.end.min(row.output_total).max(range.start),
-            },
+            }),
         };
         // A ring marks a gap where it had to cut a huge append, of which the disk has all.
-        let is_cut = held.chunks.first().is_some_and(|first| first.gap_before);
-        let below = range.start..if is_cut { held.next } else { held.start() };
+        let is_cut = held.value.chunks.first().is_some_and(|first| first.gap_before);
+        let below = range.start..if is_cut { held.value.next } else { held.value.start() };
         Box::pin(async move {
             if below.is_empty() {
                 return Ok(held);
@@ -54,7 +61,7 @@ impl Source for Kept {
             let stored = blocking(move || disk.lock().window(below, max_bytes)).await?;
             let unreadable = |it| RegistryError::Unavailable(format!("cannot read history: {it}"));
             let stored = stored.map_err(unreadable)?;
-            Ok(stored.filter(|stored| stored.start() <= held.start()).unwrap_or(held))
+            Ok(stored.filter(|stored| stored.value.start() <= held.value.start()).unwrap_or(held))
         })
     }
 }

@@ -9,7 +9,8 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use porthole_core::RegistryError::{ForeignActivity, UnknownActivity};
 use porthole_core::{
-    Caller, Config, Host, MemoryRegistry, OpenSpec, Registry, RegistryError, Row, Source, Write,
+    Additions, Annotated, Caller, Config, Dates, Host, MemoryRegistry, OpenSpec, Registry,
+    RegistryError, Row, Source, Write,
 };
 use porthole_store::{Caps, Checkpoint, Health, Search, Store};
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -97,14 +98,26 @@ impl Store for History {
     }
 
     async fn open(&self, spec: OpenSpec) -> Result<Row> {
+        self.open_annotated(spec.into()).await
+    }
+
+    async fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Row> {
         self.on_disk(move |archive| archive.open(spec)).await
     }
 
-    async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        self.write_dated(key, write, None).await
+    async fn additions(&self, key: &str) -> Additions {
+        if self.roster.get(key, &Caller::Everyone).is_ok() {
+            return self.roster.additions(key);
+        }
+        let key = key.to_owned();
+        self.on_disk(move |archive| Ok(archive.additions(&key))).await.unwrap_or_default()
     }
 
-    async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
+    async fn write(&self, key: &str, write: Write) -> Result<Row> {
+        self.write_dated(key, write, Dates::default()).await
+    }
+
+    async fn write_dated(&self, key: &str, write: Write, dates: Dates) -> Result<Row> {
         let live = self.archive.live.lock().get(key).cloned();
         let key = key.to_owned();
         let written = self.on_disk(move |archive| {
@@ -113,7 +126,7 @@ impl Store for History {
                 let _turn = archive.turn.lock();
                 archive.live.lock().get(&key).cloned()
             });
-            let row = live.as_ref().map(|live| live.write(&archive.disk, &write, at));
+            let row = live.as_ref().map(|live| live.write(&archive.disk, &write, &dates));
             live.iter().for_each(|live| archive.retire(live));
             Ok(row.ok_or(key))
         });

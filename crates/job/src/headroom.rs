@@ -7,7 +7,8 @@ use std::os::fd::AsFd;
 
 use rustix::process::{Resource, getrlimit};
 
-/// Watching holds up to 17 descriptors, and needs a few more to leave a relay.
+/// Watching holds up to 17 descriptors, and needs a few more to leave a relay. A flood takes up to
+/// nine, and is lost if there are none.
 const DESCRIPTORS: usize = 32;
 /// The ring, the queues and the threads' stacks, and as much again for the allocator.
 const MEMORY_BYTES: usize = 128 << 20;

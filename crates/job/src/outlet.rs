@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use mio::Waker;
+use rustix::fs::{FileType, fstat};
 use rustix::io::Errno;
 
 use crate::inherited;
@@ -30,6 +31,7 @@ pub fn write_all(fd: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
 pub struct Outlet {
     pub fd: BorrowedFd<'static>,
     pub has_reader: bool,
+    pub is_pipe: bool,
     writer_started: bool,
     shared: Arc<Shared>,
 }
@@ -58,7 +60,8 @@ impl Queue {
 impl Outlet {
     pub fn new(fd: BorrowedFd<'static>) -> Self {
         let has_reader = inherited::is_pipe_or_socket(fd) || fd.is_terminal();
-        Self { fd, has_reader, writer_started: false, shared: Arc::default() }
+        let is_pipe = fstat(fd).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_fifo());
+        Self { fd, has_reader, is_pipe, writer_started: false, shared: Arc::default() }
     }
 
     pub fn write(&mut self, bytes: &[u8], waker: &Arc<Waker>) {
@@ -73,6 +76,26 @@ impl Outlet {
         } else if let Err(error) = write_all(self.fd, bytes) {
             self.shared.lock().failure = Some(error);
         }
+    }
+
+    /// Writes up to `most` of what the pipe `source` holds, and leaves it there to be read. `None`
+    /// if that cannot be done at once.
+    #[cfg(target_os = "linux")]
+    pub fn tee(&self, source: BorrowedFd, most: usize) -> Option<usize> {
+        use rustix::pipe::{SpliceFlags, tee};
+        let is_idle = {
+            let queue = self.shared.lock();
+            !queue.is_busy() && queue.failure.is_none()
+        };
+        let write = || {
+            crate::signals::without_sigpipe(|| tee(source, self.fd, most, SpliceFlags::NONBLOCK))
+        };
+        is_idle.then(write)?.ok().filter(|&length| length > 0)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn tee(&self, _: BorrowedFd, _: usize) -> Option<usize> {
+        None
     }
 
     /// How much more fits in a queue of `limit` bytes. If none, the waker says when some does.

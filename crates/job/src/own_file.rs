@@ -12,11 +12,12 @@ use std::io;
 use std::os::fd::BorrowedFd;
 
 use porthole_core::Channel;
-use porthole_producer::{FollowedFile, Mirror, OffsetReader};
+use porthole_producer::{FollowedFile, OffsetReader};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat, fstatvfs, tell};
 use rustix::process::{Pid, getpid, getppid};
 
 pub use self::system::reopen;
+use crate::Inlet;
 
 /// How far reading may fall behind the job, and so how much is left to read when the job ends.
 const BACKLOG_BYTES: u64 = 64 << 20;
@@ -58,19 +59,19 @@ impl OwnFile {
     }
 
     /// Mirrors some of what the job has written, and says whether there was any.
-    pub fn copy(&mut self, mirror: &Mirror) -> bool {
+    pub fn copy(&mut self, inlet: &Inlet) -> bool {
         if self.file.position() >= self.written.min(self.size) {
             if self.appends && self.has_other_text() {
                 self.file.skip_to(self.size);
-                mirror.lost(self.channel, None);
+                inlet.lost(self.channel);
             }
-            self.look(mirror);
+            self.look(inlet);
         }
-        self.read(mirror)
+        self.read(inlet)
     }
 
     /// Notes where the job has come to. After its end, that is where the mirror ends.
-    pub fn look(&mut self, mirror: &Mirror) {
+    pub fn look(&mut self, inlet: &Inlet) {
         // The size first, so that a write of the job's in between does not seem another's.
         self.size = fstat(self.descriptors[0]).map_or(0, |stat| stat.st_size as u64);
         self.written = self.descriptors.iter().flat_map(tell).max().unwrap_or(0);
@@ -78,27 +79,22 @@ impl OwnFile {
         let (from, kept) = (self.file.position(), self.written.min(self.size));
         if kept.saturating_sub(from) > BACKLOG_BYTES {
             self.file.skip_to(kept - BACKLOG_BYTES);
-            // Reading resumes with a whole line, and not in the middle of a secret.
-            let bytes = self.file.read(0).unwrap_or_default().bytes;
-            let line = bytes.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default();
-            let resumed = self.file.position() - line.len() as u64;
-            mirror.lost(self.channel, Some(resumed.saturating_sub(from)));
-            mirror.output(self.channel, line);
+            inlet.interrupt(self.channel);
         }
     }
 
     /// Mirrors some of what there was at the last look, and says whether there was any.
-    pub fn read(&mut self, mirror: &Mirror) -> bool {
+    pub fn read(&mut self, inlet: &Inlet) -> bool {
         let before = self.file.position();
         match self.file.read(0) {
             Ok(slice) if !slice.lossy => {
-                mirror.output(self.channel, &slice.bytes);
+                inlet.output(self.channel, &slice.bytes);
                 !slice.bytes.is_empty()
             }
             // Someone has rewritten the file, so what it holds now may not be the job's.
             Ok(_) => {
                 self.file.skip_to(if self.appends { self.size } else { self.written.max(before) });
-                mirror.lost(self.channel, None);
+                inlet.lost(self.channel);
                 false
             }
             Err(_) => false,
@@ -106,9 +102,9 @@ impl OwnFile {
     }
 
     /// Marks as lost whatever has not been mirrored and may be the job's.
-    pub fn close(self, mirror: &Mirror) {
+    pub fn close(self, inlet: &Inlet) {
         if self.has_other_text() || self.file.position() < self.written {
-            mirror.lost(self.channel, None);
+            inlet.lost(self.channel);
         }
     }
 

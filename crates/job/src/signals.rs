@@ -65,6 +65,19 @@ pub fn take_pending(signal: c_int) -> bool {
     }
 }
 
+/// Makes a write whose SIGPIPE must not be taken for one to forward.
+#[cfg(target_os = "linux")]
+pub fn without_sigpipe<T>(write: impl FnOnce() -> rustix::io::Result<T>) -> rustix::io::Result<T> {
+    let own = SignalSet::blocked();
+    SignalSet::all().block_only();
+    let written = write();
+    if matches!(written, Err(rustix::io::Errno::PIPE)) {
+        take_pending(SIGPIPE);
+    }
+    own.block_only();
+    written
+}
+
 /// Sets `signal`'s handler, if one is given, and returns the one it had.
 fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
     // SAFETY: a zeroed action is valid, and the only function ever installed is `on_signal`.

@@ -10,9 +10,9 @@ use std::time::Duration;
 use mio::unix::SourceFd;
 use mio::{Registry, Waker};
 use porthole_core::Channel;
-use porthole_producer::Mirror;
 use rustix::io::Errno;
 
+use crate::Inlet;
 use crate::inherited;
 use crate::outlet::Outlet;
 use crate::sequel::Sequel;
@@ -29,7 +29,7 @@ const FLOOD_PIPE_BYTES: usize = 1 << 20;
 /// What copying needs besides the stream.
 pub struct Copier<'a> {
     pub buffer: Vec<u8>,
-    pub mirror: &'a Mirror,
+    pub inlet: &'a Inlet,
     pub waker: Arc<Waker>,
 }
 
@@ -70,13 +70,24 @@ impl Stream {
     /// How much to read now: nothing if there is nothing, or no room for it.
     pub fn appetite(&self) -> usize {
         let limit = if self.copied < FLOOD_BYTES { QUEUE_BYTES } else { FLOOD_QUEUE_BYTES };
-        if self.ready && self.source.is_some() { self.outlet.room(limit) } else { 0 }
+        // The queue must run empty before bytes can go past it again.
+        let must_wait = self.can_tee() && !self.outlet.flush(Duration::ZERO);
+        if self.ready && self.source.is_some() && !must_wait { self.outlet.room(limit) } else { 0 }
+    }
+
+    /// Whether the system can give the reader the job's own pages, which spares a flood two copies.
+    fn can_tee(&self) -> bool {
+        cfg!(target_os = "linux")
+            && self.copied >= FLOOD_BYTES
+            && !self.is_pty
+            && self.outlet.is_pipe
     }
 
     /// Copies one read of up to `most` bytes, and returns its size.
     pub fn copy(&mut self, most: usize, copier: &mut Copier) -> usize {
         let Some(source) = self.source.as_ref().filter(|_| most > 0) else { return 0 };
-        let bytes = match rustix::io::read(source, &mut copier.buffer[..most]) {
+        let teed = self.can_tee().then(|| self.outlet.tee(source.as_fd(), most)).flatten();
+        let bytes = match rustix::io::read(source, &mut copier.buffer[..teed.unwrap_or(most)]) {
             Ok(length @ 1..) => &copier.buffer[..length],
             Err(Errno::AGAIN) => &[][..],
             // Linux reports a pseudo-terminal's end as an error.
@@ -86,11 +97,12 @@ impl Stream {
             }
         };
         // A pipe gives all it has, so a short read has emptied it.
-        self.ready = !bytes.is_empty() && (bytes.len() == most || self.is_pty || self.hung_up);
-        if !bytes.is_empty() {
+        let may_have_more = bytes.len() == most || teed.is_some() || self.is_pty || self.hung_up;
+        self.ready = !bytes.is_empty() && may_have_more;
+        if !bytes.is_empty() && teed.is_none() {
             self.outlet.write(bytes, &copier.waker);
-            copier.mirror.output(self.channel, bytes);
         }
+        copier.inlet.output(self.channel, bytes);
         #[cfg(target_os = "linux")]
         if (self.copied..self.copied + bytes.len()).contains(&FLOOD_BYTES) {
             for pipe in [source.as_fd(), self.outlet.fd] {

@@ -10,10 +10,11 @@ use std::time::Duration;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use porthole_core::Size;
-use porthole_producer::{Mirror, PAUSE};
+use porthole_producer::PAUSE;
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, Winsize};
 
+use crate::Inlet;
 use crate::headroom::check_headroom;
 use crate::inherited::{self, ExtraDescriptors, Inheritance};
 use crate::leader::Leader;
@@ -102,26 +103,26 @@ impl Job {
     /// What its children write after that goes to `sequel`.
     pub fn supervise(
         mut self,
-        mirror: &Mirror,
+        inlet: &Inlet,
         sequel: &Sequel,
         ended: impl FnOnce(ExitStatus),
     ) -> Outcome {
         self.setup.signals.catch(&[FORWARDED, &[libc::SIGCHLD]].concat());
         let waker = self.setup.waker.clone();
-        let mut copier = Copier { buffer: vec![0; FLOOD_QUEUE_BYTES], mirror, waker };
+        let mut copier = Copier { buffer: vec![0; FLOOD_QUEUE_BYTES], inlet, waker };
         let status = self.run(&mut copier);
 
         let Self { process, mut setup } = self;
         setup.witness.dismiss();
-        setup.wiring.files.iter_mut().for_each(|file| file.look(mirror));
+        setup.wiring.files.iter_mut().for_each(|file| file.look(inlet));
         setup.drain(&mut copier);
         match process {
             Process::Led(leader) if setup.wiring.streams[0].source.is_some() => leader.stay(),
             ended => drop(ended),
         }
         for mut file in setup.wiring.files.drain(..) {
-            while file.read(mirror) {}
-            file.close(mirror);
+            while file.read(inlet) {}
+            file.close(inlet);
         }
         ended(status);
         setup.finish(status, sequel)
@@ -147,9 +148,9 @@ impl Job {
                 terminal_waits.then_some(terminal::RECHECK)
             };
             let interrupted = poll.poll(&mut events, timeout).is_err();
-            files_grow = files.iter_mut().map(|file| file.copy(copier.mirror)).max() == Some(true);
+            files_grow = files.iter_mut().map(|file| file.copy(copier.inlet)).max() == Some(true);
             if events.is_empty() && !files_grow && !interrupted && timeout != Some(Duration::ZERO) {
-                copier.mirror.pause();
+                copier.inlet.pause();
                 mirror_may_hold = false;
             }
             let attend = std::mem::take(&mut control);
@@ -188,7 +189,7 @@ impl Job {
     fn attend(&mut self, copier: &mut Copier) -> Option<ExitStatus> {
         while let Some(signal) = self.setup.signals.take() {
             if signal != libc::SIGCHLD {
-                self.forward(signal, copier.mirror);
+                self.forward(signal, copier.inlet);
             }
         }
         loop {
@@ -200,7 +201,7 @@ impl Job {
         }
     }
 
-    fn forward(&mut self, signal: i32, mirror: &Mirror) {
+    fn forward(&mut self, signal: i32, inlet: &Inlet) {
         let mut to_group = self.setup.witness.saw(signal);
         let interactive = self.setup.wiring.interactive;
         self.setup.forwarded |= 1 << signal;
@@ -211,7 +212,7 @@ impl Job {
             to_group = true;
         }
         if matches!(signal, libc::SIGWINCH | libc::SIGCONT)
-            && self.setup.resize(mirror)
+            && self.setup.resize(inlet)
             && !interactive
         {
             // The real terminal told the job before its pseudo-terminal had the new size.
@@ -242,7 +243,7 @@ impl Job {
         signals::obey(signal);
         // With no shell to continue it, Porthole does not stop, and the job would not have either.
         if interactive {
-            self.forward(libc::SIGCONT, copier.mirror);
+            self.forward(libc::SIGCONT, copier.inlet);
         }
     }
 }
@@ -277,7 +278,7 @@ impl Setup {
     }
 
     /// Gives each pseudo-terminal the real one's size, and says whether any changed.
-    fn resize(&self, mirror: &Mirror) -> bool {
+    fn resize(&self, inlet: &Inlet) -> bool {
         let mut changed = None;
         for stream in self.wiring.streams.iter().filter(|stream| stream.is_pty) {
             let Some(pty) = &stream.source else { continue };
@@ -286,7 +287,7 @@ impl Setup {
                 changed = Some(size);
             }
         }
-        changed.and_then(size_of).into_iter().for_each(|size| mirror.resize(size));
+        changed.and_then(size_of).into_iter().for_each(|size| inlet.resize(size));
         changed.is_some()
     }
 

@@ -38,7 +38,7 @@ pub enum Command {
     #[command(hide = true)]
     Relay,
     #[command(hide = true)]
-    Courier,
+    Courier(courier::Args),
     Ls(ls::Args),
     Tail(tail::Args),
     Event(event::Args),
@@ -63,7 +63,7 @@ impl Command {
             Self::Workflow(args) => workflow::run(args, workspace),
             Self::Completions(args) => completions::run(args),
             Self::Relay => relay::run(),
-            Self::Courier => Ok(courier::run(workspace)),
+            Self::Courier(args) => courier::run(args, workspace),
             Self::Ls(args) => ls::run(args, workspace),
             Self::Tail(args) => tail::run(args, workspace),
             Self::Event(args) => event::run(args, workspace),

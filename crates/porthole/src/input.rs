@@ -4,18 +4,16 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use porthole_producer::{Mirror, PAUSE, Producer};
+use porthole_producer::PAUSE;
 use rustix::io::Errno;
 
-use crate::mirroring;
 use porthole_job::Signals;
 
 /// From now on, an interrupt, a hang-up or SIGTERM first calls `settle` with the ending that it
-/// means, and lets the server hear of it. A thread waits for them, since the caller may be stuck
+/// means. A thread waits for them, since the caller may be stuck
 /// in a write.
-pub fn settle_on_signal(producer: &Producer, settle: impl FnOnce(ExitStatus) + Send + 'static) {
+pub fn settle_on_signal(settle: impl FnOnce(ExitStatus) + Send + 'static) {
     let Ok(signals) = Signals::of_endings() else { return };
-    let producer = producer.clone();
     // If there is no thread to be had, dropping `signals` gives them their usual effect again.
     let _ = std::thread::Builder::new().spawn(move || {
         let Some(signal) = std::iter::repeat_with(|| signals.wait_for(None)).flatten().next()
@@ -23,21 +21,20 @@ pub fn settle_on_signal(producer: &Producer, settle: impl FnOnce(ExitStatus) + S
             return;
         };
         settle(ExitStatus::from_raw(signal));
-        mirroring::finish(&producer);
         porthole_job::die_of(signal)
     });
 }
 
-/// Stdin, unbuffered, which tells a mirror whenever it has to wait.
-pub struct Stdin<'a>(pub &'a Mirror);
+/// Stdin, unbuffered, which calls a function whenever it has paused.
+pub struct Stdin<OnPause>(pub OnPause);
 
-impl io::Read for Stdin<'_> {
+impl<OnPause: Fn()> io::Read for Stdin<OnPause> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let stdin = io::stdin();
         let mut patience = Some(PAUSE);
         loop {
             if !porthole_job::is_readable(&stdin, patience) {
-                self.0.pause();
+                self.0();
                 patience = None;
                 continue;
             }

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
 
-use porthole_job::{Sequel, delivery};
+use porthole_job::{Inlet, Sequel, delivery};
 use porthole_producer::{ConnectError, Correlation, Mirror, OpenSpec, Producer};
 
 use crate::console::warn;
-use porthole_workspace::Workspace;
+use porthole_workspace::{ServerLock, Workspace};
 
 #[derive(clap::Args)]
 pub struct MirrorArgs {
@@ -106,10 +106,21 @@ pub fn say(message: impl Display) {
 
 /// Gives the server its brief chance to take the rest, and leaves what it does not to a courier.
 pub fn finish(producer: &Producer) {
+    let workspace = producer.spool().map(|spool| Workspace::at(spool.workspace().into()));
+    if workspace.is_some_and(|workspace| ServerLock::is_holder_stopped(&workspace)) {
+        producer.expect_no_answer();
+    }
     match delivery::finish(producer) {
         // It is on its way, and there is nothing for anyone to do.
         Err(ConnectError::Spooled(cause)) if *cause == ConnectError::Stalled => {}
         Err(ConnectError::Spooled(cause)) => tell_person(format!("kept for later: {cause}")),
         finished => finished.unwrap_or_else(report),
+    }
+}
+
+/// The same for output that has come through an inlet, after its ending.
+pub fn finish_through(inlet: &Inlet, producer: &Producer) {
+    if !delivery::drain(inlet, producer) {
+        finish(producer);
     }
 }

@@ -2,9 +2,10 @@
 
 use std::io::ErrorKind;
 
-use porthole_core::Row;
+use porthole_core::frames::v2::Message as _;
 use porthole_core::frames::watch::{self, ClientMessage, Payload, ServerMessage};
 use porthole_core::frames::{Frame, to_json};
+use porthole_core::{Annotated, Row};
 use porthole_producer::{Address, ConnectError, Socket};
 use tungstenite::Message;
 use tungstenite::protocol::frame::coding::CloseCode::{Again, Away};
@@ -39,7 +40,9 @@ impl Watcher {
                 }
                 Err(error) => return Err(self.address.unreachable(error)),
             };
-            return match serde_json::from_str(&text).map_err(|it| self.address.unreachable(it))? {
+            let read = ServerMessage::read(&text).map_err(|it| self.address.unreachable(it))?;
+            let Some(message) = read else { continue };
+            return match message {
                 ServerMessage::Item { value, .. } => Ok(value),
                 ServerMessage::Error { error, .. } => Err(ConnectError::Refused(error.message)),
                 _ => Err(self.address.unreachable("the stream ended early")),
@@ -49,9 +52,9 @@ impl Watcher {
 }
 
 /// Every row that the token may see, in opening order.
-pub fn rows(address: &Address) -> Result<Vec<Row>, ConnectError> {
+pub fn rows(address: &Address) -> Result<Vec<Annotated<Row>>, ConnectError> {
     match Watcher::open(address.clone(), watch::CONTROL, Payload::default())?.next()? {
-        Frame::Baseline { activities } => Ok(activities),
+        Frame::AnnotatedBaseline { activities } => Ok(activities),
         _ => Err(address.unreachable("it sent no roster")),
     }
 }

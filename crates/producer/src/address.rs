@@ -1,8 +1,7 @@
 //! Finding the server, and opening a socket to it.
 
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fs, io};
 
 use porthole_core::frames::Fault;
@@ -14,8 +13,7 @@ use tungstenite::http::header::{AUTHORIZATION, SEC_WEBSOCKET_PROTOCOL};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::stream::MaybeTlsStream;
 
-/// How long connecting, and then each read or write, may take.
-const PATIENCE: Duration = Duration::from_secs(5);
+use crate::dial::dial;
 
 /// A WebSocket to the server.
 pub type Socket = tungstenite::WebSocket<MaybeTlsStream<TcpStream>>;
@@ -132,9 +130,9 @@ impl Address {
         let bad = |what: &str| ConnectError::BadAddress(what.to_owned());
         let bad_url = || bad(&format!("{:?} is not a URL such as http://127.0.0.1:7420", self.url));
         let (scheme, rest) = self.url.split_once("://").ok_or_else(bad_url)?;
-        let (scheme, usual_port) = match scheme.to_ascii_lowercase().as_str() {
-            "http" | "ws" => ("ws", 80),
-            "https" | "wss" => ("wss", 443),
+        let scheme = match scheme.to_ascii_lowercase().as_str() {
+            "http" | "ws" => "ws",
+            "https" | "wss" => "wss",
             _ => return Err(bad_url()),
         };
         let url = format!("{scheme}://{}/{route}", rest.trim_end_matches('/'));
@@ -145,9 +143,7 @@ impl Address {
         let offered = offer.join(", ").parse().ok().filter(|_| !offer.is_empty());
         request.headers_mut().extend(offered.map(|names| (SEC_WEBSOCKET_PROTOCOL, names)));
 
-        let host = request.uri().host().ok_or_else(bad_url)?.trim_matches(['[', ']']);
-        let stream = dial(host, request.uri().port_u16().unwrap_or(usual_port));
-        let stream = stream.map_err(|error| self.unreachable(error))?;
+        let stream = dial(request.uri()).map_err(|error| self.unreachable(error))?;
         let config = WebSocketConfig::default()
             .read_buffer_size(16 * 1024)
             .max_frame_size(WebSocketConfig::default().max_message_size);
@@ -179,16 +175,4 @@ impl Address {
     pub fn unreachable(&self, cause: impl ToString) -> ConnectError {
         ConnectError::Unreachable { url: self.url.clone(), cause: cause.to_string() }
     }
-}
-
-fn dial(host: &str, port: u16) -> io::Result<TcpStream> {
-    let mut outcome = Err(io::ErrorKind::NotFound.into());
-    for address in (host, port).to_socket_addrs()? {
-        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
-    }
-    let stream = outcome?;
-    stream.set_nodelay(true)?;
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
-    Ok(stream)
 }

@@ -1,6 +1,8 @@
 //! Mirrors a Rust program's work to Porthole, without ever disturbing it.
 
 mod address;
+mod dial;
+mod exit;
 mod file_set;
 mod followed;
 mod host;
@@ -12,10 +14,11 @@ mod uplink;
 mod workflow;
 
 pub use address::{Address, ConnectError, Socket, default_workspace};
+pub use exit::ending_of;
 pub use file_set::FileSet;
 pub use followed::FollowedFile;
 pub use host::SystemHost;
-pub use mirror::{Mirror, PAUSE};
+pub use mirror::{Mirror, PAUSE, Snapshot};
 pub use porthole_core::{Channel, Correlation, OpenSpec, Size, Status};
 pub use producer::Producer;
 pub use pump::{Finished, OffsetReader, Pump, Slice};

@@ -2,20 +2,22 @@
 
 mod lane;
 mod lossy;
+mod output;
+mod snapshot;
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use lane::Lane;
+use output::Output;
 use parking_lot::Mutex;
 use porthole_core::mask::Secrets;
-use porthole_core::{Channel, Handle, Size, Status};
+use porthole_core::{Channel, Handle, Host, Size, Status};
+pub use snapshot::Snapshot;
 
-use crate::Producer;
+use crate::{Producer, SystemHost, Uplink, ending_of};
 
 /// A stream that has been silent for this long has paused: call [`Mirror::pause`].
 pub const PAUSE: Duration = Duration::from_millis(30);
@@ -43,15 +45,6 @@ struct Shared {
     streams: AtomicUsize,
 }
 
-#[derive(Default)]
-struct Output {
-    /// Each channel is decoded and masked by itself, since their reads interleave.
-    lanes: Vec<Lane>,
-    total: u64,
-    /// Output of unknown size was lost, and no text has carried the mark yet.
-    gap: bool,
-}
-
 impl Mirror {
     pub(crate) fn new(activity: Handle, secrets: Secrets, producer: Producer) -> Self {
         let output = Mutex::new(Some(Output::default()));
@@ -75,34 +68,50 @@ impl Mirror {
         Self { stream: last + 1, ..self.clone() }
     }
 
-    /// Waits while the server is well behind but catching up.
+    /// Waits while the server is well behind but catching up, and then for the spool.
     pub(crate) fn keep_pace(&self) {
-        let mut total = 0;
-        self.with_output(|_, output| total = output.total);
-        if let Some(shared) = &self.shared {
-            shared.producer.keep_pace(shared.activity.key(), total);
+        if let Some((uplink, key, total)) = self.standing() {
+            uplink.wait_for_server(key, total);
+            uplink.wait_for_spool(key, total);
         }
+    }
+
+    /// For a writer whose source can wait: waits while this machine's server or else the spool is well
+    /// behind but catching up. It stops waiting for the server once `is_hurried`.
+    pub fn wait_for_takers(&self, is_hurried: impl Fn() -> bool) {
+        if let Some((uplink, key, total)) = self.standing() {
+            while !is_hurried() && uplink.is_ahead_of_server(key, total, PAUSE / 3) {}
+            uplink.wait_for_spool(key, total);
+        }
+    }
+
+    fn standing(&self) -> Option<(&Uplink, &str, u64)> {
+        let shared = self.shared.as_ref()?;
+        let total = shared.output.lock().as_ref()?.place.total;
+        Some((shared.producer.uplink()?, shared.activity.key(), total))
     }
 
     /// Adds output. It may be cut anywhere; what is not UTF-8 shows as U+FFFD.
     pub fn output(&self, channel: Option<Channel>, bytes: &[u8]) {
-        self.with_output(|shared, Output { lanes, total, gap }| {
-            let index = lanes.iter().position(|lane| lane.is(self.stream, channel));
-            let index = index.unwrap_or_else(|| {
-                lanes.push(Lane::new(self.stream, channel, shared.secrets.clone()));
-                lanes.len() - 1
-            });
-            lanes[index].push(bytes, |text| shared.store(text, channel, total, gap));
+        self.output_at(channel, bytes, SystemHost.now());
+    }
+
+    /// The same for output that was written at this earlier time, in milliseconds since the epoch.
+    pub fn output_at(&self, channel: Option<Channel>, bytes: &[u8], at: u64) {
+        self.with_output(|shared, output| {
+            let (lane, place) = output.lane(self.stream, channel, &shared.secrets);
+            place.written_at = if bytes.is_empty() { place.written_at } else { at };
+            lane.push(bytes, |text| place.store(&*shared.activity, text, channel));
         });
     }
 
     /// Says that output has stopped for now. If a prompt happens to end as a secret begins, this
     /// shows those last few bytes. `io::Write::flush` does the same.
     pub fn pause(&self) {
-        self.with_output(|shared, Output { lanes, total, gap }| {
+        self.with_output(|shared, Output { lanes, place, .. }| {
             for lane in lanes {
                 let channel = lane.channel;
-                shared.store(lane.release(), channel, total, gap);
+                place.store(&*shared.activity, lane.release(), channel);
             }
         });
     }
@@ -110,20 +119,30 @@ impl Mirror {
     /// Marks output of `channel` as lost here: `bytes` of it, if that is known.
     pub fn lost(&self, channel: Option<Channel>, bytes: Option<u64>) {
         self.with_output(|shared, output| {
-            shared.close_lanes(output, |lane| lane.is(self.stream, channel));
+            output.close_lanes(&*shared.activity, |lane| lane.is(self.stream, channel));
             match bytes {
                 Some(bytes) => {
-                    output.total = output.total.saturating_add(bytes);
-                    shared.activity.skip_to(output.total);
+                    output.place.total = output.place.total.saturating_add(bytes);
+                    shared.activity.skip_to(output.place.total);
                 }
-                None => output.gap = true,
+                None => output.place.gap = true,
             }
+        });
+    }
+
+    /// The same for a loss that may begin or end inside a secret. What could be a part of one, on
+    /// either side, is lost with it.
+    pub fn interrupt(&self, channel: Option<Channel>) {
+        self.with_output(|shared, output| {
+            let (lane, place) = output.lane(self.stream, channel, &shared.secrets);
+            lane.interrupt();
+            place.gap = true;
         });
     }
 
     /// Sets the terminal size for the output that follows.
     pub fn resize(&self, size: Size) {
-        self.with_output(|shared, _| shared.activity.resize(size));
+        self.with_output(|shared, output| shared.activity.resize(*output.size.insert(size)));
     }
 
     /// Replaces the short status line.
@@ -133,8 +152,13 @@ impl Mirror {
 
     /// Settles the activity. The first call wins, and later output is dropped.
     pub fn end(&self, status: Status, detail: Option<&str>) {
+        self.end_at(status, detail, SystemHost.now());
+    }
+
+    /// The same for work that ended at this earlier time.
+    pub fn end_at(&self, status: Status, detail: Option<&str>, at: u64) {
         if let Some(shared) = self.shared.as_ref().filter(|_| status != Status::Running) {
-            shared.end(status, detail);
+            shared.end(status, detail, Some(at));
         }
     }
 
@@ -150,12 +174,7 @@ impl Mirror {
 
     /// Settles it as a process ended: with `exit code: N` or `signal: NAME`.
     pub fn exited(&self, exit: ExitStatus) {
-        let code = exit.code().unwrap_or(1);
-        let (status, detail) = match exit.signal() {
-            Some(signal) => (Status::Killed, format!("signal: {}", signal_name(signal))),
-            None if code == 0 => (Status::Completed, "exit code: 0".to_owned()),
-            None => (Status::Failed, format!("exit code: {code}")),
-        };
+        let (status, detail) = ending_of(exit);
         self.end(status, Some(&detail));
     }
 
@@ -169,39 +188,27 @@ impl Mirror {
 }
 
 impl Shared {
-    fn store(&self, text: &str, channel: Option<Channel>, total: &mut u64, gap: &mut bool) {
-        if !text.is_empty() {
-            *total = total.saturating_add(text.len() as u64);
-            self.activity.append(text, channel, std::mem::take(gap));
-        }
-    }
-
-    /// Stores what these lanes still hold.
-    fn close_lanes(&self, output: &mut Output, wanted: impl FnMut(&mut Lane) -> bool) {
-        let Output { lanes, total, gap } = output;
-        for lane in lanes.extract_if(.., wanted) {
-            let channel = lane.channel;
-            lane.close(|text| self.store(text, channel, total, gap));
-        }
-    }
-
-    fn end(&self, status: Status, detail: Option<&str>) {
+    fn end(&self, status: Status, detail: Option<&str>, at: Option<u64>) {
         let mut output = self.output.lock();
         let Some(mut last) = output.take() else { return };
-        self.close_lanes(&mut last, |_| true);
-        if last.gap {
+        last.close_lanes(&*self.activity, |_| true);
+        if last.place.gap {
             // A mark needs text to ride on.
             self.activity.append("\n", None, true);
         }
-        self.activity.end(status, detail.map(|detail| self.secrets.mask(detail)).as_deref());
+        self.activity.end_dated(
+            status,
+            detail.map(|detail| self.secrets.mask(detail)).as_deref(),
+            at,
+        );
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
         match std::thread::panicking() {
-            true => self.end(Status::Failed, Some("panicked")),
-            false => self.end(Status::Killed, Some("abandoned")),
+            true => self.end(Status::Failed, Some("panicked"), None),
+            false => self.end(Status::Killed, Some("abandoned"), None),
         }
     }
 }
@@ -226,19 +233,4 @@ impl io::Write for Mirror {
     fn flush(&mut self) -> io::Result<()> {
         (&*self).flush()
     }
-}
-
-fn signal_name(signal: i32) -> String {
-    macro_rules! name {
-        ($($name:ident)*) => {
-            match signal {
-                $(libc::$name => stringify!($name).to_owned(),)*
-                _ => format!("SIG{signal}"),
-            }
-        };
-    }
-    name!(
-        SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2
-        SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGSYS
-    )
 }

@@ -1,12 +1,14 @@
 //! Where a program's activities go, and what is kept out of them.
 
-use std::env;
+use std::fs::File;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::{env, io};
 
 use parking_lot::Mutex;
 use porthole_core::mask::Secrets;
-use porthole_core::{OpenSpec, Opener};
+use porthole_core::{Annotated, OpenSpec, Opener, Row};
 
 use crate::{Address, Afterwards, ConnectError, Mirror, Spool, Uplink};
 
@@ -18,6 +20,7 @@ use crate::{Address, Afterwards, ConnectError, Mirror, Spool, Uplink};
 pub struct Producer {
     link: Option<Arc<Link>>,
     secrets: Secrets,
+    redact: Vec<String>,
     session: Option<String>,
 }
 
@@ -80,7 +83,8 @@ impl Producer {
     pub fn redacting(self, variables: &[String]) -> Self {
         let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
         let environment = env::vars_os().map(|(name, value)| (text(name), text(value)));
-        self.masking(Secrets::from_environment(environment, variables))
+        Self { redact: variables.to_vec(), ..self }
+            .masking(Secrets::from_environment(environment, variables))
     }
 
     /// Masks these secrets, instead of the environment's.
@@ -100,12 +104,18 @@ impl Producer {
 
     /// Opens an activity with a correlation, a key or a size. If it is refused, the mirror does
     /// nothing, and [`finish`](Self::finish) says why.
-    pub fn open_with(&self, mut spec: OpenSpec) -> Mirror {
+    pub fn open_with(&self, spec: OpenSpec) -> Mirror {
+        self.open_annotated(spec.into())
+    }
+
+    /// The same, with additions to its row.
+    pub fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Mirror {
+        let Annotated { value: mut spec, additions } = spec;
         let Some(link) = &self.link else { return Mirror::default() };
         spec.label = self.secrets.mask(&spec.label);
         spec.detail = spec.detail.map(|detail| self.secrets.mask(&detail));
         spec.session = spec.session.or_else(|| self.session.clone());
-        match link.uplink.open(spec) {
+        match link.uplink.open_annotated(Annotated { value: spec, additions }) {
             Ok(activity) => {
                 link.state.lock().unfinished = true;
                 Mirror::new(activity, self.secrets.clone(), self.clone())
@@ -118,8 +128,46 @@ impl Producer {
         }
     }
 
-    pub(crate) fn keep_pace(&self, key: &str, total: u64) {
-        self.link.iter().for_each(|link| link.uplink.keep_pace(key, total));
+    /// Its spool, if it is [`spooling`](Self::spooling).
+    pub fn spool(&self) -> Option<&Spool> {
+        self.uplink()?.spool()
+    }
+
+    /// Says that the server cannot answer, so that [`finish`](Self::finish) hardly waits for it.
+    pub fn expect_no_answer(&self) {
+        self.uplink().into_iter().for_each(Uplink::expect_no_answer);
+    }
+
+    /// Stands in for a server to another producer on `socket`, until that closes. Its activities,
+    /// which it has masked itself, become this one's.
+    pub fn stand_in(&self, socket: UnixStream) -> io::Result<()> {
+        self.uplink().map_or(Ok(()), |uplink| uplink.stand_in(socket))
+    }
+
+    pub(crate) fn uplink(&self) -> Option<&Uplink> {
+        Some(&self.link.as_ref()?.uplink)
+    }
+
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    pub(crate) fn redacted(&self) -> &[String] {
+        &self.redact
+    }
+
+    pub(crate) fn set_aside(&self, key: &str) -> Option<(Annotated<Row>, Arc<File>)> {
+        self.uplink()?.set_aside(key)
+    }
+
+    pub(crate) fn abdicate(&self) {
+        self.uplink().into_iter().for_each(Uplink::close);
+    }
+
+    pub(crate) fn resume(&self, row: Annotated<Row>, lock: File) -> io::Result<Mirror> {
+        let uplink = self.uplink().ok_or(io::ErrorKind::Unsupported)?;
+        let activity = uplink.resume(row, lock).map_err(io::Error::other)?;
+        Ok(Mirror::new(activity, self.secrets.clone(), self.clone()))
     }
 
     /// Whether nothing is left to deliver, for a program that can wait longer than

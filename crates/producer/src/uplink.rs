@@ -8,9 +8,11 @@ mod finish;
 mod local;
 mod remote;
 mod spooler;
+mod stand_in;
 mod worker;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,8 +22,8 @@ pub use finish::Afterwards;
 use parking_lot::{Condvar, Mutex};
 use porthole_core::limits::{MAX_DETAIL_BYTES, MAX_LABEL_BYTES, clip};
 use porthole_core::{
-    Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Owner, Registry, RegistryError,
-    RingReader, Scope, Shipment, Subscription,
+    Annotated, Caller, Config, Handle, MemoryRegistry, OpenSpec, Opener, Owner, Registry,
+    RegistryError, RingReader, Row, Scope, Shipment, Subscription,
 };
 use spooler::{Alarm, Overflowing};
 
@@ -72,6 +74,8 @@ struct State {
     hurry: bool,
     /// An attempt that was made in a hurry has failed.
     hopeless: bool,
+    /// The server is known to be in no state to answer.
+    is_frozen: bool,
     /// Send the endings without the output before them.
     skip_backlog: bool,
     /// Opened, and not yet taken by the spooler.
@@ -89,6 +93,8 @@ struct Account {
     delivered: u64,
     /// How far the spool reaches, if it has the activity at all.
     spooled: Option<u64>,
+    /// The lock on its folder in the spool, once there is one.
+    lock: Option<Arc<File>>,
     /// Means something only to a registry in this process.
     owner: Option<Owner>,
 }
@@ -171,9 +177,8 @@ impl Uplink {
         Self { registry, shared, alarm: None, afterwards: None, _on_changed }
     }
 
-    /// Waits while an activity that has come to `total` is far ahead of a server that is taking it,
-    /// or else of the spool.
-    pub(crate) fn keep_pace(&self, key: &str, total: u64) {
+    /// Waits while an activity that has come to `total` is far ahead of a server that is taking it.
+    pub(crate) fn wait_for_server(&self, key: &str, total: u64) {
         let mut state = self.shared.state.lock();
         let is_behind =
             |account: &Account| account.delivered.saturating_add(PACED_BACKLOG_BYTES) < total;
@@ -181,6 +186,27 @@ impl Uplink {
             state.paced = true;
             state.stalled |= self.shared.changed.wait_for(&mut state, PACED_STALL).timed_out();
         }
+    }
+
+    /// Waits up to `patience` for this machine's server, and says whether it is still far behind but
+    /// catching up. A distant one may be slow for hours, which is for the spool to bear.
+    pub(crate) fn is_ahead_of_server(&self, key: &str, total: u64, patience: Duration) -> bool {
+        let mut state = self.shared.state.lock();
+        let is_ahead = |state: &mut State| {
+            state
+                .ledger
+                .get(key)
+                .is_some_and(|it| it.delivered.saturating_add(PACED_BACKLOG_BYTES) < total)
+                && state.last_progress.is_some_and(|at| at.elapsed() < PACED_STALL)
+                && !state.stalled
+        };
+        self.spool().is_some_and(|spool| !spool.is_remote())
+            && self.shared.changed.wait_while_for(&mut state, is_ahead, patience).timed_out()
+    }
+
+    /// Waits while it is far ahead of a spool that is taking it.
+    pub(crate) fn wait_for_spool(&self, key: &str, total: u64) {
+        let mut state = self.shared.state.lock();
         let is_unkept = |account: &Account| {
             let kept = account.spooled.unwrap_or(0).max(account.delivered);
             kept.saturating_add(2 * PACED_BACKLOG_BYTES) < total
@@ -198,41 +224,72 @@ impl Uplink {
     pub fn is_delivered(&self) -> bool {
         self.shared.state.lock().ledger.is_empty()
     }
+
+    /// Spools all that is not delivered. Gives an activity's row, and the lock on its folder.
+    pub(crate) fn set_aside(&self, key: &str) -> Option<(Annotated<Row>, Arc<File>)> {
+        let lock =
+            self.spool_now().then(|| self.shared.state.lock().ledger.get(key)?.lock.clone())??;
+        let value = self.registry.get(key, &Caller::Everyone).ok()?;
+        Some((Annotated { value, additions: self.registry.additions(key) }, lock))
+    }
+
+    /// Goes on with an activity that another process has [`set_aside`](Self::set_aside).
+    pub(crate) fn resume(&self, row: Annotated<Row>, lock: File) -> Result<Handle, RegistryError> {
+        let (spooled, lock) = (Some(row.value.output_total), Some(Arc::new(lock)));
+        let activity = self.registry.adopt_annotated(row, None)?;
+        self.ship(activity.key(), Account { spooled, lock, ..Account::default() })?;
+        Ok(activity)
+    }
+
+    fn ship(&self, key: &str, account: Account) -> Result<(), RegistryError> {
+        let everyone = &Caller::Everyone;
+        let ring = self.registry.reader(key, everyone, self.shared.bell.clone().into())?;
+        let to_spool = self.alarm.clone().map(|it| self.registry.reader(key, everyone, it.into()));
+        let start = if account.spooled.is_some() { Shipment::resuming } else { Shipment::of };
+        let shipment = match &self.shared.spool {
+            Some(spool) => start(Box::new(Overflowing::new(ring, spool)), Shipment::PACE),
+            None => Shipment::new(ring, Shipment::PACE),
+        };
+        let mut state = self.shared.state.lock();
+        state.ledger.insert(key.to_owned(), account);
+        state.to_spool.extend(to_spool.transpose()?);
+        self.alarm.iter().for_each(|alarm| alarm.sound());
+        let mut arrivals = std::mem::take(&mut state.arrivals);
+        arrivals.push(shipment);
+        // The thread may be stuck in a registry that hangs.
+        state.shed(&mut arrivals);
+        state.arrivals = arrivals;
+        self.shared.bell.ring();
+        Ok(())
+    }
+
+    /// Stops shipping and spooling.
+    pub(crate) fn close(&self) {
+        self.shared.state.lock().closed = true;
+        self.shared.bell.ring();
+        self.alarm.iter().for_each(|alarm| alarm.sound());
+    }
 }
 
 impl Opener for Uplink {
-    fn open(&self, mut spec: OpenSpec) -> Result<Handle, RegistryError> {
+    fn open(&self, spec: OpenSpec) -> Result<Handle, RegistryError> {
+        self.open_annotated(spec.into())
+    }
+
+    fn open_annotated(&self, mut opening: Annotated<OpenSpec>) -> Result<Handle, RegistryError> {
+        let spec = &mut opening.value;
         // A long script is still worth watching.
         spec.label = clip(&spec.label, MAX_LABEL_BYTES);
-        spec.detail = spec.detail.map(|detail| clip(&detail, MAX_DETAIL_BYTES));
+        spec.detail = spec.detail.as_ref().map(|detail| clip(detail, MAX_DETAIL_BYTES));
         let owner = spec.owner.take();
         if let Some(session) = &spec.session {
             self.registry.add_owner(session, &Scope::global())?;
         }
-        let everyone = &Caller::Everyone;
-        let known = spec.key.as_ref().is_some_and(|key| self.registry.get(key, everyone).is_ok());
-        let activity = self.registry.open(spec)?;
+        let known =
+            spec.key.as_ref().is_some_and(|key| self.registry.get(key, &Caller::Everyone).is_ok());
+        let activity = self.registry.open_annotated(opening)?;
         if !known {
-            let (key, bell) = (activity.key(), self.shared.bell.clone());
-            let ring = self.registry.reader(key, everyone, bell.into())?;
-            let to_spool =
-                self.alarm.clone().map(|it| self.registry.reader(key, everyone, it.into()));
-            let shipment = match &self.shared.spool {
-                Some(spool) => {
-                    Shipment::of(Box::new(Overflowing::new(ring, spool)), Shipment::PACE)
-                }
-                None => Shipment::new(ring, Shipment::PACE),
-            };
-            let mut state = self.shared.state.lock();
-            state.ledger.insert(key.to_owned(), Account { owner, ..Account::default() });
-            state.to_spool.extend(to_spool.transpose()?);
-            self.alarm.iter().for_each(|alarm| alarm.sound());
-            let mut arrivals = std::mem::take(&mut state.arrivals);
-            arrivals.push(shipment);
-            // The thread may be stuck in a registry that hangs.
-            state.shed(&mut arrivals);
-            state.arrivals = arrivals;
-            self.shared.bell.ring();
+            self.ship(activity.key(), Account { owner, ..Account::default() })?;
         }
         Ok(activity)
     }
@@ -240,8 +297,6 @@ impl Opener for Uplink {
 
 impl Drop for Uplink {
     fn drop(&mut self) {
-        self.shared.state.lock().closed = true;
-        self.shared.bell.ring();
-        self.alarm.iter().for_each(|alarm| alarm.sound());
+        self.close();
     }
 }

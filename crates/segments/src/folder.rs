@@ -6,11 +6,11 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use porthole_core::frames::to_json;
-use porthole_core::{Row, Size};
+use porthole_core::{Additions, Annotated, Row, Size};
 use serde::{Deserialize, Serialize};
 
-/// The version of the files that this release reads and writes.
-pub const FORMAT: u32 = 1;
+/// The version of the files that this release writes. It reads the earlier one too.
+pub const FORMAT: u32 = 2;
 /// A run of output. Its name is the offset at which it starts.
 pub const SEGMENT: &str = "log";
 /// The terminal's state at the start of the segment with the same name.
@@ -27,6 +27,16 @@ pub struct Saved {
     pub lease_ms: Option<u64>,
     /// The terminal's size at the start.
     pub size: Option<Size>,
+    /// The additions to its row.
+    #[serde(default, skip_serializing_if = "Additions::is_empty")]
+    pub additions: Additions,
+}
+
+impl Saved {
+    /// Its row, with the additions.
+    pub fn annotated(&self) -> Annotated<Row> {
+        Annotated { value: self.row.clone(), additions: self.additions.clone() }
+    }
 }
 
 /// Where one activity's files are. It need not exist.

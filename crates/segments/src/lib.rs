@@ -21,7 +21,7 @@ pub fn fuzz(bytes: &[u8]) {
     for file in [bytes, &framed] {
         record::last_whole(file);
         let mut from = 0;
-        while let Some(window) = reader::scan(file, from..u64::MAX, 48).window {
+        while let Some(window) = reader::scan(file, from..u64::MAX, 48).window.map(|it| it.value) {
             assert!(window.start() >= from && window.next > from);
             assert!(window.chunks.windows(2).all(|pair| pair[0].end() == pair[1].at));
             // Each step scans the file again, so a long record is not walked to its end.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::{fs, io};
 
-use porthole_core::{Ring, Window};
+use porthole_core::{Ring, Timed, Window};
 
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, unless_missing};
 use crate::record;
@@ -22,8 +22,12 @@ impl SegmentReader {
         Self { folder, on_damage: Box::new(on_damage), starts: Vec::new() }
     }
 
-    /// The first run of text in `range`, as [`Ring::window`], if there is any.
-    pub fn window(&mut self, range: Range<u64>, max_bytes: usize) -> io::Result<Option<Window>> {
+    /// The first run of text in `range`, as [`Ring::timed_window`], if there is any.
+    pub fn window(
+        &mut self,
+        range: Range<u64>,
+        max_bytes: usize,
+    ) -> io::Result<Option<Timed<Window>>> {
         if self.starts.last().is_none_or(|last| *last <= range.start) {
             self.starts = self.folder.starts(SEGMENT)?;
         }
@@ -40,7 +44,7 @@ impl SegmentReader {
                 break;
             }
         }
-        if damaged && window.as_ref().is_none_or(|window| window.start() > range.start) {
+        if damaged && window.as_ref().is_none_or(|window| window.value.start() > range.start) {
             (self.on_damage)();
         }
         Ok(window)
@@ -59,7 +63,7 @@ impl SegmentReader {
 
 /// What one segment has for a read.
 pub struct Found {
-    pub window: Option<Window>,
+    pub window: Option<Timed<Window>>,
     /// Something that the read needed was unreadable, or the file ended too soon.
     pub damaged: bool,
 }
@@ -75,8 +79,8 @@ pub fn scan(file: &[u8], range: Range<u64>, max_bytes: usize) -> Found {
         }
         let output = record.output();
         damaged |= !follows || output.is_none() && !finished;
-        for chunk in output.iter().flat_map(|output| &output.chunks) {
-            ring.merge(chunk);
+        output.iter().for_each(|output| ring.merge_frame(output));
+        for chunk in output.iter().flat_map(|output| &output.value.chunks) {
             gathered += chunk.end().saturating_sub(chunk.at.max(range.start));
         }
         if record.next >= range.end || gathered >= max_bytes as u64 {
@@ -84,6 +88,6 @@ pub fn scan(file: &[u8], range: Range<u64>, max_bytes: usize) -> Found {
             break;
         }
     }
-    let window = Some(ring.window(range, max_bytes)).filter(|window| !window.chunks.is_empty());
+    let window = Some(ring.timed_window(range, max_bytes)).filter(|it| !it.value.chunks.is_empty());
     Found { damaged: damaged || !finished && window.is_none(), window }
 }

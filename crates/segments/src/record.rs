@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use porthole_core::frames::{Output, binary};
+use porthole_core::Timed;
+use porthole_core::frames::{Output, timed};
 
 /// UTF-8 has no `FF`, so no job can print something that passes for a record.
 const MARKER: &[u8; 4] = b"\xffPH\xff";
@@ -34,8 +35,8 @@ impl<'a> Record<'a> {
     }
 
     /// `None` if it is damaged, or a seal.
-    pub fn output(&self) -> Option<Output> {
-        binary::decode(self.body()?).ok().map(|(_, output)| output)
+    pub fn output(&self) -> Option<Timed<Output>> {
+        timed::decode(self.body()?).ok().map(|(_, output)| output)
     }
 }
 
@@ -79,5 +80,8 @@ pub fn all(file: &[u8]) -> impl Iterator<Item = Record<'_>> {
 /// The last record with undamaged output, after which writing can go on.
 pub fn last_whole(file: &[u8]) -> Option<(Record<'_>, Output)> {
     let records: Vec<_> = all(file).collect();
-    records.into_iter().rev().find_map(|record| record.output().map(|output| (record, output)))
+    records
+        .into_iter()
+        .rev()
+        .find_map(|record| record.output().map(|output| (record, output.value)))
 }

@@ -8,8 +8,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::time::UNIX_EPOCH;
 
-use porthole_core::frames::{Output, binary};
-use porthole_core::{Caps, Size};
+use porthole_core::frames::{Output, timed};
+use porthole_core::{Caps, Size, Timed};
 
 use crate::folder::{CHECKPOINT, Folder, SEGMENT, private, unless_missing};
 use crate::record;
@@ -65,13 +65,13 @@ impl Segments {
     }
 
     /// After a failure nothing has moved, and the next try overwrites what was torn.
-    pub fn append(&mut self, output: &Output, segment_bytes: u64) -> io::Result<()> {
+    pub fn append(&mut self, output: &Timed<Output>, segment_bytes: u64) -> io::Result<()> {
         if self.open.is_some_and(|(_, length)| length >= segment_bytes) {
             self.seal()?;
         }
         let open = self.open.unwrap_or((self.written, 0));
-        self.put(open, &record::encode(output.next, &binary::encode("", output)))?;
-        self.written = output.next;
+        self.put(open, &record::encode(output.value.next, &timed::encode("", output)))?;
+        self.written = output.value.next;
         Ok(())
     }
 

@@ -9,7 +9,9 @@ use axum::extract::FromRequestParts;
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL};
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
-use porthole_core::{Caller, OpenSpec, RegistryError, Row, Write};
+use porthole_core::board::millis;
+use porthole_core::limits::MAX_FRAME_MARKS;
+use porthole_core::{Caller, Dates, OpenSpec, RegistryError, Row, TimeMark, Write};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -110,25 +112,35 @@ impl App {
 
     /// Every write answers with the row, which shows whether it came after the end.
     pub(crate) async fn write(&self, key: &str, write: Write) -> Result<Row, RegistryError> {
-        self.write_dated(key, write, None).await
+        self.write_dated(key, write, Dates::default()).await
     }
 
     pub(crate) async fn write_dated(
         &self,
         key: &str,
         write: Write,
-        at: Option<u64>,
+        mut dates: Dates,
     ) -> Result<Row, RegistryError> {
         write.check()?;
         match self.registry.get(key, &Caller::Everyone) {
             Ok(row) if row.finished_at.is_none() => {
                 self.metrics.count_write(&write, row.output_total);
+                stamp(&mut dates, row.output_total, write.text_end(row.output_total));
             }
             // The registry would warn of each late write, and so let a producer fill the log.
             Ok(row) if !matches!(write, Write::End { .. }) => return Ok(row),
             _ => {}
         }
-        self.store.write_dated(key, write, at).await
+        self.store.write_dated(key, write, dates).await
+    }
+}
+
+/// Keeps the marks of the text that ends at `end`. If it came with none, it is from now.
+fn stamp(dates: &mut Dates, total: u64, end: u64) {
+    dates.times.retain(|mark| mark.offset < end);
+    dates.times.truncate(MAX_FRAME_MARKS);
+    if dates.times.is_empty() && end > total {
+        dates.times.push(TimeMark { offset: total, at: millis(porthole_eventlog::now()) });
     }
 }
 

@@ -12,6 +12,7 @@ mod extract;
 mod gate;
 mod guard;
 mod metrics;
+mod parts;
 mod produce;
 mod roster;
 mod routes;
@@ -28,9 +29,10 @@ pub use assets::Asset;
 use axum::Router;
 use axum::routing::get;
 pub use error::ApiError;
+use futures_util::{StreamExt, stream};
 use gate::Gate;
-use porthole_core::Registry;
 use porthole_core::frames::Fault;
+use porthole_core::{Annotated, Caller, Registry, Row};
 pub use porthole_store::{Caps, Checkpoint, Health, Replay, Search, SharedJournal, Store};
 pub use settings::{Hosts, PublicUrl, Settings, parse_origin};
 pub use tokens::{Claims, Tokens};
@@ -83,6 +85,7 @@ impl Server {
         let roster = roster::Hub::new(&registry);
         let viewers = Gate::new(VIEWER_DRAIN);
         let events = events::Hub::start(&settings, store.journal(), &viewers.stopping);
+        let metrics = metrics::Metrics::new(&registry.list(&Caller::Everyone));
         let app = Arc::new(App {
             store,
             registry,
@@ -91,7 +94,7 @@ impl Server {
             settings,
             roster,
             events,
-            metrics: metrics::Metrics::default(),
+            metrics,
             requests: Gate::new(INTAKE_DRAIN),
             producers: Gate::new(INTAKE_DRAIN),
             viewers,
@@ -100,7 +103,9 @@ impl Server {
         tokio::spawn(async move {
             while let Some(app) = alive.upgrade() {
                 app.registry.tick();
-                app.roster.refresh(&*app.registry);
+                if app.roster.refresh(&*app.registry).iter().any(Row::is_lost) {
+                    app.metrics.count_unknown_endings(&app.registry.list(&Caller::Everyone));
+                }
                 app.report_trouble();
                 drop(app);
                 tokio::time::sleep(TICK).await;
@@ -148,6 +153,22 @@ impl App {
             }
             self.trouble.send_replace(trouble);
         }
+    }
+
+    /// Rows of the roster, as viewers get them.
+    fn listed(&self, rows: Vec<Row>) -> Vec<Annotated<Row>> {
+        let annotate =
+            |value: Row| Annotated { additions: self.registry.additions(&value.key), value };
+        rows.into_iter().map(annotate).collect()
+    }
+
+    /// The same for any row.
+    async fn annotated(&self, value: Row) -> Annotated<Row> {
+        Annotated { additions: self.store.additions(&value.key).await, value }
+    }
+
+    async fn all_annotated(&self, rows: impl IntoIterator<Item = Row>) -> Vec<Annotated<Row>> {
+        stream::iter(rows).then(|row| self.annotated(row)).collect().await
     }
 
     fn producer_grace_ms(&self) -> u64 {

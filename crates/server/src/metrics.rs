@@ -1,5 +1,6 @@
 //! What the server counts, and `/metrics`, which shows it in Prometheus's text format.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,8 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+use parking_lot::Mutex;
 use porthole_core::frames::Output;
-use porthole_core::{Caller, Status, Write};
+use porthole_core::{Caller, Row, Status, Write};
 
 use crate::{ApiError, App, Grant};
 
@@ -21,9 +23,28 @@ pub struct Metrics {
     never_received: AtomicU64,
     sent: AtomicU64,
     never_sent: AtomicU64,
+    unknown_endings: AtomicU64,
+    /// The keys of the listed rows with such an ending that need no more counting.
+    counted: Mutex<HashSet<String>>,
+}
+
+fn lost_among(rows: &[Row]) -> HashSet<String> {
+    rows.iter().filter(|row| row.is_lost()).map(|row| row.key.clone()).collect()
 }
 
 impl Metrics {
+    /// Counts from a roster that has these rows.
+    pub fn new(rows: &[Row]) -> Self {
+        Self { counted: Mutex::new(lost_among(rows)), ..Self::default() }
+    }
+
+    /// Counts the producers that have been lost since the last look at the roster.
+    pub fn count_unknown_endings(&self, rows: &[Row]) {
+        let (lost, mut counted) = (lost_among(rows), self.counted.lock());
+        self.unknown_endings.fetch_add(lost.difference(&counted).count() as u64, Relaxed);
+        *counted = lost;
+    }
+
     /// Counts what `write` adds to an output that has reached `total`, and what it leaps over.
     pub fn count_write(&self, write: &Write, mut total: u64) {
         let (start, mut received) = (total, 0);
@@ -71,6 +92,7 @@ fn exposition(app: &App) -> String {
     let (counts, health) = (&app.metrics, app.store.health());
     let read = |count: &AtomicU64| count.load(Relaxed);
     let rows = app.registry.list(&Caller::Everyone);
+    counts.count_unknown_endings(&rows);
     let by_status = [Status::Running, Status::Completed, Status::Failed, Status::Killed]
         .map(|it| (it.as_str(), rows.iter().filter(|row| row.status == it).count() as u64));
     let by_cause = [
@@ -93,6 +115,11 @@ fn exposition(app: &App) -> String {
             read(&counts.excess_connections),
         ),
         ("stalled_viewers_total", "Viewers dropped as stalled", read(&counts.stalled_viewers)),
+        (
+            "unknown_endings_total",
+            "Activities whose producer was lost",
+            read(&counts.unknown_endings),
+        ),
         ("received_bytes_total", "Output taken from producers", read(&counts.received)),
         ("sent_bytes_total", "Output streamed to viewers", read(&counts.sent)),
         ("history_bytes", "The space that history takes", health.stored_bytes),

@@ -11,8 +11,10 @@ use axum::response::Response;
 use futures_util::FutureExt;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
 use porthole_core::frames::v2::Dated;
-use porthole_core::frames::{Fault, Packet, binary, to_json, v2};
-use porthole_core::{OpenSpec, RegistryError, Subscription};
+use porthole_core::frames::{Fault, Packet, timed, to_json, v2};
+use porthole_core::limits::MAX_FRAME_MARKS;
+use porthole_core::presence::is_lost;
+use porthole_core::{Annotated, OpenSpec, RegistryError, Subscription, Timed, Write};
 use tokio::time::timeout;
 
 use crate::extract::MAX_BODY_BYTES;
@@ -43,13 +45,19 @@ pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Re
 
 struct Producer {
     socket: Socket,
-    /// The activity's key, and the note that its producer is here.
-    streams: HashMap<String, (String, Subscription)>,
+    streams: HashMap<String, Stream>,
     /// What came after a batch, and is no part of it.
     ahead: Option<Result<Incoming, Closing>>,
     /// It takes no more receipts. It may have exited right after sending its end, so what it
     /// sent is still read.
     deaf: bool,
+}
+
+struct Stream {
+    key: String,
+    /// The producer's offset at which this activity begins, if it goes on from another.
+    base: u64,
+    _connection: Subscription,
 }
 
 impl Producer {
@@ -70,8 +78,8 @@ impl Producer {
                 }
                 Incoming::Text(text) => self.socket.parse(&text)?,
                 Incoming::Binary(bytes) if self.socket.is_v2 && v2::skips(&bytes) => None,
-                Incoming::Binary(bytes) => ProducerMessage::from_binary(&bytes)
-                    .map(|first| Some(self.batch(first, bytes.len()).into()))
+                Incoming::Binary(bytes) => Dated::from_binary(&bytes)
+                    .map(|first| Some(self.batch(first, bytes.len())))
                     .map_err(|malformed| Closing::violation(&malformed.to_string()))?,
                 Incoming::PingDue => {
                     self.socket.ping().await?;
@@ -90,19 +98,21 @@ impl Producer {
 
     /// Joins to `first` the frames of its stream that have already arrived, so that a flood goes to
     /// the store in fewer trips.
-    fn batch(&mut self, mut first: ProducerMessage, frame_bytes: usize) -> ProducerMessage {
+    fn batch(&mut self, mut first: Dated, frame_bytes: usize) -> Dated {
         let mut bytes = frame_bytes;
         while bytes + frame_bytes <= BATCH_BYTES
-            && let ProducerMessage::Output { stream_id, chunks, next } = &mut first
+            && let ProducerMessage::Output { stream_id, chunks, next } = &mut first.message
             && let Some(incoming) = self.socket.next().now_or_never()
         {
             if let Ok(Incoming::Binary(frame)) = &incoming
-                && let Ok((id, output)) = binary::decode(frame)
+                && let Ok((id, Timed { value: output, times })) = timed::decode(frame)
                 && id == stream_id.as_str()
                 && output.chunks.iter().all(|chunk| chunk.at >= *next)
+                && first.dates.times.len() + times.len() <= MAX_FRAME_MARKS
             {
                 (*next, bytes) = (output.next.max(*next), bytes + frame.len());
                 chunks.extend(output.chunks);
+                first.dates.times.extend(times);
                 continue;
             }
             self.ahead = Some(incoming);
@@ -113,7 +123,7 @@ impl Producer {
 
     async fn receive(
         &mut self,
-        Dated { message, at, .. }: Dated,
+        Dated { message, mut dates, additions, .. }: Dated,
     ) -> Result<Option<Receipt>, Closing> {
         if let ProducerMessage::Auth { token } = &message {
             return self.socket.authenticate(token).map(|()| None);
@@ -128,11 +138,23 @@ impl Producer {
                 if let Err(refusal) = room.and_then(|()| Ok(app.admit(grant, &activity)?)) {
                     return refuse(refusal);
                 }
-                self.open(&app, stream_id.clone(), *activity).await.map(Some)
+                self.open(&app, stream_id.clone(), Annotated { value: *activity, additions })
+                    .await
+                    .map(Some)
             }
-            (message, Some((key, _))) => {
-                let Some((write, receipt)) = message.into_write() else { return Ok(None) };
-                app.write_dated(key, write, at).await.map(|_| receipt)
+            (message, Some(Stream { key, base, .. })) => {
+                let Some((mut write, receipt)) = message.into_write() else { return Ok(None) };
+                if *base > 0 {
+                    write.rebase(&mut dates, *base);
+                }
+                let says_lost = matches!(&write, Write::End { status, detail, .. } if is_lost(*status, detail.as_deref()));
+                match app.write_dated(key, write, dates).await {
+                    // A cluster that was cut in two can lose a producer that is connected.
+                    Ok(row) if row.is_lost() && !says_lost => {
+                        Err(RegistryError::Unavailable("the producer was taken for lost".into()))
+                    }
+                    written => written.map(|_| receipt),
+                }
             }
             (_, None) => return refuse(Fault::new("unknown_stream", "no such stream is open")),
         };
@@ -147,14 +169,14 @@ impl Producer {
         &mut self,
         app: &App,
         stream_id: String,
-        spec: OpenSpec,
+        spec: Annotated<OpenSpec>,
     ) -> Result<Receipt, RegistryError> {
-        let row = app.store.open(spec).await?;
+        let (row, base) = app.open_or_continue(spec).await?;
         if row.finished_at.is_some() {
             return Ok(Receipt::Ended { stream_id });
         }
-        let connection = app.store.connect(&row.key, app.producer_grace_ms());
-        self.streams.insert(stream_id.clone(), (row.key.clone(), connection));
-        Ok(Receipt::Opened { stream_id, id: row.id, key: row.key, total: row.output_total })
+        let _connection = app.store.connect(&row.key, app.producer_grace_ms());
+        self.streams.insert(stream_id.clone(), Stream { key: row.key.clone(), base, _connection });
+        Ok(Receipt::Opened { stream_id, id: row.id, key: row.key, total: base + row.output_total })
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use porthole_core::{Caller, Registry, Scope, Subscription};
+use porthole_core::{Caller, Registry, Row, Scope, Subscription};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -64,19 +64,22 @@ impl Hub {
         }
     }
 
-    /// Counts new output as a change, at most once in each [`REFRESH`].
-    pub fn refresh(&self, registry: &dyn Registry) {
+    /// Counts new output as a change, at most once in each [`REFRESH`]. Gives the rows that have had
+    /// output or ended since the last time.
+    pub fn refresh(&self, registry: &dyn Registry) -> Vec<Row> {
         let mut due = self.next_refresh.lock();
         if Instant::now() < *due || self.stirred.lock().is_empty() {
-            return;
+            return Vec::new();
         }
         *due = Instant::now() + REFRESH;
         let ids = std::mem::take(&mut *self.stirred.lock());
-        let rows = ids.iter().filter_map(|id| registry.get(id, &Caller::Everyone).ok());
-        let running = rows.filter(|row| row.finished_at.is_none());
-        for session in running.map(|row| row.session_id).collect::<HashSet<_>>() {
-            tell(&self.watchers, session.as_deref());
+        let rows =
+            Vec::from_iter(ids.iter().filter_map(|id| registry.get(id, &Caller::Everyone).ok()));
+        let running = rows.iter().filter(|row| row.finished_at.is_none());
+        for session in running.map(|row| row.session_id.as_deref()).collect::<HashSet<_>>() {
+            tell(&self.watchers, session);
         }
+        rows
     }
 
     /// The changes from now on that `caller` may know of.

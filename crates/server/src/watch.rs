@@ -144,7 +144,7 @@ impl Viewer {
                 let request = ObserveRequest::from_payload(payload)?;
                 let tap = Arc::new(Tap::new(self.socket.negotiated, self.draining));
                 self.taps.insert(id.to_owned(), tap.clone());
-                observe::frames(app, grant.caller(), request, tap)
+                observe::frames(app, grant.caller(), request, tap, self.socket.is_v2)
             }
             _ => return Err(Fault::new("unknown_endpoint", format!("no endpoint {endpoint:?}"))),
         })

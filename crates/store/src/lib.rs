@@ -15,7 +15,8 @@ pub use porthole_core::Caps;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
-    Caller, OpenSpec, Registry, RegistryError, Row, Scope, Source, Subscription, Write,
+    Additions, Annotated, Caller, Dates, OpenSpec, Registry, RegistryError, Row, Scope, Source,
+    Subscription, Write,
 };
 pub use replay::{Checkpoint, Replay};
 pub use search::Search;
@@ -32,21 +33,26 @@ pub trait Store: Send + Sync {
 
     /// Opens an activity, and makes its session live.
     async fn open(&self, spec: OpenSpec) -> Result<Row> {
-        let registry = self.registry();
-        if let Some(session) = &spec.session {
-            registry.add_owner(session, &Scope::global())?;
-        }
-        registry.get(registry.open(spec)?.key(), &Caller::Everyone)
+        open_in(&**self.registry(), spec.into())
+    }
+
+    /// The same, with additions to its row. The default keeps none.
+    async fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Row> {
+        self.open(spec.value).await
+    }
+
+    /// The additions to the row with this key, even if it has left the roster.
+    async fn additions(&self, key: &str) -> Additions {
+        self.registry().additions(key)
     }
 
     /// Makes a write, and gives the row once it is stored. After the end it changes nothing.
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
-        write_to(&**self.registry(), key, &write, None)
+        write_to(&**self.registry(), key, &write, &Dates::default())
     }
 
-    /// The same for a write that its producer made at this time, which an ending keeps as its own.
-    /// The default takes every write to be made now.
-    async fn write_dated(&self, key: &str, write: Write, _at: Option<u64>) -> Result<Row> {
+    /// The same for a write with these times. The default keeps none, and takes an ending to be now.
+    async fn write_dated(&self, key: &str, write: Write, _dates: Dates) -> Result<Row> {
         self.write(key, write).await
     }
 
@@ -141,13 +147,24 @@ impl Store for Transient {
         &self.0
     }
 
-    async fn write_dated(&self, key: &str, write: Write, at: Option<u64>) -> Result<Row> {
-        write_to(&*self.0, key, &write, at)
+    async fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Row> {
+        open_in(&*self.0, spec)
+    }
+
+    async fn write_dated(&self, key: &str, write: Write, dates: Dates) -> Result<Row> {
+        write_to(&*self.0, key, &write, &dates)
     }
 }
 
-fn write_to(registry: &dyn Registry, key: &str, write: &Write, at: Option<u64>) -> Result<Row> {
-    write.apply_dated(&*registry.handle(key, &Caller::Everyone)?, at);
+fn open_in(registry: &dyn Registry, spec: Annotated<OpenSpec>) -> Result<Row> {
+    if let Some(session) = &spec.value.session {
+        registry.add_owner(session, &Scope::global())?;
+    }
+    registry.get(registry.open_annotated(spec)?.key(), &Caller::Everyone)
+}
+
+fn write_to(registry: &dyn Registry, key: &str, write: &Write, dates: &Dates) -> Result<Row> {
+    write.apply_dated(&*registry.handle(key, &Caller::Everyone)?, dates);
     registry.get(key, &Caller::Everyone)
 }
 

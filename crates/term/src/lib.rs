@@ -27,7 +27,7 @@ mod terminal;
 
 pub use links::is_web_link;
 pub use playback::{Playback, Player};
-pub use render::{Format, Renderer, gap_notice};
+pub use render::{Format, Renderer, UNKNOWN_ENDING_NOTICE, gap_notice};
 pub use scan::char_width;
 pub use screen::Size;
 pub use scrollback::{

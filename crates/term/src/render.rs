@@ -28,6 +28,9 @@ pub enum Format {
     Html,
 }
 
+/// The line that ends a log whose producer was lost.
+pub const UNKNOWN_ENDING_NOTICE: &str = "[porthole: ending unknown; more output may be missing]";
+
 /// The line that stands for a gap in rendered or copied text.
 pub fn gap_notice(bytes: Option<u64>) -> String {
     match bytes {

@@ -22,6 +22,8 @@ impl Icon {
     pub const DOWNLOAD: Self = Self("M8 2.5V10M5 7l3 3 3-3M2.5 10.5v3h11v-3");
     pub const FOLD: Self = Self("M5 2l3 3 3-3M5 14l3-3 3 3M2.5 8h11");
     pub const MAXIMISE: Self = Self("M9.5 2.5h4v4M6.5 13.5h-4v-4M13.5 2.5l-4 4M2.5 13.5l4-4");
+    pub const RAW: Self =
+        Self("M3 2.5 1 4.8 3 7M13 2.5l2 2.3L13 7M8 2.5V10M5.5 7.5 8 10l2.5-2.5M2.5 10.5v3h11v-3");
     pub const REGEX: Self = Self("M10.5 2.5v7M7.5 4.3l6 3.4M13.5 4.3l-6 3.4M3 11.5h1.5V13H3z");
     pub const RESTORE: Self = Self("M13.5 6.5h-4v-4M2.5 9.5h4v4M13.5 2.5l-4 4M2.5 13.5l4-4");
     pub const SEARCH: Self = Self("M11.5 7a4.5 4.5 0 1 0-9 0 4.5 4.5 0 0 0 9 0M10.3 10.3l3.2 3.2");

@@ -2,13 +2,13 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use porthole_core::{Row, Status};
+use porthole_core::{Ending, Row, Status};
 use wasm_bindgen::JsCast;
 
 use crate::boxed::{effect, memo};
 use crate::lang::use_lang;
 use crate::live::Live;
-use crate::terminal::{Facts, TerminalBlock, TerminalBlockProps};
+use crate::terminal::{Facts, RawDownload, TerminalBlock, TerminalBlockProps};
 
 /// In context, it has each panel hold a stream only while it is on the screen.
 #[derive(Clone, Copy)]
@@ -38,13 +38,22 @@ pub fn ActivityPanel(
     max_lines: MaybeProp<u32>,
 ) -> impl IntoView {
     let (live, lang) = (expect_context::<Live>(), use_lang());
+    let row = untrack(|| live.roster(|roster| roster.first_part(&row).clone()));
     let output = live.output(&row.key);
     let (log, ending, stream_error) =
         (output.log.clone(), output.ending.clone(), output.error.clone());
     let pauses = use_context::<StreamOnlyOnScreen>().is_some();
     let stream = StoredValue::new_local(if pauses { None } else { output.stream() });
     let (output, key) = (StoredValue::new_local(output), StoredValue::new(row.key.clone()));
-    let listed = memo(move |_| live.roster(|roster| roster.find(&key.read_value()).cloned()));
+    let listed =
+        memo(move |_| live.roster(|roster| Some(roster.joined(roster.find(&key.read_value())?))));
+    let its_ending = ending.clone();
+    effect(move || {
+        if its_ending.read().as_ref().is_some_and(Ending::is_lost) {
+            live.roster(|_| ());
+            untrack(|| output.get_value().follow_on());
+        }
+    });
     let row = memo(move |last: Option<&Row>| {
         listed.get().unwrap_or_else(|| Row { disconnected: true, ..last.unwrap_or(&row).clone() })
     });
@@ -87,17 +96,22 @@ pub fn ActivityPanel(
             error: stream_error.or(download_error.get()),
         }
     });
-    let on_download = Callback::new(move |()| {
+    let download = move |is_raw: bool| {
         let (client, key, lang) = (live.client(), key.get_value(), lang.get_untracked());
         spawn_local(async move {
-            let failure = client.download_url(&key).await.map(|url| follow(&url)).err();
+            let url = if is_raw {
+                client.raw_download_url(&key).await
+            } else {
+                client.download_url(&key).await
+            };
+            let failure = url.map(|url| follow(&url)).err();
             download_error.try_set(failure.map(|cause| {
                 lang.pick(format!("The download failed: {cause}"), format!("下载失败：{cause}"))
             }));
         });
-    });
-
-    let (facts, on_download) = (facts.into(), Some(on_download));
+    };
+    provide_context(RawDownload(Callback::new(move |()| download(true))));
+    let (facts, on_download) = (facts.into(), Some(Callback::new(move |()| download(false))));
     TerminalBlock(TerminalBlockProps {
         log,
         facts,

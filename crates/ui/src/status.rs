@@ -1,6 +1,7 @@
 //! How an activity's status looks and reads.
 
 use leptos::prelude::*;
+use porthole_core::presence::is_lost;
 use porthole_core::{SessionState, Status};
 
 use crate::boxed::text;
@@ -13,6 +14,14 @@ pub fn status_word(status: Status, lang: Lang) -> &'static str {
         Status::Completed => lang.pick("Completed", "已完成"),
         Status::Failed => lang.pick("Failed", "失败"),
         Status::Killed => lang.pick("Killed", "已终止"),
+    }
+}
+
+/// The same, given its detail too: a producer that was lost may not have been killed.
+pub fn outcome_word(status: Status, detail: Option<&str>, lang: Lang) -> &'static str {
+    match is_lost(status, detail) {
+        true => lang.pick("Ending unknown", "结局未知"),
+        false => status_word(status, lang),
     }
 }
 

@@ -27,7 +27,7 @@ use porthole_core::Status;
 use wasm_bindgen::JsCast;
 
 pub use log::{Log, Reach};
-pub use toolbar::Bell;
+pub use toolbar::{Bell, RawDownload};
 use viewport::Handle;
 
 use crate::boxed::{effect, maybe, memo, text};
@@ -55,6 +55,12 @@ pub struct Facts {
     pub disconnected: bool,
     /// Why its output cannot be shown.
     pub error: Option<String>,
+}
+
+impl Facts {
+    fn is_lost(&self) -> bool {
+        porthole_core::presence::is_lost(self.status, self.detail.as_deref())
+    }
 }
 
 /// What the parts of one block share.
@@ -172,6 +178,11 @@ pub fn TerminalBlock(
         }
     };
     let error = memo(move |_| facts.with(|facts| facts.error.clone()));
+    let is_lost = memo(move |_| facts.with(Facts::is_lost));
+    let unknown = words(
+        "Ending unknown: the producer was lost, so more output may be missing.",
+        "结局未知：生产者已失联，之后的输出可能缺失。",
+    );
     let unnamed = words("Activity", "活动");
     let name = move || {
         facts.with(
@@ -196,6 +207,7 @@ pub fn TerminalBlock(
             {maybe(move || panel.searching.get().then(|| search_bar::search_bar(panel)))}
             {maybe(move || error.get().map(|error| view! { <p class="term-error" role="alert">{error}</p> }))}
             {output::output(panel, on_line)}
+            {maybe(move || is_lost.get().then(|| view! { <p class="term-unknown">{unknown}</p> }))}
             <span class="term-unseen" aria-live="polite">{text(move || panel.announcement.get())}</span>
         </section>
     }

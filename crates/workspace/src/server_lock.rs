@@ -65,4 +65,11 @@ impl ServerLock {
         let held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         held.then(|| serde_json::from_reader(file).ok())?
     }
+
+    /// Whether the workspace's server has been stopped, as by Ctrl+Z. Only Linux tells.
+    pub fn is_holder_stopped(workspace: &Workspace) -> bool {
+        let status =
+            |holder: Holder| std::fs::read_to_string(format!("/proc/{}/status", holder.pid)).ok();
+        Self::holder(workspace).and_then(status).is_some_and(|it| it.contains("\nState:\tT"))
+    }
 }

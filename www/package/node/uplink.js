@@ -16,6 +16,7 @@ export class Uplink {
   #outbox;
   #locate;
   #report;
+  #courier;
   /** @type {WebSocket | undefined} */
   #socket;
   #running = false;
@@ -31,8 +32,10 @@ export class Uplink {
    * @param {import("../wasm/producer.js").Outbox} outbox
    * @param {() => Promise<{url: string, token: string}>} locate
    * @param {(error: unknown) => void} report
+   * @param {() => Promise<import("node:net").Socket>} [courier] Starts one to send through, in the server's place.
    */
-  constructor(outbox, locate, report) {
+  constructor(outbox, locate, report, courier) {
+    this.#courier = courier;
     this.#outbox = outbox;
     this.#locate = locate;
     this.#report = report;
@@ -89,8 +92,11 @@ export class Uplink {
    * @returns {Promise<void>}
    */
   async #converse(offer = SUBPROTOCOLS) {
-    const { url, token } = await this.#locate();
+    const courier = await this.#courier?.().catch(this.#report);
+    const { url, token } = courier ? { url: "http://courier", token: "" } : await this.#locate();
+    if (courier) offer = [];
     const socket = new WebSocket(`${url}/api/produce`, offer, {
+      ...(courier && { createConnection: () => courier }),
       handshakeTimeout: CONNECT_MS,
       perMessageDeflate: false,
       finishRequest: (request) => request.on("socket", (tcp) => tcp.unref().setKeepAlive(true, 30_000)).end(),

@@ -14,6 +14,11 @@ export interface ProducerOptions {
   env?: Record<string, string | undefined>;
   /** Variables to mask whatever their names. */
   redact?: string[];
+  /**
+   * Keeps what the server cannot take in time in the workspace's spool, as `porthole run` does. It
+   * needs the `porthole` program: `true` looks for it on `PATH`, and a string is its path.
+   */
+  spool?: boolean | string;
   /** Hears why something is not mirrored. Without it, faults are silent. */
   onError?: (error: Error) => void;
 }

@@ -95,7 +95,9 @@ impl<'a> Narrator<'a> {
         let claimed = !writer.events().any(|event| event.done && event.task_id() == Some(id))
             && Bindings::claim(self.journal, id, self.session)?;
         if claimed {
-            writer.append(event.into_iter().map(Into::into).collect())?;
+            // Without its pickup the task must stay free, for the next try to take.
+            let appended = writer.append(event.into_iter().map(Into::into).collect());
+            appended.inspect_err(|_| Bindings::release(self.journal, &[id]))?;
         }
         Ok(claimed)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::frames::{Fault, Frame};
-use crate::{Correlation, Row, Session};
+use crate::{Additions, Annotated, Correlation, Row, Session};
 
 /// A `BTreeMap`, in the wrapper that [`Roster::sessions`] has been released with.
 #[allow(deprecated)]
@@ -14,6 +14,8 @@ type Sessions = crate::SortedMap<String, Session>;
 pub struct Roster {
     /// The unowned rows are under the empty id, which no session can have.
     groups: BTreeMap<String, Vec<Row>>,
+    /// By key, for the rows that have any.
+    additions: BTreeMap<String, Additions>,
     sessions: Sessions,
     ready: bool,
     error: Option<Fault>,
@@ -62,6 +64,41 @@ impl Roster {
         self.rows().find(|row| row.id == name || row.key.eq_ignore_ascii_case(name))
     }
 
+    /// The additions to the row with this key, if it has any.
+    pub fn additions(&self, key: &str) -> Option<&Additions> {
+        self.additions.get(key)
+    }
+
+    /// The activity in which this one goes on, since its producer came back after all.
+    pub fn continuation(&self, row: &Row) -> Option<&Row> {
+        let key = row.is_lost().then(|| crate::continuation_key(&row.key))?;
+        self.group(row.session_id.as_deref()).iter().find(|it| it.key == key)
+    }
+
+    /// The first listed part of the work that `row` is a part of.
+    pub fn first_part<'a>(&'a self, row: &'a Row) -> &'a Row {
+        let before = |row: &&'a Row| {
+            let earlier = self.find(self.additions(&row.key)?.continues.as_ref()?)?;
+            self.continuation(earlier).filter(|it| it.key == row.key).and(Some(earlier))
+        };
+        std::iter::successors(Some(row), before).last().unwrap_or(row)
+    }
+
+    /// `row`, standing as the last of its continuations does.
+    pub fn joined(&self, row: &Row) -> Row {
+        let last =
+            std::iter::successors(Some(row), |it| self.continuation(it)).last().unwrap_or(row);
+        let last_output_at = last.last_output_at.or(row.last_output_at);
+        let (id, key) = (row.id.clone(), row.key.clone());
+        Row { id, key, started_at: row.started_at, last_output_at, ..last.clone() }
+    }
+
+    /// One row for each piece of work among `rows`, however many parts it has; running ones first.
+    pub fn join(&self, rows: &[Row]) -> Vec<Row> {
+        let firsts = rows.iter().filter(|row| self.first_part(row).key == row.key);
+        in_roster_order(firsts.map(|row| self.joined(row)).collect())
+    }
+
     /// The newest activity of a tool call. If both name a session, it must be the same.
     pub fn of_call(&self, call: &str, session: Option<&str>) -> Option<&Row> {
         self.correlated(&Correlation { call_id: Some(call.to_owned()), job_id: None }, session)
@@ -85,6 +122,20 @@ impl Roster {
     /// Takes a frame of a control stream; `first` if it is that stream's first.
     pub fn apply(&mut self, frame: Frame, first: bool) {
         match frame {
+            Frame::AnnotatedBaseline { activities } => {
+                self.additions.clear();
+                let activities = self.take_additions(activities);
+                self.apply(Frame::Baseline { activities }, first);
+            }
+            Frame::AnnotatedRows { session_id, activities } => {
+                let replaced = self.groups.get(session_id.as_deref().unwrap_or_default());
+                replaced
+                    .into_iter()
+                    .flatten()
+                    .for_each(|row| drop(self.additions.remove(&row.key)));
+                let activities = self.take_additions(activities);
+                self.apply(Frame::Rows { session_id, activities }, first);
+            }
             Frame::Baseline { activities } => {
                 (self.ready, self.error) = (true, None);
                 self.groups.clear();
@@ -107,6 +158,14 @@ impl Roster {
             Frame::Trouble { error } => self.trouble = error,
             _ => {}
         }
+    }
+
+    fn take_additions(&mut self, rows: Vec<Annotated<Row>>) -> Vec<Row> {
+        let split = |Annotated { value: row, additions }: Annotated<Row>| {
+            self.additions.extend((!additions.is_empty()).then(|| (row.key.clone(), additions)));
+            row
+        };
+        rows.into_iter().map(split).collect()
     }
 
     pub(super) fn fail(&mut self, fault: Fault) {

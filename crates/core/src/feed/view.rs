@@ -112,6 +112,7 @@ impl View {
                 output.chunks.iter().for_each(|chunk| self.output.merge(chunk));
                 self.output.skip_to(output.next);
             }
+            Frame::TimedOutput(output) => self.output.merge_frame(&output),
             Frame::Status(ending) => {
                 self.status = ending.status;
                 self.detail = ending.detail.clone().or(self.detail.take());

@@ -21,7 +21,7 @@ const CHUNK_HEADER_BYTES: usize = 17;
 /// What is wrong with a binary frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("malformed binary frame: {0}")]
-pub struct Malformed(&'static str);
+pub struct Malformed(pub(super) &'static str);
 
 /// Encodes a frame. `stream_id` must be within [`MAX_STREAM_ID_BYTES`](crate::limits).
 pub fn encode(stream_id: &str, output: &Output) -> Vec<u8> {

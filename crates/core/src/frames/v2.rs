@@ -10,15 +10,15 @@ use serde_json::{Map, Value};
 
 use super::produce::{ProducerMessage, Receipt};
 use super::watch::{ClientMessage, ServerMessage};
-use super::{Frame, Packet, binary, to_json};
-use crate::{Channel, SessionState, Status};
+use super::{Frame, Output, Packet, binary, timed, to_json};
+use crate::{Additions, Channel, Dates, SessionState, Status, Timed};
 
 /// The name under which it is negotiated.
 pub const SUBPROTOCOL: &str = "porthole.v2";
 /// What Porthole's own clients offer, the best first.
 pub const OFFER: [&str; 2] = [SUBPROTOCOL, super::SUBPROTOCOL];
 
-const FRAMES: [&str; 7] = ["baseline", "rows", "sessions", "trouble", "opened", "output", "status"];
+const FRAMES: [&str; 5] = ["sessions", "trouble", "opened", "output", "status"];
 
 /// A message of the envelopes, as text.
 pub trait Message: DeserializeOwned {
@@ -53,46 +53,77 @@ impl Message for ClientMessage {
     ];
 }
 
-/// A producer's message, with the time at which what it tells happened.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A producer's message, with what `porthole.v2` adds to it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "ProducerMessage")]
 #[non_exhaustive]
 pub struct Dated {
     /// The message, as `porthole.v1` has it.
-    #[serde(flatten)]
     pub message: ProducerMessage,
-    /// In milliseconds since the epoch. Only an ending has it.
-    #[serde(rename = "finishedAt", skip_serializing_if = "Option::is_none")]
-    pub at: Option<u64>,
+    /// The times of output, or of an ending.
+    pub dates: Dates,
+    /// What an opening adds to its row.
+    pub additions: Additions,
 }
 
 impl From<ProducerMessage> for Dated {
     fn from(message: ProducerMessage) -> Self {
-        Self { message, at: None }
+        Self { message, dates: Dates::default(), additions: Additions::default() }
     }
 }
 
 impl Dated {
     /// The message for the wire.
     pub fn encode(self) -> Packet {
-        if self.at.is_some() { Packet::Text(to_json(&self)) } else { self.message.encode() }
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Json {
+            #[serde(flatten)]
+            message: ProducerMessage,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            finished_at: Option<u64>,
+            #[serde(skip_serializing_if = "Additions::is_empty")]
+            additions: Additions,
+        }
+        let Self { message, dates: Dates { ended_at, times }, additions } = self;
+        match message {
+            ProducerMessage::Output { stream_id, chunks, next } => {
+                let value = Output { chunks, next, lossy: false };
+                Packet::Binary(timed::encode(&stream_id, &Timed { value, times }))
+            }
+            message => Packet::Text(to_json(&Json { message, finished_at: ended_at, additions })),
+        }
+    }
+
+    /// Reads an output frame in either binary form.
+    pub fn from_binary(bytes: &[u8]) -> Result<Self, binary::Malformed> {
+        let (stream_id, Timed { value: Output { chunks, next, .. }, times }) =
+            timed::decode(bytes)?;
+        let message = ProducerMessage::Output { stream_id: stream_id.to_owned(), chunks, next };
+        Ok(Self { dates: Dates { times, ended_at: None }, ..message.into() })
     }
 }
 
 impl Message for Dated {
     const KNOWN: &[(&str, &[&str])] = &[
         ("auth", &["token"]),
-        ("open", &["streamId", "activity"]),
-        ("output", &["streamId", "chunks", "next"]),
+        ("open", &["streamId", "activity", "additions"]),
+        ("output", &["streamId", "chunks", "next", "times"]),
         ("detail", &["streamId", "detail"]),
         ("end", &["streamId", "status", "detail", "total", "finishedAt"]),
     ];
 
     fn from_known(mut message: Value) -> serde_json::Result<Option<Self>> {
-        let at = message.as_object_mut().and_then(|keys| keys.remove("finishedAt"));
-        let at = serde_json::from_value(at.unwrap_or_default())?;
-        Ok(Some(Self { message: serde_json::from_value(message)?, at }))
+        let (ended_at, times) = (take(&mut message, "finishedAt")?, take(&mut message, "times")?);
+        let (dates, additions) = (Dates { ended_at, times }, take(&mut message, "additions")?);
+        Ok(Some(Self { message: serde_json::from_value(message)?, dates, additions }))
     }
+}
+
+/// Takes an optional key out of an object.
+fn take<T: DeserializeOwned + Default>(object: &mut Value, key: &str) -> serde_json::Result<T> {
+    let value = object.as_object_mut().and_then(|keys| keys.remove(key));
+    value.filter(|it| !it.is_null()).map_or(Ok(T::default()), serde_json::from_value)
 }
 
 impl Message for Receipt {
@@ -113,20 +144,28 @@ impl Message for ServerMessage {
     ];
 
     fn from_known(mut message: Value) -> serde_json::Result<Option<Self>> {
-        match message["value"]["type"].as_str() {
-            Some("events") => Ok(Some(Self::Item {
-                stream_id: String::deserialize(&message["streamId"])?,
-                value: Frame::Narration(serde_json::from_value(message["value"].take())?),
-            })),
-            Some(frame) if !FRAMES.contains(&frame) => Ok(None),
-            _ => serde_json::from_value(message).map(Some),
-        }
+        let Some(frame) = message.get_mut("value") else {
+            return serde_json::from_value(message).map(Some);
+        };
+        let value = match frame["type"].as_str() {
+            Some("events") => Frame::Narration(serde_json::from_value(frame.take())?),
+            Some("baseline") => Frame::AnnotatedBaseline {
+                activities: serde_json::from_value(frame["activities"].take())?,
+            },
+            Some("rows") => Frame::AnnotatedRows {
+                session_id: take(frame, "sessionId")?,
+                activities: serde_json::from_value(frame["activities"].take())?,
+            },
+            Some(frame) if !FRAMES.contains(&frame) => return Ok(None),
+            _ => return serde_json::from_value(message).map(Some),
+        };
+        Ok(Some(Self::Item { stream_id: String::deserialize(&message["streamId"])?, value }))
     }
 }
 
 /// Whether a binary message is of a sort that is skipped.
 pub fn skips(bytes: &[u8]) -> bool {
-    bytes.first().is_some_and(|sort| *sort != binary::OUTPUT)
+    bytes.first().is_some_and(|sort| ![binary::OUTPUT, timed::TIMED].contains(sort))
 }
 
 /// Reads the JSON answer of a route by the same rules.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Fault, Frame, Packet, binary, to_json};
+use super::{Fault, Frame, Packet, binary, timed, to_json};
 use crate::check_offset;
 use crate::events::EventsRequest;
 
@@ -83,6 +83,9 @@ impl ServerMessage {
             Self::Item { stream_id, value: Frame::Output(output) } if binary => {
                 Packet::Binary(binary::encode(stream_id, output))
             }
+            Self::Item { stream_id, value: Frame::TimedOutput(output) } if binary => {
+                Packet::Binary(timed::encode(stream_id, output))
+            }
             message => Packet::Text(to_json(message)),
         }
     }
@@ -98,8 +101,12 @@ impl ServerMessage {
 
     /// Reads a message in the binary form, or says what is wrong with it.
     pub fn from_binary(bytes: &[u8]) -> Result<Self, String> {
-        let (id, output) = binary::decode(bytes).map_err(|it| it.to_string())?;
-        Ok(Self::Item { stream_id: id.to_owned(), value: Frame::Output(output) })
+        let (id, output) = timed::decode(bytes).map_err(|it| it.to_string())?;
+        let value = match output.times.is_empty() {
+            true => Frame::Output(output.value),
+            false => Frame::TimedOutput(output),
+        };
+        Ok(Self::Item { stream_id: id.to_owned(), value })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tells escape sequences from text, by the grammar of ECMA-48.
 
+use serde::{Deserialize, Serialize};
+
 const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 /// CAN and SUB.
@@ -20,7 +22,7 @@ pub(super) enum Part {
 }
 
 /// Where in the grammar a stream is.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) enum Escapes {
     #[default]
     Outside,

@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use serde::{Deserialize, Serialize};
 
 use super::literals::{is_path, is_plain_word};
 use super::reader::Reader;
@@ -27,13 +28,13 @@ const MAX_OTHER_LINES: usize = 32;
 const MAX_OTHER_BYTES: usize = 8 * 1024;
 
 /// The search's place in one stream.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Keys {
     resume: usize,
     key: Option<Key>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Key {
     /// Whether a diff adds the key, so that a line's first `+` is not base64.
     added: bool,
@@ -46,6 +47,10 @@ struct Key {
 }
 
 impl Keys {
+    pub fn inside() -> Self {
+        Self { resume: 0, key: Some(Key { begun: true, ..Key::default() }) }
+    }
+
     pub fn search(&mut self, seen: Seen, findings: &mut Findings) {
         loop {
             let goes_on = match self.key {

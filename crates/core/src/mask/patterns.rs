@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
+
 use super::reader::{Reader, Runs};
 use super::search::{Findings, Seen, Wait};
 use super::shapes::SHAPES;
@@ -22,7 +24,7 @@ static ANCHORS: LazyLock<Sieve> = LazyLock::new(|| {
 });
 
 /// The search's place in one stream.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Patterns {
     /// The first anchor whose rule has not had its last word.
     resume: usize,

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::search::Seen;
 
 /// The longest secret that is known by its look. It bounds what a stream holds back.
@@ -112,7 +114,7 @@ pub(super) enum Alphabet {
 }
 
 /// The last run that was measured of each alphabet.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Runs([Range<usize>; Alphabet::Unbroken as usize + 1]);
 
 impl Runs {

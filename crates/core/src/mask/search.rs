@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// How much text is kept before the place where a search resumes. No rule looks further back.
 pub(super) const LOOK_BEHIND_BYTES: usize = 128;
 
@@ -23,7 +25,7 @@ impl<'a> Seen<'a> {
 }
 
 /// The searches' answers.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Findings {
     /// What is secret whatever follows. Ranges that overlap become one mask.
     pub hidden: Vec<Range<usize>>,
@@ -31,7 +33,7 @@ pub(super) struct Findings {
 }
 
 /// An ending that more text may turn into a secret.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Wait {
     pub from: usize,
     /// Whether it reads as ordinary text so far, as a port number does, so that a pause shows it.

@@ -1,5 +1,7 @@
 //! Masking for text that arrives in parts.
 
+use serde::{Deserialize, Serialize};
+
 use super::Secrets;
 use super::escapes::{Escapes, Part};
 use super::window::Window;
@@ -10,11 +12,18 @@ const STEP_BYTES: usize = 32 * 1024;
 /// only a flood of escape sequences gets here.
 const MAX_HELD_BYTES: usize = 96 * 1024;
 
+/// After a loss, a line is withheld to its end. Past this length, the end of a word will do.
+const LONGEST_LINE_BYTES: usize = 64 * 1024;
+
 /// Masks one stream. Wherever the stream is cut, the parts that come out join to the same text.
 ///
 /// It holds back only an ending that may turn out to be a secret, and 128 KiB at most. Escape
 /// sequences hide no secret from it, and all of them come out again, in order.
+///
+/// Its serialised state lets another process [go on](Self::knowing). That holds unmasked text.
+#[derive(Serialize, Deserialize)]
 pub struct Masker {
+    #[serde(skip)]
     secrets: Secrets,
     escapes: Escapes,
     /// The text that a reader sees.
@@ -23,7 +32,10 @@ pub struct Masker {
     content: Window,
     masked_content: String,
     left_in_step: usize,
+    #[serde(skip)]
     shown: String,
+    /// How much has been withheld since a loss, while that goes on.
+    withheld: Option<usize>,
 }
 
 impl Masker {
@@ -37,11 +49,35 @@ impl Masker {
             masked_content: String::new(),
             left_in_step: STEP_BYTES,
             shown: String::new(),
+            withheld: None,
         }
     }
 
+    /// The same masker, with the secrets that its serialised state leaves out.
+    pub fn knowing(self, secrets: Secrets) -> Self {
+        Self { secrets, ..self }
+    }
+
+    /// Says that a part of the stream is lost here. What was held back may begin a secret, and the
+    /// rest of the line may end one, so neither is shown. The next lines may be those of a key.
+    pub fn interrupt(&mut self) {
+        let (screen, withheld) = (Window::inside_key(), Some(0));
+        *self = Self { screen, withheld, ..Self::new(self.secrets.clone()) };
+    }
+
+    fn withhold<'a>(&mut self, text: &'a str) -> &'a str {
+        let Some(withheld) = self.withheld else { return text };
+        let is_end = |(at, byte): (usize, u8)| {
+            matches!(byte, b'\n' | b'\r') || byte == b' ' && withheld + at >= LONGEST_LINE_BYTES
+        };
+        let end = text.bytes().enumerate().position(is_end);
+        self.withheld = end.is_none().then_some(withheld + text.len());
+        &text[end.map_or(text.len(), |end| end + 1)..]
+    }
+
     /// Takes the next part and returns the text that is now safe to show.
-    pub fn push(&mut self, mut text: &str) -> &str {
+    pub fn push(&mut self, text: &str) -> &str {
+        let mut text = self.withhold(text);
         self.shown.clear();
         while !text.is_empty() {
             let (step, rest) = text.split_at(text.ceil_char_boundary(self.left_in_step));
@@ -64,7 +100,7 @@ impl Masker {
         self.push(text);
         self.take_content("", true);
         self.screen.give(&self.secrets, true, &mut self.shown);
-        (self.escapes, self.left_in_step) = (Escapes::default(), STEP_BYTES);
+        (self.escapes, self.left_in_step, self.withheld) = (Escapes::default(), STEP_BYTES, None);
         &self.shown
     }
 
@@ -103,5 +139,56 @@ impl Masker {
         self.content.give(&self.secrets, last, &mut self.masked_content);
         self.screen.note_escape(self.masked_content.len(), false);
         self.screen.append(&self.masked_content);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LINE: &str = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";
+
+    fn secrets() -> Secrets {
+        Secrets::new(["correct horse battery"])
+    }
+
+    fn stream() -> String {
+        let key = format!(
+            "-----BEGIN PRIVATE KEY-----\n{LINE}\n{LINE}\nMzEfYy==\n-----END PRIVATE KEY-----"
+        );
+        format!(
+            "\x1b[1ma\x1b[m correct horse battery\nghp_{}\n{key}\nerror: the end\n",
+            "a1B2".repeat(9)
+        )
+    }
+
+    #[test]
+    fn no_part_of_a_secret_shows_on_either_side_of_a_loss() {
+        let stream = stream();
+        let last_line = stream.find("\nerror").unwrap();
+        for (from, to) in
+            (0..last_line).flat_map(|from| (from..last_line).map(move |to| (from, to)))
+        {
+            let mut masker = Masker::new(secrets());
+            let mut shown = masker.push(&stream[..from]).to_owned();
+            masker.interrupt();
+            shown += masker.push_last(&stream[to..]);
+            for part in ["corr", "hors", "tery", "a1B2", "MIIE", "kqhk", "8cKj", "MzEf"] {
+                assert!(!shown.contains(part), "{from}..{to}: {shown}");
+            }
+            assert!(shown.ends_with("error: the end\n"), "{from}..{to}: {shown}");
+        }
+    }
+
+    #[test]
+    fn another_masker_goes_on_from_any_point() {
+        let stream = stream();
+        for at in 0..stream.len() {
+            let mut first = Masker::new(secrets());
+            let shown = first.push(&stream[..at]).to_owned();
+            let second: Masker = serde_json::from_value(serde_json::json!(first)).unwrap();
+            let shown = shown + second.knowing(secrets()).push_last(&stream[at..]);
+            assert_eq!(shown, secrets().mask(&stream));
+        }
     }
 }

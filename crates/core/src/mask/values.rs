@@ -1,5 +1,7 @@
 //! Finds the forms of known values.
 
+use serde::{Deserialize, Serialize};
+
 use super::forms::{Forms, MIN_VALUE_BYTES};
 use super::search::{Findings, Seen};
 use super::sieve::{SIEVE_BYTES, Sieve};
@@ -77,7 +79,7 @@ impl Texts {
 }
 
 /// The search's place in one stream.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Values {
     /// `None` until the first search, which never comes if no value is known.
     resume: Option<usize>,

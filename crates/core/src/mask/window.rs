@@ -1,5 +1,7 @@
 //! The undecided end of a stream: runs the searches on its text, and gives it out with masks.
 
+use serde::{Deserialize, Serialize};
+
 use super::keys::Keys;
 use super::patterns::Patterns;
 use super::search::{Findings, LOOK_BEHIND_BYTES, Seen};
@@ -13,7 +15,7 @@ const MAX_RELEASED_BYTES: usize = 3;
 const FORGET_BYTES: usize = 4096;
 
 /// Every position here is in `text`.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Window {
     /// The recent text, without escape sequences.
     text: Vec<u8>,
@@ -29,6 +31,11 @@ pub(super) struct Window {
 }
 
 impl Window {
+    /// For a stream that may begin among the lines of a private key.
+    pub fn inside_key() -> Self {
+        Self { keys: Keys::inside(), ..Self::default() }
+    }
+
     /// Adds to the stream as it was written. Each part of it is also noted, as text or as escape.
     pub fn append(&mut self, written: &str) {
         self.held.written.push_str(written);
@@ -141,7 +148,7 @@ impl Window {
 }
 
 /// What has not been given out yet, as it was written.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Held {
     /// Where it begins in the window's text.
     from: usize,
@@ -150,6 +157,7 @@ struct Held {
 }
 
 /// The escape sequences that stand before one byte of the text.
+#[derive(Serialize, Deserialize)]
 struct Escape {
     at: usize,
     length: usize,

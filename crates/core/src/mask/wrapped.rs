@@ -3,6 +3,8 @@
 //! A line never waits for the next. The part of a value that ends a line is hidden by itself, and
 //! the rest is then expected on the next line, after whatever prefix that has.
 
+use serde::{Deserialize, Serialize};
+
 use super::forms::Forms;
 use super::search::{Findings, Seen, is_base64};
 
@@ -16,7 +18,7 @@ const MAX_PREFIX_BYTES: usize = 256;
 const MAX_RESTS: usize = 64;
 
 /// The search's place in one stream.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Wrapped {
     /// `None` until the first search, which never comes if no value is known.
     resume: Option<usize>,

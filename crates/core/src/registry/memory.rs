@@ -22,7 +22,7 @@ use super::{
     Subscription,
 };
 use crate::limits::MAX_OFFSET;
-use crate::{OpenSpec, Read, RegistryError, Row, Session, Source, Status};
+use crate::{Additions, Annotated, OpenSpec, Read, RegistryError, Row, Session, Source, Status};
 
 /// A [`Registry`] in memory. Clones are the same registry.
 #[derive(Clone)]
@@ -88,11 +88,17 @@ impl MemoryRegistry {
 }
 
 impl Opener for MemoryRegistry {
-    fn open(&self, mut spec: OpenSpec) -> Result<Handle, RegistryError> {
+    fn open(&self, spec: OpenSpec) -> Result<Handle, RegistryError> {
+        self.open_annotated(spec.into())
+    }
+
+    fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Handle, RegistryError> {
+        let Annotated { value: mut spec, additions } = spec;
         spec.check()?;
+        additions.check()?;
         let key = spec.key.take().unwrap_or_else(|| self.0.host.new_key()).to_ascii_lowercase();
         self.change(|state, now| {
-            let seq = state.open(spec, key, now)?;
+            let seq = state.open(spec, additions, key, now)?;
             Ok(MemoryHandle::to(self, seq, &state.entries[&seq].row))
         })
     }
@@ -101,6 +107,14 @@ impl Opener for MemoryRegistry {
 impl Registry for MemoryRegistry {
     fn get(&self, name: &str, caller: &Caller) -> Result<Row, RegistryError> {
         Ok(self.state().find(name, caller)?.1.snapshot())
+    }
+
+    fn additions(&self, key: &str) -> Additions {
+        let state = self.state();
+        state
+            .find(key, &Caller::Everyone)
+            .map(|(_, entry)| entry.additions.clone())
+            .unwrap_or_default()
     }
 
     fn list(&self, caller: &Caller) -> Vec<Row> {

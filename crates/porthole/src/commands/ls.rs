@@ -30,13 +30,14 @@ pub struct Args {
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let caller = args.session.filter(|id| !id.is_empty()).map_or(Caller::Everyone, Caller::owner);
     let mut rows = watcher::rows(&workspace.server()?)?;
-    rows.retain(|row| caller.may_see(row.session_id.as_deref()));
+    rows.retain(|row| caller.may_see(row.value.session_id.as_deref()));
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string(&rows)?)?;
     } else if rows.is_empty() {
         warn("Nothing is running. Try: porthole run -- cargo build");
     } else {
+        let mut rows: Vec<_> = rows.into_iter().map(|row| row.value).collect();
         rows.sort_by_key(Row::roster_order);
         print_table(&mut out, &rows, SystemHost.now())?;
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::process::ExitCode;
 
-use porthole_job::{Sequel, write_all};
+use porthole_job::{Inlet, Sequel, write_all};
 use porthole_producer::Status;
 
 use crate::{input, mirroring};
@@ -13,17 +13,18 @@ pub fn run() -> anyhow::Result<ExitCode> {
     let mut first = [0; 1];
     let Ok(1) = rustix::io::read(io::stdin(), &mut first) else { return Ok(ExitCode::SUCCESS) };
     let (producer, mirror) = Sequel::open().unwrap_or_default();
-    let (mut input, mut buffer) = (first.chain(input::Stdin(&mirror)), vec![0; 64 * 1024]);
+    let inlet = Inlet::new(&producer, mirror);
+    let (mut input, mut buffer) = (first.chain(input::Stdin(|| inlet.pause())), vec![0; 64 * 1024]);
     let mut written = Ok(());
     while written.is_ok()
         && let Ok(length @ 1..) = input.read(&mut buffer)
     {
         written = write_all(io::stdout(), &buffer[..length]);
-        mirror.output(None, &buffer[..length]);
+        inlet.output(None, &buffer[..length]);
     }
     // Only a child's parent can learn how it ended.
-    mirror.end(Status::Completed, Some("output closed"));
+    inlet.end(Status::Completed, Some("output closed"));
     porthole_job::release_standard_pipes();
-    mirroring::finish(&producer);
+    mirroring::finish_through(&inlet, &producer);
     Ok(written.map(|()| ExitCode::SUCCESS)?)
 }

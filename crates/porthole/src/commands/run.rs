@@ -6,7 +6,7 @@ use std::io;
 use std::process::{Command, ExitCode};
 
 use crate::mirroring::{self, MirrorArgs};
-use porthole_job::{Job, Pty, StartError};
+use porthole_job::{Inlet, Job, Pty, StartError};
 use porthole_workspace::Workspace;
 
 /// Run a command as if Porthole were not there, and mirror its output
@@ -90,10 +90,11 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
     let (producer, mirror) = args.mirror.open(kind, &label, workspace);
     match started {
         Ok(job) => {
-            job.size().into_iter().for_each(|size| mirror.resize(size));
+            let inlet = Inlet::new(&producer, mirror);
+            job.size().into_iter().for_each(|size| inlet.resize(size));
             let sequel = args.mirror.sequel(kind, &label, &producer, workspace);
-            let outcome = job.supervise(&mirror, &sequel, |status| mirror.exited(status));
-            mirroring::finish(&producer);
+            let outcome = job.supervise(&inlet, &sequel, |status| inlet.exited(status));
+            mirroring::finish_through(&inlet, &producer);
             outcome.reenact()
         }
         Err(error) => {

@@ -38,7 +38,7 @@ pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
 fn describe_server(workspace: &Workspace) -> Result<String, ConnectError> {
     let address = workspace.server()?;
     let rows = watcher::rows(&address)?;
-    let running = rows.iter().filter(|row| row.status == Status::Running).count();
+    let running = rows.iter().filter(|row| row.value.status == Status::Running).count();
     let own = ServerLock::holder(workspace).filter(|_| workspace.is_served_at(&address));
     let pid = own.map(|holder| format!(" (pid {})", holder.pid)).unwrap_or_default();
     Ok(format!("up at {}{pid}: {running} running, {} settled", address.url, rows.len() - running))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use porthole_core::frames::watch::{OBSERVE, ObserveRequest};
 use porthole_core::frames::{Frame, Output, to_json};
-use porthole_core::{Piece, Window, check_offset};
+use porthole_core::{Annotated, Ending, Piece, Row, Window, check_offset, continuation_key};
 use porthole_producer::ConnectError;
 
 use crate::console::warn;
@@ -37,21 +37,47 @@ fn offset(text: &str) -> Result<u64, porthole_core::RegistryError> {
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
-    // By key, since after a restart the id may mean another activity.
     let rows = watcher::rows(&workspace.server()?)?;
-    let activity = rows.into_iter().find(|row| row.id == args.id).map_or(args.id, |row| row.key);
+    let find = |name: &str| {
+        rows.iter().find(|it| it.value.id == name || it.value.key.eq_ignore_ascii_case(name))
+    };
+    // An offset is one activity's own. Without one, work that has several parts is printed whole.
+    let earlier = |row: &&Annotated<Row>| {
+        find(row.additions.continues.as_ref().filter(|_| args.from.is_none())?)
+    };
+    let first = std::iter::successors(find(&args.id), earlier).take(rows.len()).last();
+    // By key, since after a restart the id may mean another activity.
+    let activity = first.map_or(&args.id, |row| &row.value.key).clone();
     let mut request = ObserveRequest { activity, from: args.from, resume: false };
+    while follow(&args, &mut request, workspace)?.is_lost() {
+        request = ObserveRequest {
+            activity: continuation_key(&request.activity),
+            from: None,
+            resume: false,
+        };
+        let first_frame =
+            Watcher::open(workspace.server()?, OBSERVE, request.clone().into())?.next();
+        if let Err(ConnectError::Refused(_)) = first_frame {
+            warn(porthole_term::UNKNOWN_ENDING_NOTICE);
+            break;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints one activity, and gives its ending.
+fn follow(args: &Args, request: &mut ObserveRequest, workspace: &Workspace) -> Result<Ending> {
     let open = |request: &ObserveRequest| {
         Watcher::open(workspace.server()?, OBSERVE, request.clone().into())
     };
-    let mut stream = open(&request)?;
+    let mut stream = open(request)?;
     let mut out = io::stdout().lock();
     loop {
         let frame = match stream.next() {
             Ok(frame) => frame,
             Err(ConnectError::Stalled) => continue,
             Err(ConnectError::Unreachable { .. }) => {
-                stream = keep_trying(|| open(&request))?;
+                stream = keep_trying(|| open(request))?;
                 continue;
             }
             Err(refusal) => return Err(refusal.into()),
@@ -73,7 +99,8 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
                     print(&mut out, &lost_head, request.from.replace(opened.from).unwrap_or(0))?;
                 }
             }
-            _ => return Ok(ExitCode::SUCCESS),
+            Frame::Status(ending) => return Ok(ending),
+            _ => {}
         }
     }
 }

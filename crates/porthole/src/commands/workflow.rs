@@ -31,8 +31,11 @@ pub struct Args {
 
 pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     let (producer, mirror) = args.mirror.open_if_room("workflow", "workflow", workspace);
-    let interrupted = mirror.clone();
-    input::settle_on_signal(&producer, move |_| interrupted.end(Status::Killed, Some("cancelled")));
+    let (interrupted, its_producer) = (mirror.clone(), producer.clone());
+    input::settle_on_signal(move |_| {
+        interrupted.end(Status::Killed, Some("cancelled"));
+        mirroring::finish(&its_producer);
+    });
     let read = mirror_lines(&mirror).context("cannot read stdin");
     mirroring::finish(&producer);
     read.map(|()| ExitCode::SUCCESS)
@@ -41,7 +44,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
 /// Reads to the end of stdin, also past an `end` line, so that the writer never meets a closed pipe.
 fn mirror_lines(mirror: &Mirror) -> io::Result<()> {
     let workflow = Workflow::from(mirror.clone());
-    let mut stdin = BufReader::new(input::Stdin(mirror));
+    let mut stdin = BufReader::new(input::Stdin(|| mirror.pause()));
     let mut line = Vec::new();
     let mut next_part = |line: &mut Vec<u8>| {
         line.clear();

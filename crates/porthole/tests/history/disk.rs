@@ -77,12 +77,12 @@ fn a_newer_format_is_refused_untouched() {
     let mut server = start(&[]);
     settled(&server, json!({}), "text");
     server.kill();
-    fs::write(folder(&server).join("version"), "2\r\n").unwrap();
+    fs::write(folder(&server).join("version"), "3\r\n").unwrap();
     let before = contents(&folder(&server));
     let mut serve = porthole(server.workspace.path());
     let refusal = serve.args(["serve", "--listen", "127.0.0.1:0"]).output().unwrap();
     assert_eq!(refusal.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&refusal.stderr).contains("it has format 2"), "{refusal:?}");
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("it has format 3"), "{refusal:?}");
     assert!(contents(&folder(&server)) == before);
 }
 

@@ -136,13 +136,11 @@ fn with_a_healthy_server() {
 
 #[test]
 fn a_healthy_server_is_told_of_every_byte_of_a_flood() {
-    let server = TestServer::start(&[]);
+    let server = TestServer::start_in(crate::on_disk(), &[]);
     let mut job = server.porthole();
-    // The job lives on, since one that has ended does not wait for a server that pauses.
-    job.args(["run", "-c", &format!("{FLOOD}; cat")]).stdin(Stdio::piped()).stdout(Stdio::null());
-    let mut job = job.spawn().unwrap();
-    server.wait_for_row(|row| row["outputTotal"] == 100_000_000);
-    assert!(job.wait().unwrap().success());
+    assert!(job.args(["run", "-c", FLOOD]).stdout(Stdio::null()).status().unwrap().success());
+    let row = server.wait_for_row(|row| row["status"] == "completed");
+    assert_eq!(row["outputTotal"], 100_000_000);
 }
 
 #[test]

@@ -7,9 +7,11 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod confined;
 mod differential;
+mod flood;
 mod follow;
 mod keyboard;
 mod library;
+mod lost;
 mod manual;
 mod masking;
 mod own_file;
@@ -20,6 +22,11 @@ mod uplink;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
+
+/// The system's temporary folder may be in memory, where nothing is spooled.
+fn on_disk() -> tempfile::TempDir {
+    tempfile::TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
 
 /// Runs `command` to its end with this input.
 fn feed(command: &mut Command, input: &[u8]) -> Output {

@@ -96,9 +96,14 @@ fn a_job_that_is_far_ahead_is_not_waited_for_and_its_last_line_is_kept() {
     let far = 1_u64 << 40;
     let job = format!("sysseek STDOUT, {far}, 0; syswrite STDOUT, qq(\\nlast\\n)");
     let mut job = start(&server, &format!("$P run perl -e '{job}; <STDIN>' >log; :"));
-    server.wait_for_row(|row| row["outputTotal"].as_u64() >= Some(far));
+    let ends_well = || {
+        let row = server.wait_for_row(|row| row["id"] == "run-1");
+        let from = row["outputTotal"].as_u64()?.saturating_sub(5);
+        let read = server.get(&format!("/api/activities/run-1/output?from={from}"));
+        (read["chunks"][0]["gapBefore"] == true && crate::support::text_of(&read) == "last\n")
+            .then_some(())
+    };
+    crate::support::wait_for("the last line, after a mark", ends_well);
     job.wait().unwrap();
-    let end = format!("/api/activities/run-1/output?from={far}");
-    ending(&server, "run-1");
-    assert_eq!(crate::support::text_of(&server.get(&end)).trim_start_matches('\0'), "\nlast\n");
+    assert_eq!(ending(&server, "run-1")[0], "completed");
 }

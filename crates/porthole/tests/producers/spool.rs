@@ -9,15 +9,9 @@ use std::time::SystemTime;
 
 use porthole_producer::{Afterwards, ConnectError, Producer};
 use rustix::process::Signal;
-use tempfile::TempDir;
 
-use crate::ending;
 use crate::support::{TestServer, porthole, wait_for};
-
-/// The system's temporary folder may be in memory, where nothing is spooled.
-fn on_disk() -> TempDir {
-    TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
-}
+use crate::{ending, on_disk};
 
 fn run(mut porthole: Command, script: &str) -> Option<i32> {
     porthole.args(["run", "-c", script]).stdout(Stdio::null()).status().unwrap().code()

@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use porthole_core::frames::Output;
-use porthole_core::{Row, Window};
+use porthole_core::{Additions, Row, Timed, Window};
 use porthole_segments::{Folder, Saved, Segments};
+use rustix::fs::{StatVfs, statvfs};
 use rustix::process::{Resource, getrlimit};
 
 use super::{OFF, Spool};
@@ -21,24 +23,47 @@ const LEAST_FILE_LIMIT: u64 = 4 << 20;
 pub struct Deposit {
     folder: Folder,
     segments: Segments,
-    _lock: File,
+    additions: Additions,
+    pub lock: Arc<File>,
 }
 
 impl Spool {
-    pub(crate) fn deposit(&self, row: &Row) -> io::Result<Deposit> {
+    /// Goes on from what the folder has. `lock` is the folder's, if this process has been given it.
+    pub(crate) fn deposit(
+        &self,
+        row: &Row,
+        additions: Additions,
+        lock: Option<Arc<File>>,
+    ) -> io::Result<Deposit> {
+        self.disk(LEAST_FILE_LIMIT)?;
+        let folder = self.create(&row.key)?;
+        let lock = lock.map_or_else(|| File::open(folder.path()).map(Arc::new), Ok)?;
+        lock.lock()?;
+        let deposit =
+            Deposit { segments: Segments::resume(folder.clone())?.0, folder, additions, lock };
+        deposit.save(row).map(|()| deposit)
+    }
+
+    /// A file that has no name, on the spool's disk, for up to `bytes` that are not yet masked.
+    pub fn unnamed_file(&self, bytes: u64) -> io::Result<File> {
+        tempfile::tempfile_in(self.disk(bytes)?)
+    }
+
+    /// Fails if the disk of an [`unnamed_file`](Self::unnamed_file) has no more room to spare.
+    pub fn check_room_beside(file: &File) -> io::Result<()> {
+        check_room(rustix::fs::fstatvfs(file)?)
+    }
+
+    /// A folder on the spool's disk, if files of this size may be written there.
+    fn disk(&self, file_bytes: u64) -> io::Result<&Path> {
         let is_off = setting("PORTHOLE_SPOOL").is_some_and(|it| it == "0")
             || self.state.join(OFF).exists()
-            || getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < LEAST_FILE_LIMIT);
+            || getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < file_bytes);
         let place = self.folder.ancestors().find(|it| it.exists()).unwrap_or(".".as_ref());
         if is_off || is_in_memory(place) {
             return Err(io::ErrorKind::Unsupported.into());
         }
-        check_room(place)?;
-        let folder = self.create(&row.key)?;
-        let lock = File::open(folder.path())?;
-        lock.lock()?;
-        folder.copy_row(&saved(row))?;
-        Ok(Deposit { segments: Segments::new(folder.clone()), folder, _lock: lock })
+        check_room(statvfs(place)?).map(|()| place)
     }
 }
 
@@ -49,10 +74,9 @@ impl Deposit {
         self.segments.written
     }
 
-    pub fn append(&mut self, Window { chunks, next }: Window) -> io::Result<()> {
-        check_room(self.folder.path())?;
-        self.segments
-            .append(&Output { chunks, next, lossy: false }, Spool::CAPS.stretch_bytes())?;
+    pub fn append(&mut self, window: Timed<Window>) -> io::Result<()> {
+        check_room(statvfs(self.folder.path())?)?;
+        self.segments.append(&window.map(Output::from), Spool::CAPS.stretch_bytes())?;
         self.segments.keep_to(Spool::CAPS.activity_bytes())
     }
 
@@ -62,16 +86,16 @@ impl Deposit {
 
     /// Stores the ending, if `row` has one.
     pub fn settle(&mut self, row: &Row) -> io::Result<()> {
-        row.finished_at.map_or(Ok(()), |_| self.folder.copy_row(&saved(row)))
+        row.finished_at.map_or(Ok(()), |_| self.save(row))
+    }
+
+    fn save(&self, row: &Row) -> io::Result<()> {
+        let additions = self.additions.clone();
+        self.folder.copy_row(&Saved { row: row.clone(), lease_ms: None, size: None, additions })
     }
 }
 
-fn saved(row: &Row) -> Saved {
-    Saved { row: row.clone(), lease_ms: None, size: None }
-}
-
-fn check_room(place: &Path) -> io::Result<()> {
-    let disk = rustix::fs::statvfs(place)?;
+fn check_room(disk: StatVfs) -> io::Result<()> {
     let has_room = disk.f_bavail.saturating_mul(disk.f_frsize) > FLOOR_BYTES;
     if has_room { Ok(()) } else { Err(io::ErrorKind::StorageFull.into()) }
 }

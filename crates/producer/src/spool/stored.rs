@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use porthole_core::presence::PRODUCER_LOST;
-use porthole_core::{Load, Progress, Row, Status, Window};
+use porthole_core::{Additions, Load, Progress, Row, Status, Timed, Window};
 use porthole_segments::{Folder, SegmentReader, Segments};
 
 pub struct Stored {
     row: Row,
+    additions: Additions,
     output: SegmentReader,
 }
 
@@ -23,7 +24,7 @@ impl Stored {
             row.output_total = row.output_total.max(segments.written);
             row.settle(row.ending_at(Status::Killed, Some(PRODUCER_LOST), at));
         }
-        Some(Self { row, output: SegmentReader::new(folder, || {}) })
+        Some(Self { row, additions: saved.additions, output: SegmentReader::new(folder, || {}) })
     }
 
     pub(super) fn started_at(&self) -> u64 {
@@ -40,8 +41,12 @@ impl Load for Stored {
         Progress { total: self.row.output_total, ending: self.row.ending() }
     }
 
-    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Window {
+    fn additions(&self) -> Additions {
+        self.additions.clone()
+    }
+
+    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Timed<Window> {
         let gone = Window { chunks: Vec::new(), next: range.end };
-        self.output.window(range, max_bytes).ok().flatten().unwrap_or(gone)
+        self.output.window(range, max_bytes).ok().flatten().unwrap_or(gone.into())
     }
 }

@@ -32,8 +32,8 @@ impl Patience {
     const NEAR: Self = Self::of_millis(190, 3_000);
     /// For a server elsewhere, when this is the last chance to reach it.
     const FAR: Self = Self::of_millis(2_000, 60_000);
-    /// For a server elsewhere, when a courier can take over.
-    const HANDING_OVER: Self = Self::of_millis(30, 30);
+    /// For a server that is elsewhere or frozen, when a courier can take over.
+    const HANDING_OVER: Self = Self::of_millis(25, 25);
 
     pub const fn of_millis(stall: u64, longest: u64) -> Self {
         Self { stall: Duration::from_millis(stall), longest: Duration::from_millis(longest) }
@@ -70,7 +70,8 @@ impl Uplink {
         };
         self.hurry(&mut state);
         if is_collected {
-            self.wait(&mut state, began, if is_far { Patience::HANDING_OVER } else { near });
+            let is_slow = is_far || state.is_frozen;
+            self.wait(&mut state, began, if is_slow { Patience::HANDING_OVER } else { near });
             if !state.ledger.is_empty() && self.spool_the_rest(&mut state) {
                 let fault = state.fault.take().unwrap_or(ConnectError::Stalled);
                 return Err(ConnectError::Spooled(fault.into()));
@@ -86,6 +87,10 @@ impl Uplink {
             self.spool_the_rest(&mut state);
         }
         if is_in_time { state.fault.take().map_or(Ok(()), Err) } else { Err(ConnectError::Stalled) }
+    }
+
+    pub(crate) fn expect_no_answer(&self) {
+        self.shared.state.lock().is_frozen = true;
     }
 
     pub(crate) fn spool_now(&self) -> bool {
@@ -117,7 +122,7 @@ impl Uplink {
 
     /// Whether the spool now has all that the server has not.
     fn spool_the_rest(&self, state: &mut MutexGuard<State>) -> bool {
-        let Some(alarm) = &self.alarm else { return false };
+        let Some(alarm) = self.alarm.as_ref().filter(|_| !state.closed) else { return false };
         let (Patience { stall, longest }, began) = (Patience::NEAR, Instant::now());
         state.spool_all = true;
         alarm.sound();

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use porthole_core::frames::Fault;
 use porthole_core::frames::produce::{ProducerMessage, Receipt};
-use porthole_core::{Handle, Opener};
+use porthole_core::frames::v2::Dated;
+use porthole_core::{Annotated, Handle, Opener};
 
 use super::Shared;
 use super::worker::Worker;
@@ -20,12 +21,13 @@ pub fn run(shared: &Shared, registry: &dyn Opener) {
         // Armed before looking, so that no write falls between the look and the sleep.
         shared.bell.set_armed(true);
         let now = worker.now();
-        let messages: Vec<_> = worker.shipments.iter_mut().filter_map(|it| it.next(now)).collect();
+        let messages: Vec<_> =
+            worker.shipments.iter_mut().filter_map(|it| it.next_dated(now)).collect();
         if messages.is_empty() {
             shared.bell.wait(None, worker.next_due(now).map(Duration::from_millis));
         }
         for message in messages {
-            let stream_id = message.stream_id().unwrap_or_default().to_owned();
+            let stream_id = message.message.stream_id().unwrap_or_default().to_owned();
             let deliver = AssertUnwindSafe(|| deliver(message, shared, registry, &mut open));
             let outcome = catch_unwind(deliver)
                 .unwrap_or_else(|_| Err(Fault::new("registry_failed", "the registry panicked")));
@@ -43,19 +45,22 @@ pub fn run(shared: &Shared, registry: &dyn Opener) {
 }
 
 fn deliver(
-    message: ProducerMessage,
+    Dated { message, dates, additions, .. }: Dated,
     shared: &Shared,
     registry: &dyn Opener,
     open: &mut HashMap<String, Handle>,
 ) -> Result<Option<Receipt>, Fault> {
     if let ProducerMessage::Open { stream_id, mut activity } = message {
         activity.owner = shared.state.lock().ledger.get(&stream_id).and_then(|it| it.owner.clone());
-        let handle = registry.open(*activity)?;
+        let handle = registry.open_annotated(Annotated { value: *activity, additions })?;
         open.insert(stream_id, handle);
         return Ok(None);
     }
     match message.stream_id().and_then(|id| open.get(id)) {
-        Some(activity) => message.apply(&**activity),
+        Some(activity) => {
+            activity.note_times(&dates.times);
+            message.apply(&**activity)
+        }
         None => Ok(None),
     }
 }

@@ -109,16 +109,15 @@ impl Worker<'_> {
             return Ok(Flow::Blocked);
         }
         let mut flow = Flow::Drained;
-        let next = |it: &mut Shipment| {
-            if is_v2 { it.next_dated(now) } else { it.next(now).map(Into::into) }
-        };
-        for message in self.shipments.iter_mut().filter_map(next) {
+        for dated in self.shipments.iter_mut().filter_map(|it| it.next_dated(now)) {
             flow = Flow::Flowing;
             // A blocked write has still buffered the message; the next flush sends it.
-            unless_blocked(socket.send(match message.encode() {
-                Packet::Text(text) => Message::text(text),
-                Packet::Binary(bytes) => Message::binary(bytes),
-            }))?;
+            unless_blocked(socket.send(
+                match if is_v2 { dated.encode() } else { dated.message.encode() } {
+                    Packet::Text(text) => Message::text(text),
+                    Packet::Binary(bytes) => Message::binary(bytes),
+                },
+            ))?;
         }
         Ok(flow)
     }

@@ -9,7 +9,7 @@ use std::task::Wake;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use porthole_core::{Load, Progress, RingReader, Row, Source, Window};
+use porthole_core::{Additions, Load, Progress, RingReader, Row, Source, Timed, Window};
 use porthole_segments::SegmentReader;
 
 use super::{PACED_BACKLOG_BYTES, Shared};
@@ -151,19 +151,25 @@ impl Parcel {
     ) -> io::Result<()> {
         let deposit = match &mut self.deposit {
             Some(deposit) => deposit,
-            none => none.insert(spool.deposit(row)?),
+            none => {
+                let lock = shared.state.lock().ledger.get(&self.key).and_then(|it| it.lock.clone());
+                none.insert(spool.deposit(row, self.ring.additions(), lock)?)
+            }
         };
         deposit.drop_before(delivered)?;
         loop {
             let from = deposit.written().max(delivered);
             if let Some(account) = shared.state.lock().ledger.get_mut(&self.key) {
-                account.spooled = Some(from);
+                // Once the activity has ended, the lock must go with the deposit, for a courier to come.
+                let lock = row.finished_at.is_none().then(|| deposit.lock.clone());
+                (account.spooled, account.lock) = (Some(from), lock);
             }
             shared.changed.notify_all();
             if from >= row.output_total {
                 return deposit.settle(row);
             }
-            deposit.append(self.ring.window_now(from..row.output_total, Deposit::FRAME_BYTES))?;
+            deposit
+                .append(self.ring.timed_window_now(from..row.output_total, Deposit::FRAME_BYTES))?;
         }
     }
 }
@@ -189,9 +195,13 @@ impl Load for Overflowing {
         self.ring.progress()
     }
 
-    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Window {
-        let held = self.ring.window_now(range.clone(), max_bytes);
-        let below = Some(range.start..held.start()).filter(|below| !below.is_empty());
+    fn additions(&self) -> Additions {
+        self.ring.additions()
+    }
+
+    fn window(&mut self, range: Range<u64>, max_bytes: usize) -> Timed<Window> {
+        let held = self.ring.timed_window_now(range.clone(), max_bytes);
+        let below = Some(range.start..held.value.start()).filter(|below| !below.is_empty());
         let spooled = below.and_then(|below| self.spooled.window(below, Spool::READ_BYTES).ok()?);
         spooled.unwrap_or(held)
     }

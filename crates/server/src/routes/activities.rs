@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use porthole_core::{Correlation, OpenSpec, RegistryError, Row, Size, Status, Write};
+use porthole_core::{Annotated, Correlation, OpenSpec, RegistryError, Row, Size, Status, Write};
 use serde::Deserialize;
 
 use super::history::MAX_ROWS;
@@ -60,22 +60,26 @@ pub struct Filter {
 }
 
 /// The roster; or, for a call or a job, its activities wherever they are kept.
-pub async fn list(app: AppState, grant: Grant, Params(filter): Params<Filter>) -> Reply<Vec<Row>> {
+pub async fn list(
+    app: AppState,
+    grant: Grant,
+    Params(filter): Params<Filter>,
+) -> Reply<Vec<Annotated<Row>>> {
     let correlation = Correlation { call_id: filter.call_id, job_id: filter.job_id };
     let mut listed = app.registry.list(&grant.caller());
     if correlation == Correlation::default() {
-        return Ok(Json(listed));
+        return Ok(Json(app.listed(listed)));
     }
     listed.retain(|row| row.matches(&correlation));
     let (caller, label) = (grant.caller(), String::new());
     let search = Search { caller, correlation, label, status: None, before: None, limit: MAX_ROWS };
     let mut older = app.store.search(search).await?;
     older.retain(|row| listed.iter().all(|it| it.key != row.key));
-    Ok(Json(older.into_iter().rev().chain(listed).collect()))
+    Ok(Json(app.all_annotated(older.into_iter().rev().chain(listed)).await))
 }
 
-pub async fn get(app: AppState, grant: Grant, Name(name): Name) -> Reply<Row> {
-    Ok(Json(app.store.find(&name, &grant.caller()).await?))
+pub async fn get(app: AppState, grant: Grant, Name(name): Name) -> Reply<Annotated<Row>> {
+    Ok(Json(app.annotated(app.store.find(&name, &grant.caller()).await?).await))
 }
 
 #[derive(Deserialize)]

@@ -9,9 +9,9 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use futures_util::Stream;
-use porthole_core::{Caller, RegistryError, Source, Window};
+use porthole_core::{Caller, RegistryError, Row, Source, Window};
 use porthole_term::Format::Text;
-use porthole_term::{Playback, Player, Renderer, Size, gap_notice};
+use porthole_term::{Playback, Player, Renderer, Size, UNKNOWN_ENDING_NOTICE, gap_notice};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -58,19 +58,22 @@ pub async fn log(
             row.ok_or(RegistryError::UnknownActivity(name))?
         }
     };
-    let source = app.store.attach(&row.key, &Caller::Everyone, Waker::noop().clone()).await?;
     let file_name = row.id.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
     let headers = [
         (CONTENT_TYPE, "text/plain; charset=utf-8".to_owned()),
         (CONTENT_DISPOSITION, format!("attachment; filename=\"{file_name}.log\"")),
         (CACHE_CONTROL, "no-store".to_owned()),
     ];
-    Ok((headers, Body::from_stream(contents(source, row.output_total, download.format))))
+    let mut parts = Vec::new();
+    for part in app.parts_from(row).await {
+        let source = app.store.attach(&part.key, &Caller::Everyone, Waker::noop().clone()).await?;
+        parts.push((part, source));
+    }
+    Ok((headers, Body::from_stream(contents(parts, download.format))))
 }
 
 fn contents(
-    source: Box<dyn Source>,
-    total: u64,
+    parts: Vec<(Row, Box<dyn Source>)>,
     format: Format,
 ) -> impl Stream<Item = io::Result<Vec<u8>>> {
     async_stream::try_stream! {
@@ -78,14 +81,23 @@ fn contents(
             Format::Raw => File::Raw(Raw(Vec::new())),
             Format::Text => File::Text(Box::new(Renderer::new(Text, Size::UNKNOWN, Vec::new()))),
         };
-        let mut playback = Playback::at(0);
-        while playback.offset() < total {
-            let window = source.window(playback.offset()..total, READ_BYTES).await;
-            file.play(&mut playback, &window.map_err(io::Error::other)?)?;
-            yield std::mem::take(file.written());
+        for (row, source) in &parts {
+            let mut playback = Playback::at(0);
+            while playback.offset() < row.output_total {
+                let window = source.window(playback.offset()..row.output_total, READ_BYTES).await;
+                file.play(&mut playback, &window.map_err(io::Error::other)?)?;
+                yield std::mem::take(file.written());
+            }
         }
-        if let File::Text(renderer) = file {
-            yield renderer.finish()?;
+        let before_mark = match file {
+            File::Raw(_) => "\n",
+            File::Text(renderer) => {
+                yield renderer.finish()?;
+                ""
+            }
+        };
+        if parts.last().is_some_and(|(row, _)| row.is_lost()) {
+            yield format!("{before_mark}{UNKNOWN_ENDING_NOTICE}\n").into_bytes();
         }
     }
 }

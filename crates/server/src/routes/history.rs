@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use porthole_core::limits::{MAX_LABEL_BYTES, check_length};
-use porthole_core::{Correlation, Row, Status, is_key};
+use porthole_core::{Annotated, Correlation, Row, Status, is_key};
 use serde::Deserialize;
 
 use super::output::offset;
@@ -27,7 +27,11 @@ pub struct Query {
     limit: Option<usize>,
 }
 
-pub async fn search(app: AppState, grant: Grant, Params(query): Params<Query>) -> Reply<Vec<Row>> {
+pub async fn search(
+    app: AppState,
+    grant: Grant,
+    Params(query): Params<Query>,
+) -> Reply<Vec<Annotated<Row>>> {
     let Query { call_id, job_id, label, status, before, limit } = query;
     check_length("label", &label, MAX_LABEL_BYTES)?;
     let limit = limit.unwrap_or(DEFAULT_ROWS);
@@ -36,7 +40,9 @@ pub async fn search(app: AppState, grant: Grant, Params(query): Params<Query>) -
     }
     let before = before.as_deref().map(place).transpose()?;
     let (caller, correlation) = (grant.caller(), Correlation { call_id, job_id });
-    Ok(Json(app.store.search(Search { caller, correlation, label, status, before, limit }).await?))
+    let rows =
+        app.store.search(Search { caller, correlation, label, status, before, limit }).await?;
+    Ok(Json(app.all_annotated(rows).await))
 }
 
 /// A place in the order holds even when its row has been deleted.

@@ -16,11 +16,11 @@ const COALESCE: Duration = Duration::from_millis(50);
 pub fn rows(app: Arc<App>, caller: Caller) -> Frames {
     Box::pin(async_stream::stream! {
         let changes = app.roster.changes(caller.clone());
-        yield Ok(Frame::Baseline { activities: app.registry.list(&caller) });
+        yield Ok(Frame::AnnotatedBaseline { activities: app.listed(app.registry.list(&caller)) });
         loop {
             for session_id in changes.next().await {
-                let activities = app.registry.group(session_id.as_deref());
-                yield Ok(Frame::Rows { session_id, activities });
+                let activities = app.listed(app.registry.group(session_id.as_deref()));
+                yield Ok(Frame::AnnotatedRows { session_id, activities });
             }
             tokio::time::sleep(COALESCE).await;
         }

@@ -10,7 +10,7 @@ use porthole_core::RegistryError::{ForeignActivity, UnknownActivity};
 use porthole_core::frames::watch::ObserveRequest;
 use porthole_core::frames::{Fault, Frame};
 use porthole_core::limits::WATCH_WINDOW_BYTES;
-use porthole_core::{Caller, Cursor, Source, Step};
+use porthole_core::{Caller, Cursor, Source, Step, Timed};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -66,7 +66,13 @@ impl Tap {
     }
 }
 
-pub fn frames(app: Arc<App>, caller: Caller, request: ObserveRequest, tap: Arc<Tap>) -> Frames {
+pub fn frames(
+    app: Arc<App>,
+    caller: Caller,
+    request: ObserveRequest,
+    tap: Arc<Tap>,
+    is_v2: bool,
+) -> Frames {
     Box::pin(async_stream::try_stream! {
         let source = match app.store.attach(&request.activity, &caller, tap.clone().into()).await {
             Err(unknown @ (UnknownActivity(_) | ForeignActivity(_))) if request.waits() => {
@@ -95,10 +101,10 @@ pub fn frames(app: Arc<App>, caller: Caller, request: ObserveRequest, tap: Arc<T
             let now = if draining { u64::MAX } else { began.elapsed().as_millis() as u64 };
             match cursor.step(source.progress(), now) {
                 Step::Read { range, max_bytes } => {
-                    let window = source.window(range.clone(), max_bytes).await?;
-                    let output = cursor.advance(&range, window, now);
-                    app.metrics.count_frame(&output, sent);
-                    yield Frame::Output(output);
+                    let Timed { value: window, times } = source.timed_window(range.clone(), max_bytes).await?;
+                    let value = cursor.advance(&range, window, now);
+                    app.metrics.count_frame(&value, sent);
+                    yield if is_v2 { Frame::TimedOutput(Timed { value, times }) } else { Frame::Output(value) };
                 }
                 Step::WaitUntil(due) => {
                     let _ = timeout_at(began + Duration::from_millis(due), tap.bell.notified()).await;

@@ -2,6 +2,7 @@
 //! the cursor moves by lines and by their columns, and not by rows and cells.
 
 use super::{Screen, Size, used};
+use crate::cells::Cells;
 
 /// What is known of the width that the output was written for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +36,9 @@ impl Screen {
     pub(super) fn end_line(&mut self) {
         if self.width != Width::Known {
             let (col, is_blank) = (self.cursor.col, self.rows[self.cursor.row].cols == 0);
+            if self.rows[self.cursor.row].joined.is_none() && self.last_row() == self.cursor.row {
+                self.shorten_screen();
+            }
             if self.is_wide() {
                 self.cursor.row = self.last_row();
             }
@@ -101,6 +105,9 @@ impl Screen {
 
     /// Gives the cursor's line one more row, where it would run into the next line.
     pub(super) fn lengthen_line(&mut self) {
+        if self.cursor.row + 1 == self.rows.len() && self.first_row() == 0 {
+            return self.lengthen_screen();
+        }
         let used = used(&self.rows);
         if self.cursor.row + 1 >= used || self.rows[self.cursor.row + 1].joined.is_some() {
             return;
@@ -111,6 +118,25 @@ impl Screen {
         }
         if super::used(&self.rows) < self.rows.len() {
             self.insert_rows(self.cursor.row + 1, 1);
+        }
+    }
+
+    /// The screen grows under a line that fills it, so that a redraw can still reach its start.
+    fn lengthen_screen(&mut self) {
+        if self.rows[0].joined.is_none() && self.rows.len() < Size::MAX.rows.into() {
+            self.rows.push_back(Cells::default());
+            self.region.end += 1;
+        } else {
+            self.shorten_screen();
+        }
+    }
+
+    #[inline]
+    fn shorten_screen(&mut self) {
+        if self.rows.len() > Size::default().rows.into() {
+            let width = self.width;
+            self.resize(Size::UNKNOWN);
+            self.width = width;
         }
     }
 

@@ -156,7 +156,7 @@ fn html_keeps_text_as_text_and_links_only_the_web() {
 #[test]
 fn output_from_a_pipe_has_no_width() {
     let shown = |input: String| render_on(Size::UNKNOWN, Format::Text, &input);
-    for length in [112, 119, 120, 121, 240, 3000] {
+    for length in [112, 119, 120, 121, 240, 3000, 3600, 3601, 59_000] {
         let (old, new) = ("o".repeat(length), "n".repeat(length));
         let blanks = " ".repeat(8 - length % 8);
         assert_eq!(shown(format!("{old}\t77")), format!("{old}{blanks}77\n"));
@@ -164,4 +164,6 @@ fn output_from_a_pipe_has_no_width() {
         assert_eq!(shown(format!("{old}\x1b[2K\x1b[Gdone\nb")), "done\nb\n");
         assert_eq!(shown(format!("a\nb\n\x1b[2A{new}\n")), format!("{new}\nb\n"));
     }
+    let endless = "x".repeat(200_000);
+    assert!(shown(format!("{endless}\nend")) == format!("{endless}\nend\n"));
 }

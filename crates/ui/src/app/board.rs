@@ -22,8 +22,8 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
     let open = Memo::new(move |_| route.get().open);
     let rows = Memo::new(move |_| {
         live.roster(|roster| match session.get() {
-            Some(id) => roster.listing(Some(&id)),
-            None => roster.everything(),
+            Some(id) => roster.join(&roster.listing(Some(&id))),
+            None => roster.join(&roster.everything()),
         })
     });
     let title = Memo::new(move |_| match session.get() {

@@ -27,15 +27,17 @@ pub struct Output {
     /// Why the stream failed.
     pub error: ArcRwSignal<Option<String>>,
     client: Client,
-    key: String,
+    /// The part that is being read, of work that may have several.
+    key: RefCell<String>,
     stream: RefCell<Weak<Stream>>,
     earlier: OnceCell<Rc<Earlier>>,
     playback: Cell<Playback>,
+    is_later_part: Cell<bool>,
 }
 
 /// Keeps an output flowing. It is empty while the server is asked where to start.
 #[derive(Default)]
-pub struct Stream(OnceCell<Observation>);
+pub struct Stream(RefCell<Option<Rc<Observation>>>);
 
 impl Output {
     pub(super) fn new(client: &Client, key: &str) -> Self {
@@ -44,17 +46,18 @@ impl Output {
             ending: ArcRwSignal::default(),
             error: ArcRwSignal::default(),
             client: client.clone(),
-            key: key.to_owned(),
+            key: key.to_owned().into(),
             stream: RefCell::default(),
             earlier: OnceCell::new(),
             playback: Cell::new(Playback::at(0)),
+            is_later_part: Cell::new(false),
         }
     }
 
     /// Streams from where the log stands, for as long as anyone holds the result. `None` once all
     /// the output is here.
     pub fn stream(self: &Rc<Self>) -> Option<Rc<Stream>> {
-        if self.ending.read_untracked().is_some() {
+        if self.ending.read_untracked().as_ref().is_some_and(|ending| !ending.is_lost()) {
             return None;
         }
         if let Some(stream) = self.stream.borrow().upgrade() {
@@ -62,8 +65,13 @@ impl Output {
         }
         let stream = Rc::new(Stream::default());
         self.stream.replace(Rc::downgrade(&stream));
-        let total = self.client.roster(|roster| roster.find(&self.key).map(|row| row.output_total));
-        if self.playback.get().offset() > 0 || total.is_some_and(|total| total < LONG_BYTES) {
+        let total = self
+            .client
+            .roster(|roster| roster.find(&self.key.borrow()).map(|row| row.output_total));
+        if self.playback.get().offset() > 0
+            || self.is_later_part.get()
+            || total.is_some_and(|total| total < LONG_BYTES)
+        {
             self.start(&stream);
         } else {
             self.start_near_end(Rc::downgrade(&stream));
@@ -72,7 +80,8 @@ impl Output {
     }
 
     fn start_near_end(self: &Rc<Self>, stream: Weak<Stream>) {
-        let (client, key, output) = (self.client.clone(), self.key.clone(), Rc::downgrade(self));
+        let (client, key, output) =
+            (self.client.clone(), self.key.borrow().clone(), Rc::downgrade(self));
         spawn_local(async move {
             let start = client.checkpoint::<Checkpoint>(&key, MAX_OFFSET).await;
             let (Some(output), Some(stream)) = (output.upgrade(), stream.upgrade()) else { return };
@@ -90,19 +99,39 @@ impl Output {
         let output = Rc::downgrade(self);
         let on_frame = move || output.upgrade().iter().for_each(|output| output.catch_up());
         let from = self.playback.get().offset();
-        stream.0.get_or_init(|| self.client.observe_from(&self.key, from, on_frame));
+        stream.0.replace(Some(Rc::new(self.client.observe_from(
+            &self.key.borrow(),
+            from,
+            on_frame,
+        ))));
         self.catch_up();
     }
 
     /// Starts the stream again if it has failed.
     pub fn retry(&self) {
+        self.observation().iter().for_each(|observation| observation.retry());
+    }
+
+    /// Goes on into the next part, if this one has ended and its producer has come back since.
+    pub fn follow_on(self: &Rc<Self>) {
+        let next = self.client.roster(|roster| {
+            Some(roster.continuation(roster.find(&self.key.borrow())?)?.key.clone())
+        });
+        let Some(next) = next.filter(|_| self.ending.read_untracked().is_some()) else { return };
+        self.key.replace(next);
+        self.playback.set(Playback::at(0));
+        self.is_later_part.set(true);
+        self.ending.set(None);
         let stream = self.stream.borrow().upgrade();
-        stream.iter().filter_map(|stream| stream.0.get()).for_each(Observation::retry);
+        stream.iter().for_each(|stream| self.start(stream));
+    }
+
+    fn observation(&self) -> Option<Rc<Observation>> {
+        self.stream.borrow().upgrade()?.0.borrow().clone()
     }
 
     fn catch_up(&self) {
-        let stream = self.stream.borrow().upgrade();
-        let Some(observation) = stream.as_ref().and_then(|stream| stream.0.get()) else { return };
+        let Some(observation) = self.observation() else { return };
         let has_tail = observation.view(|view| {
             self.feed_log(view);
             set_if_changed(&self.ending, view.ending().cloned());

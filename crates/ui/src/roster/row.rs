@@ -7,7 +7,7 @@ use crate::boxed::{maybe, memo, text};
 use crate::clock::{elapsed, moment, silence};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
-use crate::status::{StatusDot, status_word};
+use crate::status::{StatusDot, outcome_word};
 
 /// The button that stands for an activity. `toggle` gets its key.
 pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
@@ -48,14 +48,14 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
 
 /// The detail, or else the status word.
 fn state(row: &Row, lang: Lang) -> String {
-    note(row, lang).unwrap_or(status_word(row.status, lang)).to_owned()
+    note(row, lang).unwrap_or(outcome_word(row.status, row.detail.as_deref(), lang)).to_owned()
 }
 
 fn note(row: &Row, lang: Lang) -> Option<&str> {
     if row.disconnected {
         return Some(lang.pick("producer disconnected", "生产者已断开"));
     }
-    row.detail.as_deref().filter(|detail| !detail.is_empty())
+    row.detail.as_deref().filter(|detail| !detail.is_empty() && !row.is_lost())
 }
 
 /// It always has the status, and no time: a name that ticks would be read out again and again.
@@ -65,6 +65,10 @@ fn name(row: &Row, expanded: bool, lang: Lang) -> String {
     } else {
         lang.pick("Show output of ", "显示输出：")
     };
-    let parts = [Some(row.label.as_str()), Some(status_word(row.status, lang)), note(row, lang)];
+    let parts = [
+        Some(row.label.as_str()),
+        Some(outcome_word(row.status, row.detail.as_deref(), lang)),
+        note(row, lang),
+    ];
     action.to_owned() + &parts.into_iter().flatten().collect::<Vec<_>>().join(lang.pick(", ", "，"))
 }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use js_sys::{Array, Promise};
 use leptos::prelude::{set_timeout, window};
-use porthole_term::{Kind, Scrollback, gap_notice};
+use porthole_term::{Kind, Scrollback, UNKNOWN_ENDING_NOTICE, gap_notice};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, BlobPropertyBag, Url};
 
-use super::dom;
 use super::selection::Point;
+use super::{Facts, dom};
 
 const MAX_FILE_NAME_CHARS: usize = 60;
 
@@ -32,6 +32,12 @@ pub fn write_clipboard(text: impl FnOnce() -> String) -> Option<Promise> {
 
 pub fn whole_text(history: &Scrollback) -> String {
     text_between(history, Point { index: 0, byte: 0 }, Point { index: u64::MAX, byte: 0 })
+}
+
+/// A whole log's text, with the mark that it ends in if its ending is unknown.
+pub fn with_ending(text: String, facts: &Facts) -> String {
+    let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    if facts.is_lost() { format!("{text}{line_end}{UNKNOWN_ENDING_NOTICE}\n") } else { text }
 }
 
 /// The text from one point to a later one, with every loss between them marked.

@@ -7,11 +7,13 @@ use super::Panel;
 use crate::boxed::{memo, text};
 use crate::clock;
 use crate::lang::{use_lang, words};
-use crate::status::{StatusDot, status_word};
+use crate::status::{StatusDot, outcome_word};
 
 pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
     let lang = use_lang();
     let status = memo(move |_| facts.with(|facts| facts.status));
+    let state =
+        memo(move |_| facts.with(|it| outcome_word(it.status, it.detail.as_deref(), lang.get())));
     let label = move || facts.with(|facts| facts.label.clone());
     let detail = move || facts.with(|facts| facts.detail.clone().unwrap_or_default());
     let elapsed = move || {
@@ -42,7 +44,7 @@ pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
         </div>
         <div class="term-facts">
             // Only the status is announced: never the output, the times, or a detail that ticks.
-            <span class="term-state" role="status">{text(move || status_word(status.get(), lang.get()))}</span>
+            <span class="term-state" role="status">{text(move || state.get())}</span>
             <span class="term-pill term-detail" title=text(detail)>{text(detail)}</span>
             <span class="term-pill term-warning">{text(out_of_touch)}</span>
             <span class="term-time" title=words("Elapsed time", "已用时间")>{text(elapsed)}</span>

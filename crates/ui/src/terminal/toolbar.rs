@@ -29,6 +29,10 @@ pub struct Bell {
     pub toggle: Callback<()>,
 }
 
+/// In context, it gives a block a button that downloads the log with its escape sequences.
+#[derive(Clone, Copy)]
+pub struct RawDownload(pub Callback<()>);
+
 /// A button with an icon. With `pressed`, it is a switch.
 pub fn tool(
     look: Signal<(Icon, Name)>,
@@ -80,7 +84,10 @@ pub fn toolbar(
         move || if searching.get_untracked() { panel.close_search() } else { panel.open_search() };
     let download = move || match (on_download, viewport.update(|viewport| viewport.log())) {
         (Some(on_download), _) => on_download.run(()),
-        (None, Some(log)) => drop(export::save(&panel.facts.read_untracked().label, &log.text())),
+        (None, Some(log)) => {
+            let facts = panel.facts.read_untracked();
+            drop(export::save(&facts.label, &export::with_ending(log.text(), &facts)));
+        }
         (None, None) => {}
     };
     let size = Signal::derive(move || match maximised.get() {
@@ -103,8 +110,15 @@ pub fn toolbar(
         }),
         copy_button(panel),
         button(Icon::DOWNLOAD, ("Download", "下载"), download),
-        tool(size, None, Box::new(move || maximised.set(!maximised.get_untracked()))),
     ];
+    tools.extend(use_context().map(|RawDownload(download)| {
+        button(
+            Icon::RAW,
+            ("Save raw, with escape codes", "保存原始输出（含转义序列）"),
+            move || download.run(()),
+        )
+    }));
+    tools.push(tool(size, None, Box::new(move || maximised.set(!maximised.get_untracked()))));
     tools.extend(
         on_close.map(|close| button(Icon::CLOSE, ("Close", "关闭"), move || close.run(()))),
     );
@@ -127,7 +141,7 @@ fn bell_switch(Bell { on, refused, toggle }: Bell) -> AnyView {
     tool(look, Some(on), Box::new(move || toggle.run(())))
 }
 
-fn copy_button(Panel { viewport, announcement, .. }: Panel) -> AnyView {
+fn copy_button(Panel { viewport, announcement, facts, .. }: Panel) -> AnyView {
     let lang = use_lang();
     let outcome = RwSignal::new(None);
     let look = Signal::derive(move || match outcome.get() {
@@ -147,7 +161,9 @@ fn copy_button(Panel { viewport, announcement, .. }: Panel) -> AnyView {
     };
     let copy = move || {
         let Some(log) = viewport.update(|viewport| viewport.log()) else { return };
-        if let Some(written) = export::write_clipboard(|| log.text()) {
+        if let Some(written) =
+            export::write_clipboard(|| export::with_ending(log.text(), &facts.read_untracked()))
+        {
             return leptos::task::spawn_local(async move {
                 confirm(JsFuture::from(written).await.is_ok())
             });

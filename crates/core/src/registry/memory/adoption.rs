@@ -4,20 +4,31 @@ use super::MemoryRegistry;
 use super::entry::Entry;
 use super::handle::MemoryHandle;
 use super::state::{Seq, State};
-use crate::{Handle, OpenSpec, RegistryError, Row, Scope, Status};
+use crate::{Additions, Annotated, Handle, OpenSpec, RegistryError, Row, Scope, Status};
 
 impl MemoryRegistry {
     /// Lists `row` with its own id, key and times, or brings the listed one up to date. The ring
     /// holds none of its output so far. Its session becomes live.
     pub fn adopt(&self, row: Row, lease_ms: Option<u64>) -> Result<Handle, RegistryError> {
+        self.adopt_annotated(row.into(), lease_ms)
+    }
+
+    /// The same, with the row's additions.
+    pub fn adopt_annotated(
+        &self,
+        row: Annotated<Row>,
+        lease_ms: Option<u64>,
+    ) -> Result<Handle, RegistryError> {
+        let Annotated { value: row, additions } = row;
         self.change(|state, now| {
             let seq = match state.names.get(&row.key) {
                 Some(&seq) => seq,
-                None => state.list_as_running(&row, lease_ms, now)?,
+                None => state.list_as_running(&row, &additions, lease_ms, now)?,
             };
             let handle = MemoryHandle::to(self, seq, &row);
             state.update(seq, |entry| {
                 entry.ring.skip_to(row.output_total);
+                entry.additions = additions;
                 entry.row = Row { status: Status::Running, finished_at: None, ..row.clone() };
                 row.status == Status::Running
             });
@@ -57,6 +68,7 @@ impl State {
     fn list_as_running(
         &mut self,
         row: &Row,
+        additions: &Additions,
         lease_ms: Option<u64>,
         now: u64,
     ) -> Result<Seq, RegistryError> {
@@ -66,6 +78,8 @@ impl State {
             scope = self.owners[id].scope.clone();
         }
         let row = Row { status: Status::Running, finished_at: None, ..row.clone() };
-        Ok(self.insert(Entry::new(row, scope, &self.config, lease_ms, now)))
+        let mut entry = Entry::new(row, scope, &self.config, lease_ms, now);
+        entry.additions.clone_from(additions);
+        Ok(self.insert(entry))
     }
 }

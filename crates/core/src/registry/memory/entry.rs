@@ -6,11 +6,12 @@ use std::task::Waker;
 use super::retention::Config;
 use super::state::Notice;
 use crate::presence::Presence;
-use crate::{Ring, Row, Scope, Status};
+use crate::{Additions, Ring, Row, Scope, Status};
 
 pub(super) struct Entry {
     /// Its offsets are stale; `snapshot` fills them in from the ring.
     pub row: Row,
+    pub additions: Additions,
     pub ring: Ring,
     pub scope: Scope,
     /// Attached readers, by the registry's counter.
@@ -37,6 +38,7 @@ impl Entry {
     pub fn new(row: Row, scope: Scope, config: &Config, lease_ms: Option<u64>, now: u64) -> Self {
         Self {
             row,
+            additions: Additions::default(),
             ring: Ring::new(config.retain_bytes),
             scope,
             readers: BTreeMap::new(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::MemoryRegistry;
 use super::state::{Notice, Seq, State};
 use crate::limits::{MAX_DETAIL_BYTES, clip};
-use crate::{Activity, Channel, Chunk, Handle, Ring, Row, Size, Status, Subscription};
+use crate::{Activity, Channel, Chunk, Handle, Ring, Row, Size, Status, Subscription, TimeMark};
 
 pub(super) struct MemoryHandle {
     registry: MemoryRegistry,
@@ -53,6 +53,14 @@ impl Activity for MemoryHandle {
     // These two carry no text, so there is nothing to warn of when they come late.
     fn skip_to(&self, total: u64) {
         self.registry.change(|state, now| state.write(self.seq, now, |ring| ring.skip_to(total)));
+    }
+
+    fn note_times(&self, marks: &[TimeMark]) {
+        if let Some(entry) =
+            self.registry.state().entries.get_mut(&self.seq).filter(|it| it.is_running())
+        {
+            entry.ring.note_times(marks);
+        }
     }
 
     fn resize(&self, size: Size) {

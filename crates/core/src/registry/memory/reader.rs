@@ -6,7 +6,10 @@ use std::task::Waker;
 use super::MemoryRegistry;
 use super::entry::Entry;
 use super::state::Seq;
-use crate::{Caller, Progress, RegistryError, Row, Source, Window, WindowFuture};
+use crate::{
+    Additions, Caller, Progress, RegistryError, Row, Source, Timed, TimedFuture, Window,
+    WindowFuture,
+};
 
 /// A reader attached to one activity of a [`MemoryRegistry`]. Dropping it says that it has drained.
 pub struct RingReader {
@@ -34,6 +37,16 @@ impl RingReader {
         self.with_entry(|entry| entry.ring.window(range, max_bytes))
     }
 
+    /// [`Source::timed_window`], at once.
+    pub fn timed_window_now(&self, range: Range<u64>, max_bytes: usize) -> Timed<Window> {
+        self.with_entry(|entry| entry.ring.timed_window(range, max_bytes))
+    }
+
+    /// The additions to its row.
+    pub fn additions(&self) -> Additions {
+        self.with_entry(|entry| entry.additions.clone())
+    }
+
     /// An entry stays in the table for as long as it has a reader.
     fn with_entry<T>(&self, read: impl FnOnce(&Entry) -> T) -> T {
         read(&self.registry.state().entries[&self.seq])
@@ -51,6 +64,10 @@ impl Source for RingReader {
 
     fn window(&self, range: Range<u64>, max_bytes: usize) -> WindowFuture<'_> {
         Box::pin(std::future::ready(Ok(self.window_now(range, max_bytes))))
+    }
+
+    fn timed_window(&self, range: Range<u64>, max_bytes: usize) -> TimedFuture<'_> {
+        Box::pin(std::future::ready(Ok(self.timed_window_now(range, max_bytes))))
     }
 }
 

@@ -7,7 +7,8 @@ use super::retention::{Config, Retention};
 use crate::limits::{MAX_DETAIL_BYTES, MAX_NAME_BYTES, check_length};
 use crate::presence::PRODUCER_LOST;
 use crate::{
-    Caller, OpenSpec, Owner, RegistryError, Ring, Row, Scope, Session, SessionState, Status,
+    Additions, Caller, OpenSpec, Owner, RegistryError, Ring, Row, Scope, Session, SessionState,
+    Status,
 };
 
 const MAX_KINDS: usize = 10_000;
@@ -163,7 +164,13 @@ impl State {
             .ok_or_else(|| RegistryError::OwnerNotLive(id.clone()))
     }
 
-    pub fn open(&mut self, spec: OpenSpec, key: String, now: u64) -> Result<Seq, RegistryError> {
+    pub fn open(
+        &mut self,
+        spec: OpenSpec,
+        additions: Additions,
+        key: String,
+        now: u64,
+    ) -> Result<Seq, RegistryError> {
         if self.closed {
             return Err(RegistryError::NoRegistry);
         }
@@ -185,6 +192,7 @@ impl State {
         let (lease_ms, size) = (spec.lease_ms, spec.size);
         let row = Row::opened(spec, key, *number, now);
         let mut entry = Entry::new(row, scope, &self.config, lease_ms, now);
+        entry.additions = additions;
         if let Some(size) = size {
             entry.ring.resize(size);
         }

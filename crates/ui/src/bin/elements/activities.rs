@@ -16,8 +16,8 @@ use crate::host::Host;
 pub fn roster(host: Host, live: Live) -> AnyView {
     let session = host.attribute("session");
     let rows = memo(move |_| match session.read().as_deref() {
-        None => live.roster(feed::Roster::everything),
-        session => live.roster(|roster| roster.listing(session)),
+        None => live.roster(|roster| roster.join(&roster.everything())),
+        session => live.roster(|roster| roster.join(&roster.listing(session))),
     });
     // What had settled before the roster was first shown is no news.
     let mut last: Option<(Option<String>, Vec<String>)> = None;
