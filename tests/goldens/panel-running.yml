@@ -9,6 +9,7 @@
   - button "Jump to bottom"
   - button "Copy output"
   - button "Download"
+  - button "Save raw, with escape codes"
   - button "Maximise"
   - button "Close"
   - log "Output": first

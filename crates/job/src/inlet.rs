@@ -87,8 +87,6 @@ impl Inlet {
         let mut state = self.0.state.lock();
         state.backlog.push_output(channel, bytes, SystemHost.now());
         state.received = state.received.saturating_add(bytes.len());
-        state.credit = LONGEST_WAIT
-            .min(state.credit + WAIT_PER_MIB.mul_f64(bytes.len() as f64 / f64::from(1 << 20)));
         self.wake_masker(&mut state);
         if state.disk == Disk::Unneeded && state.received > SPILL_FROM_BYTES {
             state.disk =

@@ -13,8 +13,9 @@ export async function startCourier({ spool, url, token, workspace }) {
   const given = { PORTHOLE_URL: url, PORTHOLE_TOKEN: typeof token === "function" ? await token() : token, PORTHOLE_WORKSPACE: workspace };
   const env = { ...process.env, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value)) };
   const program = typeof spool === "string" ? spool : "porthole";
-  const courier = spawn(program, ["courier", "--stand-in"], { env, detached: true, stdio: ["pipe", "ignore", "ignore"] });
+  const courier = spawn(program, ["courier", "--stand-in"], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
   courier.unref();
   await once(courier, "spawn").catch((error) => Promise.reject(new Error(`nothing is spooled, since ${program} cannot be run: ${error.message}`)));
-  return /** @type {import("node:net").Socket} */ (courier.stdin);
+  // Both ways, unlike the socket that Node makes for stdin.
+  return /** @type {import("node:net").Socket} */ (courier.stdout);
 }

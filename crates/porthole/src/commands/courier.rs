@@ -1,27 +1,27 @@
 //! `porthole courier`: what a producer leaves behind to deliver its spool.
 
-use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
 use porthole_job::{Inlet, delivery};
 use porthole_producer::Spool;
 use porthole_workspace::Workspace;
+use rustix::stdio::{stdin, stdout};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// First mask the backlog that comes through stdin, which is a socket
     #[arg(long)]
     take_over: bool,
-    /// First be the server of the producer on stdin, which is a socket
+    /// First be the server of the producer on stdout, which is a socket
     #[arg(long, conflicts_with = "take_over")]
     stand_in: bool,
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     if args.take_over || args.stand_in {
-        let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let socket =
+            UnixStream::from(if args.take_over { stdin() } else { stdout() }.try_clone_to_owned()?);
         if args.take_over {
             // Whatever the user runs next comes first.
             let _ = rustix::process::nice(10);
