@@ -1,5 +1,5 @@
 // What `porthole run` adds to a job: its start and end, and its rate and memory in a flood.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -54,15 +54,34 @@ let peakBytes = 0;
 
 /**
  * @param {Porthole} porthole
- * @returns {Promise<unknown>}
+ * @returns {number[]} The ids of the couriers that this workspace's jobs left behind.
  */
-const delivered = (porthole) => until("the spool", () => !/^spool/m.test(porthole.exec("status")), 120_000);
+function couriers(porthole) {
+  const { stdout, error } = spawnSync("pgrep", ["-f", `courier .*${porthole.workspace}`], { encoding: "utf8" });
+  if (error) throw error;
+  return (stdout.match(/\d+/g) ?? []).map(Number);
+}
 
 /**
  * @param {Porthole} porthole
- * @returns {void}
+ * @returns {Promise<unknown>}
  */
-const emptySpool = (porthole) => rmSync(join(porthole.workspace, "state/spool"), { recursive: true, force: true });
+const delivered = (porthole) =>
+  until("the couriers", () => couriers(porthole).length === 0 && !/^spool/m.test(porthole.exec("status")), 120_000);
+
+/**
+ * @param {Porthole} porthole
+ * @returns {Promise<void>}
+ */
+async function emptySpool(porthole) {
+  await until("the couriers' end", () => {
+    const left = couriers(porthole);
+    // One may have ended by itself since.
+    if (left.length > 0) spawnSync("kill", left.map(String));
+    return left.length === 0;
+  });
+  rmSync(join(porthole.workspace, "state/spool"), { recursive: true, force: true });
+}
 
 /**
  * @param {Porthole} porthole
@@ -99,7 +118,7 @@ await withServer([], async (porthole) => {
   porthole.process?.kill("SIGSTOP");
   results.push(...(await floods(porthole, "frozen server", emptySpool)));
   const delay = Math.max(...Array.from({ length: FLOOD_ROUNDS }, () => time(porthole, '"$PORTHOLE" run -- true')));
-  emptySpool(porthole);
+  await emptySpool(porthole);
   porthole.process?.kill("SIGCONT");
   porthole.exec("stop");
   report("cat", [await start(porthole, "no server"), ...results, ...(await floods(porthole, "no server", emptySpool))]);
