@@ -1,4 +1,4 @@
-// What Claude Code waits for in prompt mode: each hook call, and the prefix in front of each
+// What Claude Code waits for with whole turns kept: each hook call, and the prefix in front of each
 // command, against starting Python and doing nothing, whatever state the server is in.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -11,13 +11,15 @@ import { medians, PYTHON } from "./support/timer.js";
 const RUNS = 100;
 /** Lets the process before, and the follower that it started, get going first. */
 const REST_MS = 10;
+const TRANSCRIPT = readFileSync(join(import.meta.dirname, "../tests/fixtures/agents/shop-transcript.jsonl"), "utf8");
 
 /**
  * @param {Porthole} agent Stands for the agent's workspace.
+ * @param {number} transcriptBytes At least.
  * @param {Record<string, string>} [more] Further variables of the agent's.
  * @returns {number[]} The medians of Python, PreToolUse, the prefix and PostToolUse.
  */
-function measure({ workspace }, more = {}) {
+function measure({ workspace }, transcriptBytes, more = {}) {
   const env = {
     HOME: workspace,
     PORTHOLE_WORKSPACE: workspace,
@@ -29,12 +31,14 @@ function measure({ workspace }, more = {}) {
   execFileSync(BINARY, ["hooks", "install"], { env });
   mkdirSync(join(workspace, ".git"));
   writeFileSync(join(workspace, ".git/HEAD"), "ref: refs/heads/main\n");
-  const argv = [BINARY, "hook", "--prompts"];
+  const transcript_path = join(workspace, "transcript.jsonl");
+  writeFileSync(transcript_path, TRANSCRIPT.repeat(Math.ceil(transcriptBytes / TRANSCRIPT.length)));
+  const argv = [BINARY, "hook", "--agent", "claude"];
   /** @param {string} event @param {string} id */
   const hook = (event, id) => {
     const stdin = join(workspace, `${event}-${id}.json`);
     const call = { tool_name: "Bash", tool_use_id: id, tool_input: { command: `echo ${id}`, description: "Run the tests" } };
-    writeFileSync(stdin, JSON.stringify({ hook_event_name: event, session_id: "s1", cwd: workspace, prompt: "Fix it", ...call }));
+    writeFileSync(stdin, JSON.stringify({ hook_event_name: event, session_id: "s1", transcript_path, cwd: workspace, prompt: "Fix it", ...call }));
     return { argv, stdin };
   };
   const filling = Array.from({ length: 400 }, (_, n) => [hook("PreToolUse", `old${n}`), hook("PostToolUse", `old${n}`)]);
@@ -56,15 +60,15 @@ function measure({ workspace }, more = {}) {
 
 /** @type {import("./support/report.js").Result[]} */
 const results = [];
-for (const state of ["healthy", "absent", "frozen", "remote and frozen"]) {
+for (const state of ["healthy", "healthy, 50 MB transcript", "absent", "frozen", "remote and frozen"]) {
   const [server, elsewhere] = [new Porthole(), new Porthole()];
   try {
     if (state !== "absent") await server.start();
     if (state.endsWith("frozen")) server.process?.kill("SIGSTOP");
     const [peer, before, prefix, after] = state.startsWith("remote")
-      ? measure(elsewhere, { PORTHOLE_URL: server.url, PORTHOLE_TOKEN: server.token })
-      : measure(server);
-    if (state === "healthy") {
+      ? measure(elsewhere, 1, { PORTHOLE_URL: server.url, PORTHOLE_TOKEN: server.token })
+      : measure(server, state.endsWith("transcript") ? 50e6 : 1);
+    if (state.startsWith("healthy")) {
       const captured = async () => (await server.api("GET", "activities")).filter((/** @type {any} */ row) => row.outputTotal > 0);
       await until("every command's output", async () => (await captured()).length === RUNS);
     }

@@ -40,13 +40,15 @@ watch --session demo-release -- git --no-pager log --graph --stat --color -n 40
 watch --session demo-release -c 'echo "Waiting for an approval that never comes"; sleep 3600'
 name_session demo-chat "A chat with an agent"
 for play in narrate claude; do
-  demo/$play.sh "$scratch" >/dev/null 2>&1 &
+  demo/$play.sh "$scratch" "demo-$play-$$" >/dev/null 2>&1 &
   started+=($!)
 done
 
 cat <<TEXT
 
 Porthole is at $link
+
+An agent is at work in ${link%%/#*}/?session=demo-claude-$$#${link##*#}
 
 To watch a command of your own, in another terminal:
 

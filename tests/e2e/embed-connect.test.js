@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { useBrowser } from "../support/app.js";
 import { startHost, watchStreams } from "../support/host.js";
 import { until } from "../support/porthole.js";
+import { longSession, shown, signaller } from "../support/session.js";
 
 const open = useBrowser();
 
@@ -87,4 +88,14 @@ test("a room's rows are live until their task is done", async (t) => {
   assert.deepEqual(done.tasks.map(({ outcome }) => outcome.line), ["Built"]);
   await porthole.kill();
   assert.match((await snapshot("connection", ({ state }) => state === "lost")).message, /^Cannot reach Porthole/);
+});
+
+test("the store of a session's turns follows them, and ends with what `show` prints", async (t) => {
+  const { porthole, snapshot } = await connected(t);
+  const send = signaller(porthole, "s");
+  send(longSession(20, 3), { type: "prompt", text: "Last" }, { type: "say", text: "Thinking." });
+  await snapshot('turns("s")', ({ ready, turns }) => ready && turns[20]?.steps.length === 1);
+  send({ type: "answer", text: "Done." });
+  const { turns } = await snapshot('turns("s")', ({ turns }) => turns[20].answer);
+  assert.deepEqual(turns, await shown(porthole, "s"));
 });

@@ -8,6 +8,7 @@ import axeCore from "axe-core";
 import { useBrowser } from "../support/app.js";
 import { startHost, watchStreams } from "../support/host.js";
 import { until } from "../support/porthole.js";
+import { longSession, shown, signaller } from "../support/session.js";
 
 const openPage = useBrowser();
 
@@ -244,4 +245,20 @@ test("the module is compressed, and all but its entry point is cached by hash", 
     const cache = response.url() === `${porthole.url}/porthole.js` ? "no-cache" : "max-age=31536000, immutable";
     assert.deepEqual([headers["content-encoding"], headers["cache-control"]], ["gzip", cache], response.url());
   }
+});
+
+test("a session element shows its turns, goes to a step, and shows a room's token nothing", async (t) => {
+  const { porthole, provided } = await host(t);
+  signaller(porthole, "s")(longSession(2, 3));
+  const [{ id }] = await shown(porthole, "s", (turns) => turns[1]?.finishedAt);
+  const markup = `<porthole-session session="s"></porthole-session>`;
+  const { page } = await open(t, provided(markup, porthole.exec("token", "--session", "s")));
+  await page.locator(".turn-answer", { hasText: "Answer 1 of 2." }).waitFor();
+  await page.locator("porthole-session").evaluate((element, turn) => Object.assign(element, { turn, step: "s0-0" }), id);
+  await page.locator(".step.named pre", { hasText: "make part-0" }).waitFor();
+  await page.evaluate(axeCore.source);
+  assert.deepEqual((await page.evaluate(() => axe.run({ preload: false }))).violations, []);
+
+  const fenced = await open(t, provided(markup, porthole.exec("token", "--room", "s")));
+  await fenced.page.getByText("This session has no turns yet.").waitFor();
 });

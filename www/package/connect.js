@@ -1,9 +1,10 @@
 // Porthole's data with no interface: stores that are live while something is subscribed to them.
 import { CONNECTING, inWords, loader, openLink } from "./browser/link.js";
 import { createStore } from "./browser/store.js";
+import { followTurns } from "./browser/turns.js";
 import { from, textOf } from "./browser/chunks.js";
 
-/** @import { Chunk, Events, Output, Roster, Store } from "./types/connect.js" */
+/** @import { Chunk, Events, Output, Roster, Store, Turns } from "./types/connect.js" */
 /** @import { Feed } from "./wasm/connect.js" */
 
 const load = loader(() => import("./wasm/connect.js"));
@@ -75,6 +76,7 @@ export function connect({ url, token }) {
     connection,
     roster: onFeed(/** @type {Roster} */ ({ ready: false, activities: [], sessions: [] }), followRoster),
     events: byName(/** @type {Events} */ ({ rows: [], tasks: [] }), followEvents),
+    turns: byName(/** @type {Turns} */ ({ ready: false, turns: [] }), followTurns),
     observe: byName(/** @type {Output} */ ({ chunks: [], text: "", status: "running", done: false }), followOutput),
   };
 }

@@ -9,6 +9,7 @@ const ELEMENTS = {
   "porthole-provider": ProviderElement,
   "porthole-roster": viewElement("roster", ["session"]),
   "porthole-terminal": viewElement("terminal", ["activity", "call-id", "job-id", "session", "max-lines", "collapsed"]),
+  "porthole-session": viewElement("session", ["session", "turn", "step"]),
   "porthole-drawer": viewElement("drawer", ["room"]),
   "porthole-events": viewElement("events", ["room"]),
   "porthole-card": viewElement("card", ["event", "room"]),

@@ -59,6 +59,7 @@ impl Follower {
         let mirror = producer.open_with(OpenSpec {
             correlation: Some(Correlation { call_id: Some(call.id.clone()), job_id }),
             started_at,
+            key: call.activity.clone(),
             ..OpenSpec::new("bash", label)
         });
         let progress = Progress::new(secrets());
@@ -85,10 +86,10 @@ impl Follower {
         });
         match (pumped, watch.lock().call.exit.take()) {
             (Err(error), _) => mirror.end(Status::Killed, Some(&format!("output lost: {error}"))),
-            (_, Some(Exit::Code(0))) => mirror.end(Status::Completed, Some("exit code: 0")),
-            (_, Some(Exit::Code(code))) => mirror.fail(format_args!("exit code: {code}")),
-            (_, Some(Exit::Failed(reason))) => mirror.fail(reason),
-            (_, Some(Exit::Stopped(reason))) => mirror.end(Status::Killed, Some(&reason)),
+            (_, Some(exit)) => {
+                let (status, detail) = exit.ending();
+                mirror.end(status, Some(&detail));
+            }
             (_, None) => mirror.end(Status::Killed, Some("ended; no exit code was reported")),
         }
         if !matches!(workspace.server(), Err(ConnectError::NoServer | ConnectError::BadAddress(_)))

@@ -54,13 +54,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
 
 fn forward(outbox: &Outbox, journal: &Journal, workspace: &Workspace) -> Result<()> {
     let address = workspace.server()?;
-    let url = address.url.trim_end_matches('/').replacen(
-        "ws",
-        "http",
-        usize::from(address.url.starts_with("ws")),
-    );
-    let poster = Poster::new(&format!("{url}/api/events"), Some(&address.token))
-        .map_err(|it| anyhow!(it))?;
+    let poster = Poster::to_api(&address, "events").map_err(|it| anyhow!(it))?;
     let (mut sweeper, mut swept, mut busy) = (Sweeper::default(), Instant::now(), Instant::now());
     while busy.elapsed() < IDLE_LIFE && workspace.root().exists() {
         // There may be no server on this machine to notice that an agent has gone.
@@ -69,6 +63,7 @@ fn forward(outbox: &Outbox, journal: &Journal, workspace: &Workspace) -> Result<
             if sweeper.sweep(journal, has_gone) {
                 busy = swept;
             }
+            sweeper.see_to_turns(workspace);
         }
         if outbox.is_empty() {
             thread::sleep(POLL);

@@ -5,6 +5,7 @@
 //! signals into events. The rest is the same for every agent.
 
 pub mod alerts;
+pub mod api;
 pub mod deferral;
 mod follower;
 pub mod forwarder;
@@ -13,3 +14,4 @@ mod poster;
 pub mod sessions;
 pub mod sweep;
 pub mod task_files;
+pub mod turns;

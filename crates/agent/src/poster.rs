@@ -1,15 +1,17 @@
-//! Posting JSON to one address.
+//! Posting JSON to one address, and getting it from below there.
 
 use std::fmt;
 use std::time::Duration;
 
 use porthole_core::events::first_chars;
+use porthole_producer::Address;
 use serde_json::Value;
-use ureq::http::Uri;
+use ureq::http::{Response, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use ureq::{Agent, Proxy};
+use ureq::{Agent, Body, Proxy, RequestBuilder};
 
 const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_ANSWER_BYTES: u64 = 64 << 20;
 const REASON_CHARS: usize = 200;
 
 #[derive(Clone)]
@@ -53,26 +55,54 @@ impl Poster {
         Ok(Self { agent: config.build().into(), url, token: token.map(str::to_owned) })
     }
 
+    /// To a route below a server's `/api/`.
+    pub fn to_api(Address { url, token }: &Address, route: &str) -> Result<Self, String> {
+        let url =
+            url.trim_end_matches('/').replacen("ws", "http", usize::from(url.starts_with("ws")));
+        Self::new(&format!("{url}/api/{route}"), Some(token))
+    }
+
     pub fn host(&self) -> &str {
         self.url.host().unwrap_or_default()
     }
 
     pub fn post(&self, json: &str) -> Result<(), Failure> {
-        let mut request = self.agent.post(&self.url).content_type("application/json");
-        if let Some(token) = &self.token {
-            request = request.header("authorization", format!("Bearer {token}"));
-        }
-        let mut response =
-            request.send(json).map_err(|it| Failure { status: None, cause: it.to_string() })?;
-        let text = response.body_mut().read_to_string().unwrap_or_default();
-        if response.status().is_success() {
-            return Ok(());
-        }
-        let refusal: Value = serde_json::from_str(&text).unwrap_or_default();
-        let cause = refusal["error"]["message"].as_str().or(response.status().canonical_reason());
-        let cause = first_chars(cause.unwrap_or_default(), REASON_CHARS).to_owned();
-        Err(Failure { status: Some(response.status().as_u16()), cause })
+        answer_of(
+            self.signed(self.agent.post(&self.url)).content_type("application/json").send(json),
+        )
+        .map(drop)
     }
+
+    pub fn get(&self, below: &str, query: &[(&str, &str)]) -> Result<String, Failure> {
+        answer_of(
+            self.signed(self.agent.get(format!("{}{below}", self.url)))
+                .query_pairs(query.iter().copied())
+                .call(),
+        )
+    }
+
+    fn signed<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        self.token.iter().fold(request, |request, token| {
+            request.header("authorization", format!("Bearer {token}"))
+        })
+    }
+}
+
+fn answer_of(response: Result<Response<Body>, ureq::Error>) -> Result<String, Failure> {
+    let mut response = response.map_err(|it| Failure { status: None, cause: it.to_string() })?;
+    let text = response
+        .body_mut()
+        .with_config()
+        .limit(MAX_ANSWER_BYTES)
+        .read_to_string()
+        .unwrap_or_default();
+    if response.status().is_success() {
+        return Ok(text);
+    }
+    let refusal: Value = serde_json::from_str(&text).unwrap_or_default();
+    let cause = refusal["error"]["message"].as_str().or(response.status().canonical_reason());
+    let cause = first_chars(cause.unwrap_or_default(), REASON_CHARS).to_owned();
+    Err(Failure { status: Some(response.status().as_u16()), cause })
 }
 
 /// The certificates and the cryptography that the uplink uses too.

@@ -2,11 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::time::SystemTime;
 
+use porthole_core::Caps;
 use porthole_eventlog::{Journal, Stamp, files, now};
+use porthole_workspace::Workspace;
 
 use crate::hosts::claude;
 use crate::sessions::{self, Process, SessionFile};
+use crate::turns::{Shelf, reporter};
 
 /// A session's file is deleted once the session has been quiet for this long.
 const FILE_SECONDS: i64 = 30 * 24 * 3600;
@@ -15,6 +19,8 @@ const FILE_SECONDS: i64 = 30 * 24 * 3600;
 #[derive(Default)]
 pub struct Sweeper {
     known: HashMap<String, (Option<Stamp>, SessionFile)>,
+    /// How each shelf stood when a reporter was last asked for.
+    reported: HashMap<String, SystemTime>,
 }
 
 impl Sweeper {
@@ -47,5 +53,38 @@ impl Sweeper {
         }
         self.known = known;
         self.known.values().any(|(_, file)| !file.conversation.ended && file.process.is_some())
+    }
+
+    /// Has shipped what a sweep has added to turns, and what a reporter has left, as at a reboot.
+    /// Shelves that nobody has touched for as long as history lasts are deleted.
+    pub fn see_to_turns(&mut self, workspace: &Workspace) {
+        let (journal, before) = (workspace.journal(), std::mem::take(&mut self.reported));
+        let all = Shelf::all_in(&journal);
+        for folder in files::names_in(&all).map(|name| all.join(name)) {
+            let changed = fs::metadata(&folder).and_then(|it| it.modified());
+            if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > Caps::USUAL.age)) {
+                let _ = fs::remove_dir_all(folder);
+            }
+        }
+        let is_ours = |file: &&SessionFile| {
+            file.conversation.seat.is_some() && file.destination.as_deref() == journal.destination()
+        };
+        for session in self
+            .known
+            .values()
+            .map(|(_, file)| file)
+            .filter(is_ours)
+            .map(|file| &file.conversation.id)
+        {
+            let Some(changed) = Shelf::of(&journal, session).changed_at() else { continue };
+            // Whoever has only just written starts one itself, which can read the transcript too.
+            if changed.elapsed().is_ok_and(|age| age.as_secs() == 0) {
+                continue;
+            }
+            if before.get(session) != Some(&changed) {
+                reporter::wake(workspace, session, None);
+            }
+            self.reported.insert(session.clone(), changed);
+        }
     }
 }

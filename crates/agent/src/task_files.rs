@@ -12,4 +12,4 @@ pub(crate) use self::command::ToolCall;
 pub use self::file::TaskFile;
 pub(crate) use self::narrator::Narrator;
 pub use self::watcher::TaskWatcher;
-pub(crate) use self::wording::{step as first_sentence, thought};
+pub(crate) use self::wording::thought;

@@ -42,7 +42,7 @@ impl Client {
             .map_err(|it| it.to_string())
     }
 
-    async fn fetch(
+    pub(crate) async fn fetch(
         &self,
         token: Token,
         method: Method,

@@ -13,8 +13,9 @@ mod listeners;
 mod renewal;
 mod script;
 mod socket;
+mod turns;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use futures_channel::mpsc::{self, UnboundedSender};
@@ -24,8 +25,10 @@ pub use http::is_server;
 pub use listeners::Listening;
 use listeners::{Listeners, Topic};
 use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, View};
+use porthole_core::frames::Frame;
 use porthole_core::frames::watch::ServerMessage;
 pub use script::listener;
+pub use turns::{TurnList, TurnReader};
 
 /// Where a client gets its token.
 #[derive(Clone)]
@@ -93,6 +96,8 @@ struct Shared {
     token: RefCell<Token>,
     feed: RefCell<Feed>,
     connection: RefCell<Connection>,
+    /// How far the server's clock is ahead of this machine's, in milliseconds.
+    clock_offset: Cell<f64>,
     listeners: Listeners,
     nudges: UnboundedSender<socket::Nudge>,
     task: AbortHandle,
@@ -118,6 +123,7 @@ impl Client {
                 token: RefCell::new(options.token.clone()),
                 options,
                 connection: RefCell::new(Connection::Connecting),
+                clock_offset: Cell::new(0.0),
                 listeners: Listeners::default(),
                 nudges,
                 task,
@@ -133,6 +139,11 @@ impl Client {
     /// Calls `listener` whenever [`connection`](Self::connection) changes.
     pub fn on_connection(&self, listener: impl Fn() + 'static) -> Listening {
         self.0.listeners.add(Topic::Connection, Rc::new(listener))
+    }
+
+    /// How many milliseconds to add to this machine's clock to get the server's, which rows' times are by.
+    pub fn clock_offset(&self) -> f64 {
+        self.0.clock_offset.get()
     }
 
     /// Cuts the wait before the next attempt short.
@@ -204,6 +215,12 @@ impl Shared {
 
     fn receive(&self, message: ServerMessage) {
         self.set_connection(Connection::Open);
+        if let ServerMessage::Item { value: Frame::Clock { now }, .. } = message {
+            // Less than this may be no more than the frame's time on the way.
+            let offset =
+                Some(now as f64 - js_sys::Date::now()).filter(|offset| offset.abs() > 3000.0);
+            self.clock_offset.set(offset.unwrap_or(0.0));
+        }
         let change = self.feed.borrow_mut().receive(message);
         if let Some(change) = change {
             self.listeners.notify(Topic::Feed(change));

@@ -95,7 +95,7 @@ impl Catalog {
         listed.sort_by_key(|it| (it.row.finished_at.map(Reverse), Reverse(it.opened)));
         let mut counts = HashMap::new();
         listed.retain(|it| {
-            let count = counts.entry(&it.row.session_id).or_insert(0);
+            let count = counts.entry((&it.row.session_id, it.is_turn())).or_insert(0);
             *count += usize::from(!it.is_running());
             *count <= per_session
         });

@@ -110,11 +110,18 @@ impl Janitor {
         {
             let catalog = self.node.catalog.lock();
             charge += catalog.charge;
+            let settled =
+                || catalog.settled.iter().filter_map(|(_, key)| catalog.activities.get(key));
+            let is_old = |it: &Activity| {
+                now.saturating_sub(it.row.finished_at.unwrap_or(now)) > self.node.caps.age_ms()
+            };
+            // To make room, any other goes before a turn.
+            let young =
+                |is_turn| settled().filter(move |it| !is_old(it) && it.is_turn() == is_turn);
             for activity in
-                catalog.settled.iter().filter_map(|(_, key)| catalog.activities.get(key))
+                settled().take_while(|it| is_old(it)).chain(young(false)).chain(young(true))
             {
-                let age = now.saturating_sub(activity.row.finished_at.unwrap_or(now));
-                if age <= self.node.caps.age_ms() && charge <= self.node.caps.total {
+                if !is_old(activity) && charge <= self.node.caps.total {
                     break;
                 }
                 charge -= activity.charge();
@@ -183,7 +190,9 @@ impl Janitor {
             catalog.sessions.retain(|id, (session, seq)| {
                 let is_old =
                     now.saturating_sub(session.at) > self.node.caps.age_ms() && *seq < newest;
-                let goes = is_old && self.node.roster.group(Some(id)).is_empty();
+                let goes = is_old
+                    && self.node.roster.group(Some(id)).is_empty()
+                    && self.node.roster.turns(id).is_empty();
                 stale.extend(goes.then(|| (note::of_session(id), *seq)));
                 !goes
             });

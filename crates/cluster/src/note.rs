@@ -50,6 +50,10 @@ impl Activity {
         self.row.finished_at.is_none()
     }
 
+    pub fn is_turn(&self) -> bool {
+        self.additions.turn.is_some()
+    }
+
     pub fn kept(&self) -> u64 {
         self.stored.saturating_sub(self.dropped) + self.indexed
     }

@@ -27,9 +27,8 @@ impl Registrar {
     }
 
     pub async fn open(&self, spec: Annotated<OpenSpec>) -> Result<Row> {
-        let Annotated { value: spec, additions } = spec;
         spec.check()?;
-        additions.check()?;
+        let Annotated { value: spec, additions } = spec;
         if let Some(session) = &spec.session {
             self.node.roster.add_owner(session, &Scope::global())?;
         }

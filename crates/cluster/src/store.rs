@@ -122,6 +122,22 @@ impl Store for Cluster {
         self.node.known(key, &Caller::Everyone).map(|it| it.additions).unwrap_or_default()
     }
 
+    async fn annotate(&self, key: &str, news: Additions) -> Result<()> {
+        let update = |activity: &mut note::Activity| activity.additions.update(news.clone());
+        self.node.note(self.scribes.of(key).flush(&self.node, key, update).await).map(drop)
+    }
+
+    async fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>> {
+        self.node.catch_up().await?;
+        let catalog = self.node.catalog.lock();
+        let turns =
+            catalog.activities.values().filter(|it| it.is_turn() && it.row.started_at >= since);
+        Ok(turns
+            .filter(|it| it.row.session_id.as_deref() == Some(session))
+            .map(|it| it.annotated())
+            .collect())
+    }
+
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
         self.write_dated(key, write, Dates::default()).await
     }
@@ -145,7 +161,8 @@ impl Store for Cluster {
     async fn search(&self, search: Search) -> Result<Vec<Row>> {
         self.node.catch_up().await?;
         let catalog = self.node.catalog.lock();
-        let rows = catalog.activities.values().map(|activity| &activity.row);
+        let rows =
+            catalog.activities.values().filter(|it| !it.is_turn()).map(|activity| &activity.row);
         Ok(search.among(rows.filter(|row| search.matches(row)).cloned()))
     }
 

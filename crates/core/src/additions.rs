@@ -1,8 +1,11 @@
 //! What a row has gained since the first release, which fixed the fields of [`Row`](crate::Row).
 
+use std::hash::Hash;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{RegistryError, is_key, stable_hash};
+use crate::turn::Summary;
+use crate::{OpenSpec, RegistryError, is_key, stable_hash};
 
 /// The further keys of a row. Each is optional, and a reader skips those that it does not know, so
 /// another one needs no new format.
@@ -13,6 +16,9 @@ pub struct Additions {
     /// The key of the activity that this one goes on from, whose producer had been taken for lost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
+    /// It is a [turn](crate::turn), which no roster lists and which has no producer to lose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Summary>,
 }
 
 impl Additions {
@@ -23,7 +29,22 @@ impl Additions {
 
     /// Refuses what is out of bounds.
     pub fn check(&self) -> Result<(), RegistryError> {
+        self.turn.as_ref().map_or(Ok(()), Summary::check)?;
         self.continues.as_deref().is_none_or(is_key).then_some(()).ok_or(RegistryError::InvalidKey)
+    }
+
+    /// Takes a producer's news. What sort of activity it is was settled when it opened.
+    pub fn update(&mut self, news: Self) {
+        self.turn = self.turn.take().map(|old| news.turn.unwrap_or(old));
+    }
+}
+
+impl Annotated<OpenSpec> {
+    /// The refusals that need no registry.
+    pub fn check(&self) -> Result<(), RegistryError> {
+        self.value.check()?;
+        let lacks_session = self.additions.turn.is_some() && self.value.session.is_none();
+        if lacks_session { Err(RegistryError::InvalidSession) } else { self.additions.check() }
     }
 }
 
@@ -47,7 +68,11 @@ impl<T> From<T> for Annotated<T> {
 /// The key of the activity in which this one goes on, should its producer come back after it was
 /// taken for lost. Every server and viewer works out the same.
 pub fn continuation_key(key: &str) -> String {
-    let key = key.to_ascii_lowercase();
-    let hex = format!("{:016x}{:016x}", stable_hash((&key, 1_u8)), stable_hash((&key, 2_u8)));
+    derived_key(key.to_ascii_lowercase())
+}
+
+/// A key that any process can work out from the same `name`.
+pub fn derived_key(name: impl Hash) -> String {
+    let hex = format!("{:016x}{:016x}", stable_hash((&name, 1_u8)), stable_hash((&name, 2_u8)));
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

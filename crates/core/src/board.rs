@@ -61,7 +61,12 @@ pub fn newest_by_room<'a>(
     let mut steps = BTreeMap::new();
     for (room, row) in rows.into_iter().filter_map(|row| Some((row.room.as_deref()?, row))) {
         let newest = steps.entry(room).or_insert(row);
-        *newest = if row.ts > newest.ts { row } else { newest };
+        // Work under way says more than a task that waits its turn.
+        *newest = if (!row.is_queued(), row.ts) > (!newest.is_queued(), newest.ts) {
+            row
+        } else {
+            newest
+        };
     }
     steps
 }
@@ -89,6 +94,9 @@ impl Standing {
         // An agent knows best: it may be idle beside a server that it has left running.
         let (state, reason, since) = match (agent, step, running, settled) {
             (Some(agent), ..) => (agent.state, agent.reason.clone(), millis(agent.since)),
+            (_, Some(row), None, _) if row.is_queued() => {
+                (SessionState::Idle, row.line.clone(), millis(row.ts))
+            }
             (_, Some(row), ..) => (SessionState::Working, row.line.clone(), millis(row.ts)),
             (_, _, Some(row), _) => (SessionState::Working, row.label.clone(), row.started_at),
             (.., Some(row)) if row.finished_at >= Some(last_row) => {
@@ -189,6 +197,15 @@ mod tests {
         assert_eq!((standing.state, &*standing.reason), (Failed, "make: exit code: 2"));
         assert_eq!(of(&rows).map(|it| (it.state, it.reason)), Some((Working, "retry".into())));
         assert_eq!(of(&[]), None);
+    }
+
+    #[test]
+    fn a_task_that_nobody_has_picked_up_is_queued_however_long() {
+        let (room, queued) =
+            (Room::default(), events::BareEvent::new(1.0, events::Kind::Notice, "queued"));
+        let evidence = Evidence { room: Some(&room), step: Some(&queued), ..Evidence::default() };
+        let standing = Standing::of("s", evidence, 60 * MINUTE).unwrap();
+        assert_eq!((standing.state, &*standing.reason), (Idle, "queued"));
     }
 
     #[test]

@@ -50,6 +50,11 @@ pub enum Frame {
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<Fault>,
     },
+    /// The server's time, on `session/control`, which only a [`v2`] peer is sent.
+    Clock {
+        /// In milliseconds since the epoch.
+        now: u64,
+    },
     /// The first frame of `activity/observe`.
     Opened(Opened),
     /// Output.

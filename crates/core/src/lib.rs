@@ -30,10 +30,11 @@ mod shipment;
 pub mod signal;
 mod sorted_map;
 mod times;
+pub mod turn;
 mod write;
 
 pub use activity::{Correlation, Ending, OpenSpec, Row, Session, SessionState, Status, is_key};
-pub use additions::{Additions, Annotated, continuation_key};
+pub use additions::{Additions, Annotated, continuation_key, derived_key};
 pub use backoff::Backoff;
 pub use caps::Caps;
 pub use chunk::{Channel, Chunk, Size, check_offset, pieces};

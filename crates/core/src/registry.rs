@@ -64,6 +64,9 @@ pub trait Activity: Send + Sync {
     /// Takes the times of text, before the text itself. The default keeps none.
     fn note_times(&self, _marks: &[TimeMark]) {}
 
+    /// Brings the additions to its row up to date. The default keeps none.
+    fn annotate(&self, _news: Additions) {}
+
     /// Sets the terminal size for the output that follows.
     fn resize(&self, size: Size);
 
@@ -146,6 +149,11 @@ pub trait Registry: Opener {
 
     /// The rows of one session, or the unowned ones, in opening order.
     fn group(&self, session: Option<&str>) -> Vec<Row>;
+
+    /// One session's turns, which no other list has, in opening order. The default has none.
+    fn turns(&self, _session: &str) -> Vec<Annotated<Row>> {
+        Vec::new()
+    }
 
     /// The chunks held that overlap `range`.
     fn read(&self, name: &str, range: Range<u64>, caller: &Caller) -> Result<Read, RegistryError>;

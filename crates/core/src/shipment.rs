@@ -56,6 +56,8 @@ pub struct Shipment {
     stage: Stage,
     /// The status line as the server has it.
     detail: Option<String>,
+    /// The additions to its row, likewise.
+    additions: Additions,
     /// An earlier connection may have delivered some of it.
     resuming: bool,
     waiting: Waiting,
@@ -117,7 +119,17 @@ impl Shipment {
     pub fn of(reader: Box<dyn Load>, pace: Pace) -> Self {
         let key = reader.row().key;
         let (stage, waiting) = (Stage::Unopened, Waiting::Server);
-        Self { reader, key, pace, stage, detail: None, resuming: false, waiting, outrun_until: 0 }
+        Self {
+            reader,
+            key,
+            pace,
+            stage,
+            detail: None,
+            additions: Additions::default(),
+            resuming: false,
+            waiting,
+            outrun_until: 0,
+        }
     }
 
     /// The activity's key.
@@ -133,6 +145,11 @@ impl Shipment {
     /// Why [`next`](Self::next) last gave nothing.
     pub fn waiting(&self) -> Waiting {
         self.waiting
+    }
+
+    /// Whether it is a turn, which a server of the first release would take for a job.
+    pub fn is_turn(&self) -> bool {
+        self.reader.additions().turn.is_some()
     }
 
     /// Whether the activity has settled.
@@ -175,6 +192,12 @@ impl Shipment {
             self.detail = Some(detail.clone());
             return Some(ProducerMessage::Detail { stream_id, detail }.into());
         }
+        let additions = self.reader.additions();
+        if additions != self.additions {
+            self.additions.clone_from(&additions);
+            let nothing = ProducerMessage::Output { stream_id, chunks: Vec::new(), next: 0 };
+            return Some(Dated { additions, ..nothing.into() });
+        }
         match cursor.step(self.reader.progress(), now) {
             Step::Read { .. } if cursor.offset() - acked >= PRODUCE_WINDOW_BYTES => None,
             Step::Read { .. } if now < self.outrun_until && row.finished_at.is_none() => {
@@ -213,8 +236,8 @@ impl Shipment {
 
     fn open(&mut self) -> Dated {
         let row = self.reader.row();
-        // The detail follows by itself, since opening again does not change it.
-        (self.stage, self.detail) = (Stage::Opening, None);
+        // The detail and the additions follow by themselves, since opening again does not change them.
+        (self.stage, self.detail, self.additions) = (Stage::Opening, None, Additions::default());
         // The first time, there is no need to ask what the server has.
         if !std::mem::replace(&mut self.resuming, true) {
             self.send_from(0);

@@ -5,23 +5,56 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Status;
+use crate::turn::{Matter, PlanItem, Stage, Usage};
+
 /// One thing that has happened in a session.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Signal {
     /// A signal whose key has been seen is ignored.
     pub key: Option<String>,
     /// What has happened.
     pub act: Act,
+    /// What only its turn may keep.
+    pub detail: Detail,
+}
+
+/// The whole of what an [`Act`] gives in brief. None of it enters the journal.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Detail {
+    /// A step's particulars. Its `text` is also a whole prompt, a whole answer or a subagent's.
+    pub matter: Matter,
+    /// A new step's title in its turn, where it needs no word on whose it is.
+    pub title: Option<String>,
+    /// The step that a new one belongs under.
+    pub parent: Option<String>,
+    /// How long a step that has ended ran.
+    pub ran_ms: Option<u64>,
+    /// The subagent that a step which has ended was the work of.
+    pub subagent: Option<String>,
+}
+
+impl From<Matter> for Detail {
+    fn from(matter: Matter) -> Self {
+        Self { matter, ..Self::default() }
+    }
+}
+
+impl Act {
+    /// The signal of this act, with its detail.
+    pub fn with(self, detail: impl Into<Detail>) -> Signal {
+        Signal { key: None, act: self, detail: detail.into() }
+    }
 }
 
 impl From<Act> for Signal {
     fn from(act: Act) -> Self {
-        Self { key: None, act }
+        act.with(Detail::default())
     }
 }
 
 /// What a [`Signal`] tells.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Act {
     /// The session is at work again, after its end.
@@ -37,6 +70,30 @@ pub enum Act {
     },
     /// A machine has woken the agent, with this text.
     Wake(String),
+    /// The agent is back in a session that it had left.
+    Resume,
+    /// The agent has begun to shorten its conversation, or is done with that.
+    Compact {
+        /// Which.
+        is_done: bool,
+    },
+    /// The agent has said this, on its way to an answer.
+    Say(String),
+    /// This is the agent's whole plan.
+    Plan(Vec<PlanItem>),
+    /// One item of the plan is new or has changed.
+    PlanItem {
+        /// The agent's id for it.
+        id: String,
+        /// Its text, if that is new.
+        text: Option<String>,
+        /// How far it is, if that is new.
+        stage: Option<Stage>,
+    },
+    /// The item with this id has left the plan.
+    PlanDrop(String),
+    /// These are the turn's tokens so far.
+    Usage(Usage),
     /// A tool call has begun.
     Step(NewStep),
     /// The agent waits for a person.
@@ -52,6 +109,8 @@ pub enum Act {
     },
     /// A wait is over: this step has started, or a question of no step's has its answer.
     WaitEnd(Option<String>),
+    /// This step's output is about to be shown.
+    Expect(String),
     /// A step's output is being shown.
     Capture {
         /// The step.
@@ -138,6 +197,12 @@ pub enum Class {
     Read,
     /// Searches files.
     Search,
+    /// Reads from the web.
+    Fetch,
+    /// Has a subagent work.
+    Agent,
+    /// Is narration, and no tool call.
+    Say,
     /// Keeps the agent's plan.
     Plan,
     /// Asks a person, and does nothing else.
@@ -154,6 +219,11 @@ impl Class {
         matches!(self, Self::Read | Self::Search | Self::Plan)
     }
 
+    /// Whether such a step may run for long after it is allowed, with no sign that it has been.
+    pub fn starts_unseen(self) -> bool {
+        matches!(self, Self::Fetch | Self::Other)
+    }
+
     /// Whether an agent runs nothing beside such a step, so that its next shows that this is over.
     pub fn is_exclusive(self) -> bool {
         matches!(self, Self::Command | Self::Edit | Self::Ask)
@@ -166,6 +236,8 @@ impl Class {
 pub enum Need {
     /// Leave to take a step.
     Permission,
+    /// The answer to a question.
+    Answer,
     /// Something that it does not say. It counts only if nothing else is being asked.
     Attention,
 }
@@ -178,6 +250,10 @@ pub enum StepResult {
     Completed(Exit),
     /// It goes on in the background, as the job with this id.
     Backgrounded(String),
+    /// It goes on in the background, as the subagent with this id.
+    Launched(String),
+    /// It was stopped, and the turn goes on.
+    Stopped,
     /// It has failed for this reason. If it is a command, this is how it ended.
     Failed(String, Exit),
     /// It was cut short, and the turn with it, for this reason.
@@ -193,6 +269,8 @@ pub enum StepResult {
 pub enum Exit {
     /// With this exit code.
     Code(i32),
+    /// With this exit code, which the agent takes for an answer, as when `grep` finds nothing.
+    Answer(i32),
     /// It failed, and the agent gives this reason and no code.
     Failed(String),
     /// It was stopped, for this reason.
@@ -200,6 +278,26 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// The exit code, if it has one.
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Code(code) | Self::Answer(code) => Some(*code),
+            Self::Failed(_) | Self::Stopped(_) => None,
+        }
+    }
+
+    /// The status and the detail of the command's activity.
+    pub fn ending(&self) -> (Status, String) {
+        match self {
+            Self::Code(code @ 0) | Self::Answer(code) => {
+                (Status::Completed, format!("exit code: {code}"))
+            }
+            Self::Code(code) => (Status::Failed, format!("exit code: {code}")),
+            Self::Failed(reason) => (Status::Failed, reason.clone()),
+            Self::Stopped(reason) => (Status::Killed, reason.clone()),
+        }
+    }
+
     /// The ending of a command that was cut short with its turn.
     pub fn interrupted() -> Self {
         Self::Stopped("interrupted".into())

@@ -119,10 +119,24 @@ impl Archive {
 
     pub fn search(&self, search: &Search) -> Result<Vec<Row>, RegistryError> {
         // In this order, an activity that finishes meanwhile is seen twice and not missed.
-        let live: Vec<_> = self.all_live().iter().map(|live| live.row()).collect();
+        let live: Vec<_> =
+            self.all_live().iter().filter(|it| !it.is_turn()).map(|live| live.row()).collect();
         let finished = self.disk.rows.lock().search(search).map_err(|error| self.failure(error))?;
         let rows = live.into_iter().chain(finished).map(|row| (row.key.clone(), row));
         Ok(search.among(rows.collect::<HashMap<_, _>>().into_values()))
+    }
+
+    pub fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>, RegistryError> {
+        let listed =
+            self.registry.turns(session).into_iter().filter(|it| it.value.started_at >= since);
+        let stored =
+            self.disk.rows.lock().turns(session, since).map_err(|error| self.failure(error))?;
+        let turns = stored.iter().map(Saved::annotated).chain(listed);
+        Ok(turns
+            .map(|it| (it.value.key.clone(), it))
+            .collect::<HashMap<_, _>>()
+            .into_values()
+            .collect())
     }
 
     pub fn rename(&self, session: &str, title: &str) -> Result<(), RegistryError> {

@@ -34,7 +34,7 @@ pub fn expire(archive: &Archive) -> Result<()> {
     let too_old = archive.host.now().saturating_sub(archive.disk.caps.age_ms());
     loop {
         let _turn = archive.turn.lock();
-        let oldest = archive.disk.rows.lock().oldest()?;
+        let oldest = archive.disk.rows.lock().oldest(archive.disk.is_over_total())?;
         let Some((saved, bytes)) = oldest else {
             if archive.disk.is_over_total() && finish_first_to_settle(archive) {
                 continue;

@@ -62,6 +62,10 @@ impl Recording {
         self.ring.row()
     }
 
+    pub fn is_turn(&self) -> bool {
+        self.ring.additions().turn.is_some()
+    }
+
     /// Stores a write, then shows it. If the disk fails, it is shown all the same.
     pub fn write(&self, disk: &Disk, write: &Write, dates: &Dates) -> Row {
         let mut state = self.state.lock();
@@ -110,7 +114,11 @@ impl Recording {
         }
         let (row, last) = (self.row(), &state.saved.row);
         let has_ended = row.finished_at.is_some();
-        if (row.status, &row.detail) != (last.status, &last.detail) {
+        let additions = self.ring.additions();
+        if (row.status, &row.detail, &additions)
+            != (last.status, &last.detail, &state.saved.additions)
+        {
+            state.saved.additions = additions;
             state.is_copied &= !has_ended;
             (state.saved.row, state.is_saved) = (row, false);
         }
@@ -163,7 +171,8 @@ impl Recording {
 
 impl State {
     fn next_checkpoint(&self) -> Option<u64> {
-        self.writer.start_after(self.indexed).filter(|_| !self.closed)
+        let wants_any = !self.closed && self.saved.additions.turn.is_none();
+        self.writer.start_after(self.indexed).filter(|_| wants_any)
     }
 
     fn append(&mut self, disk: &Disk, frame: &Timed<Output>) -> Result<()> {

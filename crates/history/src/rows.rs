@@ -12,6 +12,9 @@ use rusqlite::{Connection, Params, ffi, params};
 
 use crate::error::Result;
 
+/// Whether a row is a turn's.
+const IS_TURN: &str = "(json_type(saved, '$.additions.turn') IS NOT NULL)";
+
 pub struct Rows(Connection);
 
 /// The column `saved`.
@@ -38,6 +41,10 @@ impl Rows {
         {
             Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None))?;
         }
+        // Only now, since it could not be made of rows that are damaged.
+        rows.0.execute_batch(&format!(
+    "CREATE INDEX IF NOT EXISTS by_expendability ON activities ({IS_TURN}, finished_at) WHERE bytes IS NOT NULL"
+))?;
         Ok(rows)
     }
 
@@ -107,7 +114,7 @@ impl Rows {
             "SELECT saved FROM activities WHERE +bytes IS NOT NULL AND {by_call} AND {by_job}
                AND (started_at, key) < (?3, ?4) AND (?5 IS NULL OR status = ?5)
                AND (?6 IS NULL OR +session IS NULL OR +session IN (SELECT value FROM json_each(?6)))
-               AND instr(lower_label, ?7)
+               AND instr(lower_label, ?7) AND NOT {IS_TURN}
              ORDER BY started_at DESC, key DESC LIMIT ?8"
         );
         let (time, status) = (time.min(i64::MAX as u64), search.status.map(|it| it.as_str()));
@@ -119,16 +126,26 @@ impl Rows {
     /// What the roster holds, in opening order, each with whether its files are finished.
     pub fn roster(&self, per_session: usize) -> Result<Vec<(Saved, bool)>> {
         let roster = self.pairs(
-            "WITH ranked AS (
+            &format!(
+                "WITH ranked AS (
                SELECT opened, finished_at, row_number() OVER (
-                 PARTITION BY session ORDER BY finished_at DESC, opened DESC) AS place
+                 PARTITION BY session, {IS_TURN} ORDER BY finished_at DESC, opened DESC) AS place
                FROM activities WHERE finished_at IS NOT NULL)
              SELECT saved, bytes IS NOT NULL FROM activities WHERE bytes IS NULL OR opened IN (
                SELECT opened FROM ranked WHERE place <= ?1 ORDER BY finished_at DESC LIMIT ?2)
-             ORDER BY opened",
+             ORDER BY opened"
+            ),
             [per_session, MAX_SETTLED_ROWS],
         )?;
         Ok(roster.into_iter().map(|(Json(saved), is_finished)| (saved, is_finished)).collect())
+    }
+
+    pub fn turns(&self, session: &str, since: u64) -> Result<Vec<Saved>> {
+        let sql = format!(
+            "SELECT saved FROM activities WHERE session = ?1 AND +started_at >= ?2 AND +{IS_TURN}"
+        );
+        let turns = self.column(&sql, params![session, since.min(i64::MAX as u64)])?;
+        Ok(turns.into_iter().map(|Json(saved)| saved).collect())
     }
 
     pub fn keys(&self) -> Result<Vec<String>> {
@@ -164,11 +181,15 @@ impl Rows {
         Ok(self.column("SELECT coalesce(sum(bytes), 0) FROM activities", [])?.pop().unwrap_or(0))
     }
 
-    /// The finished activity that settled first, and what it takes.
-    pub fn oldest(&self) -> Result<Option<(Saved, u64)>> {
-        let sql = "SELECT saved, bytes FROM activities WHERE bytes IS NOT NULL
-                   ORDER BY finished_at LIMIT 1";
-        Ok(self.pairs(sql, [])?.pop().map(|(Json(saved), bytes)| (saved, bytes)))
+    /// The finished activity that settled first, and what it takes. To make room, any other goes
+    /// before a turn.
+    pub fn oldest(&self, is_for_room: bool) -> Result<Option<(Saved, u64)>> {
+        let order =
+            if is_for_room { format!("{IS_TURN}, finished_at") } else { "finished_at".into() };
+        let sql = format!(
+            "SELECT saved, bytes FROM activities WHERE bytes IS NOT NULL ORDER BY {order} LIMIT 1"
+        );
+        Ok(self.pairs(&sql, [])?.pop().map(|(Json(saved), bytes)| (saved, bytes)))
     }
 
     pub fn delete(&self, key: &str) -> Result<()> {

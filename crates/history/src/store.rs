@@ -113,6 +113,11 @@ impl Store for History {
         self.on_disk(move |archive| Ok(archive.additions(&key))).await.unwrap_or_default()
     }
 
+    async fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>> {
+        let session = session.to_owned();
+        self.on_disk(move |archive| archive.turns(&session, since)).await
+    }
+
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
         self.write_dated(key, write, Dates::default()).await
     }

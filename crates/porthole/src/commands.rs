@@ -13,6 +13,8 @@ mod relay;
 mod render;
 mod run;
 mod serve;
+mod show;
+mod signal;
 mod status;
 mod stop;
 mod tail;
@@ -41,6 +43,8 @@ pub enum Command {
     Courier(courier::Args),
     Ls(ls::Args),
     Tail(tail::Args),
+    Show(show::Args),
+    Signal(signal::Args),
     Event(event::Args),
     Hook(hook::Args),
     Hooks(hooks::Args),
@@ -66,6 +70,8 @@ impl Command {
             Self::Courier(args) => courier::run(args, workspace),
             Self::Ls(args) => ls::run(args, workspace),
             Self::Tail(args) => tail::run(args, workspace),
+            Self::Show(args) => show::run(args, workspace),
+            Self::Signal(args) => signal::run(args, workspace),
             Self::Event(args) => event::run(args, workspace),
             Self::Hook(args) => hook::run(args, workspace),
             Self::Hooks(args) => hooks::run(args, workspace),

@@ -70,9 +70,8 @@ impl Mirror {
 
     /// Waits while the server is well behind but catching up, and then for the spool.
     pub(crate) fn keep_pace(&self) {
-        if let Some((uplink, key, total)) = self.standing() {
-            uplink.wait_for_server(key, total);
-            uplink.wait_for_spool(key, total);
+        if let Some((shared, (_, key, total))) = self.shared.as_ref().zip(self.standing()) {
+            shared.producer.keep_pace(key, total);
         }
     }
 

@@ -8,7 +8,7 @@ use std::{env, io};
 
 use parking_lot::Mutex;
 use porthole_core::mask::Secrets;
-use porthole_core::{Annotated, OpenSpec, Opener, Row};
+use porthole_core::{Annotated, Handle, OpenSpec, Opener, Row};
 
 use crate::{Address, Afterwards, ConnectError, Mirror, Spool, Uplink};
 
@@ -126,6 +126,26 @@ impl Producer {
                 Mirror::default()
             }
         }
+    }
+
+    /// Opens an activity whose text is masked already, and is stored just as it is written.
+    pub fn open_masked(&self, mut spec: Annotated<OpenSpec>) -> Option<Handle> {
+        spec.value.session = spec.value.session.or_else(|| self.session.clone());
+        self.uplink()?.open_annotated(spec).ok()
+    }
+
+    /// For a writer whose source can wait: waits while an activity that has come to `total` is far
+    /// ahead of a server or a spool that is taking it.
+    pub fn keep_pace(&self, key: &str, total: u64) {
+        if let Some(uplink) = self.uplink() {
+            uplink.wait_for_server(key, total);
+            uplink.wait_for_spool(key, total);
+        }
+    }
+
+    /// Whether the server has taken or refused all of the activity with this key.
+    pub fn has_delivered(&self, key: &str) -> bool {
+        self.uplink().is_none_or(|uplink| uplink.has_delivered(key))
     }
 
     /// Its spool, if it is [`spooling`](Self::spooling).

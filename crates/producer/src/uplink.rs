@@ -220,6 +220,10 @@ impl Uplink {
         }
     }
 
+    pub(crate) fn has_delivered(&self, key: &str) -> bool {
+        !self.shared.state.lock().ledger.contains_key(key)
+    }
+
     /// Whether every activity has ended, and the server has taken or refused all of it.
     pub fn is_delivered(&self) -> bool {
         self.shared.state.lock().ledger.is_empty()

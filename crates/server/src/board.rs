@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use porthole_core::Session;
 use porthole_core::board::{Evidence, Standing, millis, newest_by_room};
+use porthole_core::turn::Summary;
+use porthole_core::{Session, SessionState};
 use serde::Serialize;
 
 use crate::{ApiError, App, Grant, Server, events};
@@ -16,7 +17,15 @@ use crate::{ApiError, App, Grant, Server, events};
 #[serde(untagged)]
 pub enum Listed {
     Plain(Session),
-    Agent(Standing),
+    Agent {
+        #[serde(flatten)]
+        standing: Standing,
+        /// These two are from its latest turn, for a grant that reaches the session itself.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        agent: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        asks: Option<String>,
+    },
 }
 
 impl App {
@@ -51,7 +60,16 @@ pub async fn sessions(
     grant: Grant,
 ) -> Result<Json<Vec<Listed>>, ApiError> {
     let listed = app.survey(&grant, |standing, evidence, session| match evidence.room {
-        Some(room) if room.agent.is_some() => standing.map(Listed::Agent),
+        Some(room) if room.agent.is_some() => {
+            let turns = session.map(|session| app.registry.turns(&session.id)).unwrap_or_default();
+            let latest = turns.into_iter().max_by_key(|turn| turn.value.started_at);
+            let Summary { agent, asks, .. } =
+                latest.and_then(|turn| turn.additions.turn).unwrap_or_default();
+            standing.map(|standing| {
+                let asks = asks.filter(|_| standing.state == SessionState::Waiting);
+                Listed::Agent { standing, agent, asks }
+            })
+        }
         _ => session.cloned().map(Listed::Plain),
     });
     listed.await.map(Json)

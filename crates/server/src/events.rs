@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use porthole_agent::task_files::TaskWatcher;
-use porthole_core::events::{BareEvent, Fence, Room};
+use porthole_core::events::{BareEvent, Event, Fence, Filter, Room, TaskState, Typed};
 use porthole_eventlog::{Error, Journal, Reader, Stamp};
 pub use routes::router;
 pub use stream::frames;
@@ -138,6 +138,42 @@ pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<BareEvent
         return Ok(Default::default());
     };
     hub.read(move |reader| reader.rooms(&fence)).await
+}
+
+/// The tasks of one room, if the grant reaches it.
+pub async fn tasks_in(
+    app: &App,
+    grant: &Grant,
+    room: &str,
+) -> Result<Vec<Typed<TaskState>>, ApiError> {
+    let Ok(hub) = current_hub(app).await else { return Ok(Vec::new()) };
+    let fence = fence_of(grant);
+    let mut tasks = hub.read(move |reader| reader.task_states(&fence, None)).await?;
+    tasks.retain(|task| task.room.as_deref() == Some(room));
+    Ok(tasks)
+}
+
+/// The events of a task that began at this time, oldest first.
+pub async fn of_task(
+    app: &App,
+    grant: &Grant,
+    room: &str,
+    task: &str,
+    started_at: u64,
+) -> Result<Vec<Event>, ApiError> {
+    let (room, task, since) =
+        (Some(room.to_owned()), Some(task.to_owned()), Some((started_at / 1000) as f64));
+    let (filter, fence) = (Filter { room, task, since, ..Filter::default() }, fence_of(grant));
+    let read = move |reader: &Arc<Reader>| {
+        let mut page = reader.events_page(&filter, &fence, None)?;
+        while let Some(earlier) = page.earlier.take() {
+            let later =
+                std::mem::replace(&mut page, reader.events_page(&filter, &fence, Some(&earlier))?);
+            page.rows.extend(later.rows);
+        }
+        Ok(page.rows)
+    };
+    hub_of(app)?.read(read).await
 }
 
 fn fence_of(grant: &Grant) -> Fence {

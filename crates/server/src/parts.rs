@@ -1,6 +1,6 @@
 //! Work whose producer came back after it was taken for lost, and so has several activities.
 
-use porthole_core::{Annotated, Caller, OpenSpec, RegistryError, Row, continuation_key};
+use porthole_core::{Annotated, Caller, Caps, OpenSpec, RegistryError, Row, continuation_key};
 
 use crate::App;
 
@@ -14,6 +14,10 @@ impl App {
         &self,
         mut spec: Annotated<OpenSpec>,
     ) -> Result<(Row, u64), RegistryError> {
+        if spec.additions.turn.is_some() {
+            // Only its answer ends a turn. One that never gets any must still expire at last.
+            spec.value.lease_ms = Some(Caps::USUAL.age_ms());
+        }
         let (mut row, mut base) = (self.store.open_annotated(spec.clone()).await?, 0);
         for _ in 1..MAX_PARTS {
             if !row.is_lost() {

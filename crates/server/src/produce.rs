@@ -57,7 +57,7 @@ struct Stream {
     key: String,
     /// The producer's offset at which this activity begins, if it goes on from another.
     base: u64,
-    _connection: Subscription,
+    _connection: Option<Subscription>,
 }
 
 impl Producer {
@@ -148,7 +148,14 @@ impl Producer {
                     write.rebase(&mut dates, *base);
                 }
                 let says_lost = matches!(&write, Write::End { status, detail, .. } if is_lost(*status, detail.as_deref()));
-                match app.write_dated(key, write, dates).await {
+                let written = async {
+                    if !additions.is_empty() {
+                        additions.check()?;
+                        app.store.annotate(key, additions).await?;
+                    }
+                    app.write_dated(key, write, dates).await
+                };
+                match written.await {
                     // A cluster that was cut in two can lose a producer that is connected.
                     Ok(row) if row.is_lost() && !says_lost => {
                         Err(RegistryError::Unavailable("the producer was taken for lost".into()))
@@ -171,11 +178,12 @@ impl Producer {
         stream_id: String,
         spec: Annotated<OpenSpec>,
     ) -> Result<Receipt, RegistryError> {
+        let can_be_lost = spec.additions.turn.is_none();
         let (row, base) = app.open_or_continue(spec).await?;
         if row.finished_at.is_some() {
             return Ok(Receipt::Ended { stream_id });
         }
-        let _connection = app.store.connect(&row.key, app.producer_grace_ms());
+        let _connection = can_be_lost.then(|| app.store.connect(&row.key, app.producer_grace_ms()));
         self.streams.insert(stream_id.clone(), Stream { key: row.key.clone(), base, _connection });
         Ok(Receipt::Opened { stream_id, id: row.id, key: row.key, total: base + row.output_total })
     }

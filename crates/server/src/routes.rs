@@ -5,6 +5,7 @@ mod download;
 mod history;
 mod output;
 mod sessions;
+mod turns;
 
 use std::sync::Arc;
 
@@ -32,4 +33,6 @@ pub fn router() -> Router<Arc<App>> {
         .route("/api/reach", get(crate::access::reach))
         .route("/api/sessions", get(crate::board::sessions))
         .route("/api/sessions/{id}", patch(sessions::rename).delete(sessions::dispose))
+        .route("/api/sessions/{id}/turns", get(turns::list))
+        .route("/api/sessions/{id}/turn", get(turns::get))
 }

@@ -138,7 +138,7 @@ impl Viewer {
         let app = self.socket.app.clone();
         Ok(match endpoint {
             watch::CONTROL => control::rows(app, grant.caller()),
-            watch::SESSIONS => control::sessions(app, grant.caller()),
+            watch::SESSIONS => control::sessions(app, grant.caller(), self.socket.is_v2),
             watch::EVENTS => crate::events::frames(&app, &grant, payload)?,
             watch::OBSERVE => {
                 let request = ObserveRequest::from_payload(payload)?;

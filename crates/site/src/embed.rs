@@ -7,7 +7,8 @@ use anyhow::Result;
 use crate::files::{Files, fingerprint, read, read_all, under};
 use crate::wasm::Wasm;
 
-const STYLES: [&str; 5] = ["tokens", "terminal", "roster", "events", "elements"];
+const STYLES: [&str; 7] =
+    ["tokens", "terminal", "roster", "events", "session", "prose", "elements"];
 
 /// What a browser loads, laid out as in the npm package.
 pub fn browser_files(root: &Path, wasm: &Wasm) -> Result<Files> {

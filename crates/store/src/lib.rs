@@ -46,6 +46,18 @@ pub trait Store: Send + Sync {
         self.registry().additions(key)
     }
 
+    /// Brings the additions to a running activity's row up to date.
+    async fn annotate(&self, key: &str, news: Additions) -> Result<()> {
+        self.registry().handle(key, &Caller::Everyone).map(|activity| activity.annotate(news))
+    }
+
+    /// A session's turns that began at `since` or later, in any order. No other list has them.
+    async fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>> {
+        let mut turns = self.registry().turns(session);
+        turns.retain(|turn| turn.value.started_at >= since);
+        Ok(turns)
+    }
+
     /// Makes a write, and gives the row once it is stored. After the end it changes nothing.
     async fn write(&self, key: &str, write: Write) -> Result<Row> {
         write_to(&**self.registry(), key, &write, &Dates::default())

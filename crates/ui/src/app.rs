@@ -2,6 +2,7 @@
 //! the dock on the right.
 
 mod board;
+mod conversation;
 mod dock;
 mod entries;
 mod link;
@@ -21,6 +22,7 @@ use porthole_client::{Client, Connection, Options, Token};
 use crate::boxed::effect;
 use crate::lang::{Lang, words};
 use crate::live::Live;
+use crate::session::Turns;
 
 /// The whole page.
 #[component]
@@ -69,7 +71,9 @@ fn connected(live: Live, preferences: preferences::Preferences) -> impl IntoView
     let route = route::Navigator::follow_address_bar();
     live.client().follow_events();
     let entries = Memo::new(move |_| entries::list(live));
-    let dock = dock::Dock::new(live);
+    let session = Memo::new(move |_| route.get().session);
+    let turns = Turns::of(live, session.into());
+    let dock = dock::Dock::new(live, turns);
     // A reader who comes back should not sit out the back-off.
     let focus = window_event_listener(leptos::ev::focus, move |_| live.client().reconnect());
     on_cleanup(move || focus.remove());
@@ -85,7 +89,7 @@ fn connected(live: Live, preferences: preferences::Preferences) -> impl IntoView
             <div class="app">
                 <a class="skip-link" href="#board">{words("Skip to activities", "跳到活动")}</a>
                 {sidebar::sidebar(entries, route, preferences)}
-                {board::board(entries, route, dock)}
+                {board::board(entries, route, dock, turns)}
                 {dock.view(route)}
             </div>
         }

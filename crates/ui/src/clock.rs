@@ -7,6 +7,7 @@ use leptos::prelude::*;
 
 use crate::boxed::{boxed, maybe, memo};
 use crate::lang::{Lang, use_lang};
+use crate::live::Live;
 
 /// Rows are refreshed about once a second, so a shorter silence may be none.
 const SILENCE_SHOWN_MS: u64 = 3_000;
@@ -18,10 +19,15 @@ thread_local! {
     static ARMED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Milliseconds since the epoch by the clock of the server in context, which rows' times are by.
+pub fn server_time() -> f64 {
+    js_sys::Date::now() + use_context::<Live>().map_or(0.0, Live::clock_offset)
+}
+
 /// Milliseconds since the epoch. A view or effect that calls this runs again in a second; when none
 /// calls it any more, the clock stops.
 pub fn now() -> u64 {
-    let now = js_sys::Date::now() as u64;
+    let now = server_time() as u64;
     TICK.with(Track::track);
     if !ARMED.replace(true) {
         let tick = || {

@@ -7,7 +7,7 @@ mod dock;
 mod drawer;
 mod paging;
 mod phrases;
-mod pulse;
+pub(crate) mod pulse;
 mod row;
 mod step;
 

@@ -9,5 +9,6 @@ pub mod lang;
 pub mod live;
 pub mod panel;
 pub mod roster;
+pub mod session;
 pub mod status;
 pub mod terminal;

@@ -57,6 +57,11 @@ impl Live {
         self.inner.with_value(|inner| inner.client.clone())
     }
 
+    /// How far the server's clock is ahead of this machine's, in milliseconds.
+    pub fn clock_offset(self) -> f64 {
+        self.inner.try_with_value(|inner| inner.client.clock_offset()).unwrap_or(0.0)
+    }
+
     /// How the client stands with the server. Reactive.
     pub fn connection(self) -> Connection {
         self.connection.get()

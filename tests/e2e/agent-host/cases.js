@@ -63,17 +63,17 @@ test("a session shows live, and each command settles as it really ended", async 
 
   const { page } = await open(t, porthole.link());
   await page.getByRole("list", { name: "Board" }).getByRole("link", { name: /Working shop · main · .* Fix the build/ }).click();
-  const card = page.getByRole("group", { name: "Task" }).last();
-  await card.getByRole("button", { name: "Run the tests Running" }).click();
-  await card.locator(".term-row", { hasText: /^tick 1$/ }).waitFor();
+  const prints = (title, line) => page.locator(".step", { hasText: title }).locator(".term-row", { hasText: new RegExp(`^${line}$`) }).waitFor();
+  await prints("Run the tests", "tick 1");
   assert.equal(model.results.size, 0, "the command still runs");
   agent.write("go");
-  await card.locator(".term-row", { hasText: /^tick 2$/ }).waitFor();
-  await card.getByRole("button", { name: "Build it exit code: 3" }).waitFor();
-  await card.getByRole("button", { name: "Watch the files 1/100" }).waitFor();
+  await page.getByRole("button", { name: /^Failed Build it.* exit 3/ }).waitFor();
+  await page.getByRole("button", { name: /^Completed Run the tests/ }).click();
+  await prints("Run the tests", "tick 2");
+  await prints("Watch the files", "1/100");
   await Promise.all(["twin-1", "twin-2"].map((id) => activity(id, "running")));
   agent.write("on");
-  await card.getByRole("button", { name: "Watch the files 2/100" }).waitFor();
+  await prints("Watch the files", "2/100");
   await until("the move to the background", () => model.results.has("slow"));
   agent.write("over");
   assert.match(await said, /^All done\.\s*$/);
@@ -88,12 +88,43 @@ test("a session shows live, and each command settles as it really ended", async 
   assert.equal((await porthole.api("GET", "activities")).length, 8);
   assert.match(JSON.stringify(model.results.get("mcp")), /stock.*two words.*kept/);
   assert.ok(existsSync(join(agent.project, "keep.txt")));
-  await card.locator(".event", { hasText: "Tidy up" }).getByText("no output captured").waitFor();
+  await page.getByRole("button", { name: /^Denied Tidy up/ }).waitFor();
 
   const lines = (await porthole.api("GET", "events")).rows.map((row) => row.line);
   for (const line of ["Working on: Fix the build", "Run the tests", "Denied: Tidy up", "desk: echo stock", "Session ended"]) {
     assert.equal(lines.filter((it) => it === line).length, 1, `${line} in ${lines.join("\n")}`);
   }
+});
+
+test("narration, a diff and a wait show before the turn ends, and the answer's table is a table", async (t) => {
+  const { porthole, agent, script } = await setUp(t);
+  furnish(agent);
+  const file_path = agent.write("cart.js", "const tax = 1;\nconst off = 2;\n");
+  agent.porthole("hooks", "install");
+  const say = (text) => ({ type: "text", text });
+  const model = await script({
+    "Fix the cart": [
+      [say("I'll read **the cart** first."), call("read", "Read", { file_path })],
+      [call("miss", "Edit", { file_path, old_string: "absent", new_string: "x" })],
+      [call("edit", "Edit", { file_path, old_string: "off = 2", new_string: "off = 3" })],
+      [bash("ship", "touch shipped", { description: "Ship it" })],
+      [say("Fixed.\n\n| Case | Off |\n|---|---|\n| coupon | 3 |")],
+    ],
+  });
+  const said = agent.ask(model, "Fix the cart.\nDo NOT push.", [...MCP, "--allowedTools", "Edit", "--permission-prompt-tool", "mcp__desk__approve"]);
+  const { page } = await open(t, porthole.link(`?session=${agent.session}`));
+  await page.locator(".turn-prompt", { hasText: "Do NOT push." }).waitFor();
+  await page.locator(".prose strong", { hasText: "the cart" }).waitFor();
+  await page.locator(".step[data-state=failed]", { hasText: "String to replace not found" }).waitFor();
+  await page.locator(".diff-line.added", { hasText: "const off = 3;" }).waitFor();
+  await page.locator(".step[data-state=waiting] pre", { hasText: "touch shipped" }).waitFor();
+  assert.ok(!model.results.has("ship"), "it still waits");
+  agent.write("approved");
+  await said;
+  await page.getByRole("table").getByRole("cell", { name: "coupon" }).waitFor();
+  await page.getByText("5 tokens read · 5 written").waitFor();
+  const [{ steps }] = JSON.parse(agent.porthole("show", agent.session, "--json"));
+  assert.deepEqual(steps.map((it) => `${it.class} ${it.status}`), ["say completed", "read completed", "edit failed", "edit completed", "command completed"]);
 });
 
 test("a session waits for permission until its command starts, and fails if it is killed", async (t) => {

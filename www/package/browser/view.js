@@ -1,4 +1,4 @@
-// The five elements that show something. Each is a shadow root that the wasm module draws into.
+// The six elements that show something. Each is a shadow root that the wasm module draws into.
 import styles from "../wasm/styles.js";
 import { adoptEarlyProperties, BaseElement, connectionOf, emit, languageOf, nearest } from "./element.js";
 import { refused } from "./link.js";

@@ -1,4 +1,4 @@
-import type { Activity, Channel, ConnectionState, EventRow, Session, Status, TaskState, Token } from "./data.js";
+import type { Activity, Channel, ConnectionState, EventRow, Session, Status, TaskState, Token, Turn } from "./data.js";
 
 export type * from "./data.js";
 
@@ -53,10 +53,20 @@ export interface Output {
   readonly error?: string;
 }
 
+export interface Turns {
+  /** False until every turn has arrived once. The newest come first. */
+  readonly ready: boolean;
+  /** Oldest first. A turn that has not changed stays the same object. */
+  readonly turns: readonly Turn[];
+  readonly error?: string;
+}
+
 export interface Client {
   readonly connection: Store<ConnectionState>;
   readonly roster: Store<Roster>;
   events(room: string): Store<Events>;
+  /** An agent's session, in full. The token must reach the session itself. */
+  turns(session: string): Store<Turns>;
   /** One activity, by id or key. Its subscribers share one stream, which the last to leave closes. */
   observe(activity: string): Store<Output>;
 }

@@ -86,3 +86,52 @@ export interface TaskState {
 export type ConnectionState =
   | { readonly state: "connecting" | "open"; readonly message?: undefined }
   | { readonly state: "lost" | "refused"; readonly message: string };
+
+export type TurnStatus = "running" | "waiting" | "completed" | "failed" | "denied" | "interrupted";
+
+/** A prompt and the work on it. Times are milliseconds since the epoch. */
+export interface Turn {
+  readonly id: string;
+  readonly prompt: string;
+  readonly status: TurnStatus;
+  readonly startedAt: number;
+  readonly finishedAt?: number;
+  /** Markdown. */
+  readonly answer?: string;
+  readonly steps: readonly Step[];
+  readonly plan?: readonly { readonly text: string; readonly status: "pending" | "running" | "completed" }[];
+  readonly usage?: { readonly inputTokens: number; readonly outputTokens: number; readonly contextTokens?: number; readonly costUsd?: number };
+  readonly time?: { readonly modelMs: number; readonly toolsMs: number; readonly waitingMs: number };
+  /** The agent's name, its machine, and its pane in tmux. */
+  readonly agent?: string;
+  readonly host?: string;
+  readonly pane?: string;
+  /** A part of it is lost, or was past a limit. */
+  readonly incomplete?: boolean;
+}
+
+export interface Step {
+  readonly id: string;
+  readonly class: "say" | "command" | "edit" | "read" | "search" | "fetch" | "agent" | "ask" | "other";
+  readonly title: string;
+  readonly status: TurnStatus;
+  readonly startedAt: number;
+  readonly durationMs?: number;
+  /** The `agent` step of the subagent that has made it. */
+  readonly parent?: string;
+  /** Narration, a question or a plan, in Markdown. */
+  readonly text?: string;
+  readonly command?: string;
+  readonly exitCode?: number;
+  /** The key of its output. */
+  readonly activity?: string;
+  readonly path?: string;
+  /** A unified diff. */
+  readonly diff?: string;
+  readonly added?: number;
+  readonly removed?: number;
+  readonly input?: unknown;
+  readonly error?: string;
+  readonly background?: boolean;
+  readonly options?: readonly string[];
+}

@@ -43,6 +43,12 @@ export interface PortholeTerminalElement extends HTMLElement {
   collapsed: boolean;
 }
 
+export interface PortholeSessionElement extends HTMLElement {
+  session: string | undefined;
+  turn: string | undefined;
+  step: string | undefined;
+}
+
 export interface PortholeDrawerElement extends HTMLElement {
   room: string | undefined;
 }
@@ -61,6 +67,7 @@ declare global {
     "porthole-provider": PortholeProviderElement;
     "porthole-roster": PortholeRosterElement;
     "porthole-terminal": PortholeTerminalElement;
+    "porthole-session": PortholeSessionElement;
     "porthole-drawer": PortholeDrawerElement;
     "porthole-events": PortholeEventsElement;
     "porthole-card": PortholeCardElement;

@@ -25,6 +25,7 @@ declare module "react" {
       "porthole-provider": Props<"porthole-provider", { url: string; token?: Token }>;
       "porthole-roster": Props<"porthole-roster", { session?: string }>;
       "porthole-terminal": Props<"porthole-terminal", TerminalAttributes>;
+      "porthole-session": Props<"porthole-session", { session: string; turn?: string; step?: string }>;
       "porthole-drawer": Props<"porthole-drawer", { room: string }>;
       "porthole-events": Props<"porthole-events", { room?: string }>;
       "porthole-card": Props<"porthole-card", { event: string; room?: string }>;

@@ -1,6 +1,6 @@
 // What crates/client/src/bin/connect.rs exports. The build puts the module itself in this file's place.
 import type { Chunk, Events, Output, Roster } from "../types/connect.js";
-import type { ConnectionState, Token } from "../types/data.js";
+import type { ConnectionState, Token, Turn } from "../types/data.js";
 
 export default function load(): Promise<unknown>;
 
@@ -13,6 +13,7 @@ export class Feed {
   events(room: string): Events;
   nextExpiry(): number | undefined;
   onEvents(changed: () => void): Subscription;
+  turns(session: string, changed: () => void): TurnList;
   observe(activity: string, changed: () => void): Stream;
   free(): void;
 }
@@ -26,5 +27,22 @@ export interface Stream {
   earliest(): number;
   state(): Omit<Output, "chunks" | "text">;
   retry(): void;
+  free(): void;
+}
+
+export interface Head {
+  readonly id: string;
+  readonly key?: string;
+}
+
+export interface TurnList {
+  heads(): Head[] | undefined;
+  error(): string | undefined;
+  read(head: Head, changed: () => void): TurnStream;
+  free(): void;
+}
+
+export interface TurnStream {
+  turn(): Turn | string | undefined;
   free(): void;
 }

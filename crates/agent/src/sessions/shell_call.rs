@@ -1,6 +1,6 @@
 //! A shell command of the agent's, as its follower sees it.
 
-use porthole_core::conversation::Step;
+use porthole_core::conversation::KnownStep;
 use porthole_core::signal::Exit;
 use porthole_eventlog::Journal;
 
@@ -12,6 +12,8 @@ pub struct ShellCall {
     session: String,
     /// The step's id.
     pub id: String,
+    /// The key that its turn expects its output to have.
+    pub activity: Option<String>,
     /// The command as the agent wrote it.
     pub command: String,
     /// Whether the agent leaves it running and goes on.
@@ -25,11 +27,12 @@ pub struct ShellCall {
 }
 
 impl ShellCall {
-    pub(crate) fn new(journal: &Journal, session: &str, step: &Step, command: String) -> Self {
+    pub(crate) fn new(journal: &Journal, session: &str, step: &KnownStep, command: String) -> Self {
         Self {
             journal: journal.clone(),
             session: session.to_owned(),
             id: step.id.clone(),
+            activity: step.activity.clone(),
             command,
             background: step.background,
             job: step.job.clone(),

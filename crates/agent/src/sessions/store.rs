@@ -9,12 +9,14 @@ use porthole_core::conversation::Conversation;
 use porthole_core::events::Event;
 use porthole_core::signal::{Act, Signal};
 use porthole_core::stable_hash;
+use porthole_core::turn::{Entry, Line, Seat};
 use porthole_eventlog::{During, Journal, Patience, Result, Writer, files, now};
 use serde::{Deserialize, Serialize};
 
 use super::place;
 use super::process::{self, Process};
 use super::surroundings::Surroundings;
+use crate::turns::{Bookmark, Shelf};
 
 /// How many events wait for a journal whose lock is stuck. The oldest go first.
 const UNWRITTEN_EVENTS: usize = 2_000;
@@ -33,7 +35,7 @@ pub struct SessionFile {
     pub hook_place: Option<String>,
     pub transcript: Option<String>,
     /// The server that its events are forwarded to.
-    destination: Option<String>,
+    pub destination: Option<String>,
     /// Hashes of the open turn's latest payloads that have no id, which a second install would repeat.
     heard: Vec<(u64, f64)>,
     /// Events that the journal has not taken yet.
@@ -44,6 +46,9 @@ pub struct SessionFile {
 pub struct OpenSession {
     pub file: SessionFile,
     now: f64,
+    /// For its shelf, each with its turn's key.
+    lines: Vec<(String, Line)>,
+    bookmarks: Vec<(String, Bookmark)>,
 }
 
 impl OpenSession {
@@ -54,13 +59,44 @@ impl OpenSession {
 
     /// Has the reducer take signals.
     pub fn take(&mut self, signals: impl IntoIterator<Item = impl Into<Signal>>) {
-        for signal in signals {
-            let events = self.file.conversation.reduce(signal.into(), self.now);
-            if events.iter().any(|event| event.done) {
-                self.file.heard.clear();
-            }
-            self.file.unwritten.extend(events);
+        signals.into_iter().for_each(|signal| _ = self.take_one(signal.into()));
+    }
+
+    /// The same for one. False if it was a repeat.
+    pub fn take_one(&mut self, signal: Signal) -> bool {
+        let earlier_id =
+            self.file.conversation.turn.as_ref().and_then(|turn| turn.prompt_id.clone());
+        let Some(told) = self.file.conversation.tell(signal, self.now) else { return false };
+        if told.events.iter().any(|event| event.done) {
+            self.file.heard.clear();
         }
+        let opened =
+            told.lines.iter().filter(|(_, line)| matches!(line.entry, Entry::Prompt { .. }));
+        for ((key, _), path) in opened.zip(self.file.transcript.iter().cycle()) {
+            let prompt_id =
+                self.file.conversation.turn.as_ref().and_then(|turn| turn.prompt_id.clone());
+            let (path, offset) = (path.clone(), std::fs::metadata(path).map_or(0, |it| it.len()));
+            let prompt_id = prompt_id.filter(|id| Some(id) != earlier_id.as_ref());
+            self.bookmarks.push((key.clone(), Bookmark { path, offset, prompt_id }));
+        }
+        self.file.unwritten.extend(told.events);
+        self.lines.extend(told.lines);
+        true
+    }
+
+    /// Has the turns that open from now on kept in full, as this agent's; with none, in the journal alone.
+    pub fn seat(&mut self, agent: Option<&str>, surroundings: &Surroundings) {
+        let (host, pane) = (Some(surroundings.host.clone()), surroundings.pane.clone());
+        self.file.conversation.seat =
+            agent.map(|name| Seat { agent: Some(name.to_owned()), host, pane });
+    }
+
+    fn shelve(&mut self, shelf: &Shelf) -> Result<()> {
+        self.bookmarks.iter().try_for_each(|(key, bookmark)| shelf.set_bookmark(key, bookmark))?;
+        let mut turns = self.lines.chunk_by(|one, next| one.0 == next.0);
+        turns.try_for_each(|lines| {
+            shelf.add_to_turn(&lines[0].0, lines.iter().map(|(_, line)| line.clone()))
+        })
     }
 
     /// Notes where a hook call has come from. `folder` is the agent's, if it is to name the session.
@@ -115,12 +151,20 @@ pub fn update<T>(
     let mut lock = journal.hold(lock, path.clone(), Patience::BRIEF)?;
     let mut before = Vec::new();
     lock.read_to_end(&mut before).during("read", &path)?;
-    let mut session =
-        OpenSession { file: serde_json::from_slice(&before).unwrap_or_default(), now: now() };
+    let mut session = OpenSession {
+        file: serde_json::from_slice(&before).unwrap_or_default(),
+        now: now(),
+        lines: Vec::new(),
+        bookmarks: Vec::new(),
+    };
     id.clone_into(&mut session.file.conversation.id);
 
     let is_late = !session.file.unwritten.is_empty();
     let outcome = change(&mut session);
+    // Before the session is saved, so that a call which is tried again finds it unchanged.
+    session
+        .shelve(&Shelf::of(journal, id))
+        .or_else(|error| if error.may_pass() { Err(error) } else { Ok(()) })?;
     let mut file = session.file;
     file.unwritten.drain(..file.unwritten.len().saturating_sub(UNWRITTEN_EVENTS));
     // In place, since the file is the lock; and in one write, which a kill cannot tear.

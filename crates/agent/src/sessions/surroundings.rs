@@ -12,6 +12,8 @@ pub struct Surroundings {
     pub host: String,
     /// The agent's own process, if it says which that is.
     pub process: Option<Process>,
+    /// Its pane in tmux, if it is in one.
+    pub pane: Option<String>,
     /// What to keep out of events.
     pub secrets: Secrets,
 }
@@ -20,7 +22,8 @@ impl Surroundings {
     /// Those of this process, which the agent with this process id has started.
     pub fn of_this_process(agent: Option<i32>) -> Self {
         let host = host_name().split('.').next().unwrap_or_default().to_owned();
-        Self { host, process: agent.map(Process::with_id), secrets: secrets() }
+        let pane = env::var("TMUX_PANE").ok().filter(|pane| !pane.is_empty());
+        Self { host, pane, process: agent.map(Process::with_id), secrets: secrets() }
     }
 }
 

@@ -5,8 +5,9 @@
 use std::cell::Cell;
 
 use js_sys::{Date, Function};
-use porthole_client::{Client, Listening, Observation, Options, listener};
+use porthole_client::{Client, Listening, Observation, Options, TurnList, TurnReader, listener};
 use porthole_core::events::{Event, TaskState};
+use porthole_core::turn::Head;
 use porthole_core::{Channel, Piece, Row, Session, Status};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
@@ -133,6 +134,12 @@ impl Link {
         Subscription { _listening: self.client.on_events(listener(changed)) }
     }
 
+    /// Lists a session's turns until the result is freed.
+    pub fn turns(&self, session: &str, changed: Function) -> Turns {
+        let list = self.client.list_turns(session, listener(changed));
+        Turns { list, client: self.client.clone(), session: session.to_owned() }
+    }
+
     /// Observes an activity until the result is freed, and calls `changed` after each frame.
     pub fn observe(&self, activity: &str, changed: Function) -> Stream {
         Stream {
@@ -195,6 +202,57 @@ impl Stream {
     pub fn retry(&self) {
         if self.client.roster(|roster| roster.find(&self.activity).is_some()) {
             self.observation.retry();
+        }
+    }
+}
+
+/// The list of a session's turns.
+#[wasm_bindgen]
+pub struct Turns {
+    list: TurnList,
+    client: Client,
+    session: String,
+}
+
+#[wasm_bindgen]
+impl Turns {
+    /// Their heads, once the server has answered.
+    pub fn heads(&self) -> JsValue {
+        to_script(&self.list.heads())
+    }
+
+    /// Why they could not be listed.
+    pub fn error(&self) -> Option<String> {
+        self.list.error()
+    }
+
+    /// Reads the turn with this head until the result is freed.
+    pub fn read(&self, head: JsValue, changed: Function) -> Result<TurnStream, JsError> {
+        let head: Head = serde_wasm_bindgen::from_value(head)?;
+        Ok(TurnStream {
+            reader: self.client.read_turn(&self.session, &head, listener(changed)),
+            client: self.client.clone(),
+        })
+    }
+}
+
+/// One turn, as it grows.
+#[wasm_bindgen]
+pub struct TurnStream {
+    reader: TurnReader,
+    client: Client,
+}
+
+#[wasm_bindgen]
+impl TurnStream {
+    /// The turn, once it is here; or a text that says why it cannot be read.
+    pub fn turn(&self) -> JsValue {
+        match self.reader.turn() {
+            Some(Ok(mut turn)) => {
+                self.client.roster(|roster| turn.settle_by(roster));
+                to_script(&turn)
+            }
+            other => other.and_then(Result::err).into(),
         }
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::SessionState;
 use crate::events::{AgentStatus, Statement, Task};
 use crate::signal::{Class, Exit};
+use crate::turn::{PlanItem, Seat};
 
 /// An agent's session, as far as its signals have told it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,15 +18,27 @@ pub struct Conversation {
     /// What people see it by.
     pub title: String,
     /// The turn that is open.
-    pub turn: Option<Turn>,
+    pub turn: Option<OpenTurn>,
     /// The recent steps, oldest first.
     #[serde(rename = "calls")]
-    pub steps: Vec<Step>,
+    pub steps: Vec<KnownStep>,
     /// The agent has gone.
     pub ended: bool,
+    /// With one, each new turn is kept in full, and not in the journal alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seat: Option<Seat>,
+    /// How many signals' keys to remember, if more than usual.
+    #[serde(skip)]
+    pub keeps_keys: usize,
+    /// The plan of an agent that gives it an item at a time, by the items' ids.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) plan: Vec<(String, PlanItem)>,
     /// A question that belongs to no known step.
     #[serde(alias = "question")]
     pub(super) asks: Option<Statement>,
+    /// The subagent whose question that is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) asker: Option<String>,
     /// The status on the last event, and that event's time.
     pub(super) status: Option<AgentStatus>,
     #[serde(rename = "last_row")]
@@ -46,8 +59,18 @@ impl Conversation {
     }
 
     /// The newest step with this id.
-    pub fn step(&self, id: &str) -> Option<&Step> {
+    pub fn step(&self, id: &str) -> Option<&KnownStep> {
         self.steps.iter().rfind(|step| step.id == id)
+    }
+
+    /// The steps whose subagents are at work in the background.
+    pub(super) fn launches(&self) -> impl Iterator<Item = &KnownStep> {
+        self.steps.iter().filter(|step| step.launched.is_some())
+    }
+
+    /// Work by this agent or subagent shows that its own question, if it had one, is answered.
+    pub(super) fn drop_question_of(&mut self, subagent: Option<&String>) {
+        self.asks.take_if(|_| self.asker.as_ref() == subagent);
     }
 
     /// What a person is being asked, if anything.
@@ -59,11 +82,23 @@ impl Conversation {
 /// A prompt and the work on it, which the journal has as a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Turn {
+pub struct OpenTurn {
     /// When it began, in seconds since the epoch.
     pub started: f64,
     pub(super) task: Task,
-    pub(super) prompt_id: Option<String>,
+    /// The agent's id for its prompt.
+    pub prompt_id: Option<String>,
+    /// The key of its activity, if it is kept in full.
+    #[serde(default)]
+    pub key: Option<String>,
+    /// How many of its events are steps, and how often the agent has spoken in it.
+    #[serde(default)]
+    pub(super) steps: u64,
+    #[serde(default)]
+    pub(super) sayings: u64,
+    /// The start of what the agent said when it stopped to wait for its subagents.
+    #[serde(default)]
+    pub(super) interim: Option<String>,
     /// Nothing but subagents has worked in it: these, which have yet to stop.
     pub(super) subagents_only: Option<Vec<String>>,
     /// How its latest step failed, if it did.
@@ -75,7 +110,7 @@ pub struct Turn {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Step {
+pub struct KnownStep {
     /// The agent's id for it.
     pub id: String,
     /// What sort of thing it does.
@@ -103,12 +138,21 @@ pub struct Step {
     pub job: Option<String>,
     /// How its command ended, once the agent has said.
     pub exit: Option<Exit>,
+    /// The file that it is about, if its turn is kept in full.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The key of its output's activity, if its turn is kept in full.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
+    /// The subagent that it has started in the background, until that stops.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) launched: Option<String>,
     /// What it waits for a person to do.
     #[serde(alias = "waiting")]
     pub(super) asks: Option<Statement>,
 }
 
-impl Step {
+impl KnownStep {
     /// Whether nothing shows yet that it has run, or that it never will.
     pub fn is_pending(&self) -> bool {
         !self.answered && !self.followed
@@ -116,7 +160,9 @@ impl Step {
 
     /// Whether anyone may still ask about it.
     pub(super) fn is_needed(&self) -> bool {
-        !self.answered || self.followed && self.background && self.exit.is_none()
+        !self.answered
+            || self.launched.is_some()
+            || self.followed && self.background && self.exit.is_none()
     }
 
     pub(super) fn settle(&mut self) {

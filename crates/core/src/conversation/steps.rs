@@ -1,9 +1,11 @@
 //! The signals of one step: begun, waiting, denied, failed or done.
 
 use super::draft::{Draft, LINE_CHARS, TITLE_CHARS, one_line};
-use super::state::Step;
+use super::state::KnownStep;
+use crate::derived_key;
 use crate::events::{Kind, Statement, Topic};
 use crate::signal::{Class, Exit, Need, NewStep, StepResult};
+use crate::turn::{Entry, Matter, Opening};
 
 /// Quiet steps give an event after this long with none, lest an agent that is reading seem silent.
 const READING_SECONDS: f64 = 90.0;
@@ -17,7 +19,7 @@ impl Draft<'_> {
         let title = one_line(&title, LINE_CHARS);
         let earlier = self.state.steps.iter_mut().filter(|it| it.subagent == subagent);
         earlier.filter(|it| it.class.is_exclusive()).for_each(|it| it.asks = None);
-        self.state.asks = None;
+        self.state.drop_question_of(subagent.as_ref());
         let was_idle = self.state.turn.is_none();
         self.resume(subagent.as_ref());
         let said = Statement::new(
@@ -30,7 +32,35 @@ impl Draft<'_> {
             Some(tool.clone()),
         );
         let asks = (class == Class::Ask).then(|| Statement::new(Topic::NeedsAnswer, &title));
-        self.remember(Step {
+        let key = self.state.turn.as_mut().and_then(|turn| {
+            turn.steps += u64::from(!class.is_quiet());
+            turn.key.as_ref()
+        });
+        let activity = key.map(|key| derived_key((key, &id)));
+        let path = self.detail.matter.path.clone();
+        if class != Class::Plan {
+            // A step with no id cannot be told of again, but it needs one among the others.
+            let id = if id.is_empty() {
+                format!("step-{}-{fingerprint:x}", self.now)
+            } else {
+                id.clone()
+            };
+            let (parent, matter) = (self.detail.parent.take(), self.matter());
+            let own = self.detail.title.take().map(|own| one_line(&own, LINE_CHARS));
+            let (title, subagent) = (own.unwrap_or_else(|| title.clone()), subagent.clone());
+            self.note(
+                Opening { id, class, title, parent, subagent, after: None, background, matter }
+                    .into(),
+            );
+        }
+        if asks.is_some() {
+            self.note(Entry::Wait {
+                id: Some(id.clone()),
+                title: title.clone(),
+                matter: Box::default(),
+            });
+        }
+        self.remember(KnownStep {
             id,
             class,
             tool,
@@ -38,8 +68,10 @@ impl Draft<'_> {
             subagent,
             fingerprint,
             background,
+            path,
+            activity,
             asks,
-            ..Step::default()
+            ..KnownStep::default()
         });
         if !class.is_quiet() {
             let event = &mut self.say(Kind::Working, &said).bare;
@@ -51,7 +83,7 @@ impl Draft<'_> {
         }
     }
 
-    fn remember(&mut self, step: Step) {
+    fn remember(&mut self, step: KnownStep) {
         let steps = &mut self.state.steps;
         steps.push(step);
         let mut spare =
@@ -64,11 +96,11 @@ impl Draft<'_> {
         steps.drain(..steps.len().saturating_sub(ALL_STEPS));
     }
 
-    fn step_mut(&mut self, id: &str) -> Option<&mut Step> {
+    fn step_mut(&mut self, id: &str) -> Option<&mut KnownStep> {
         self.state.steps.iter_mut().rfind(|step| step.id == id)
     }
 
-    fn open_step(&mut self, id: &str) -> Option<&mut Step> {
+    fn open_step(&mut self, id: &str) -> Option<&mut KnownStep> {
         self.state.steps.iter_mut().rfind(|step| step.id == id && !step.answered)
     }
 
@@ -79,28 +111,47 @@ impl Draft<'_> {
         need: Need,
         title: &str,
     ) {
+        let known =
+            step.as_ref().and_then(|id| self.open_step(id)).map(|it| (it.class, it.title.clone()));
+        let class = known.as_ref().map(|(class, _)| *class);
+        let title = known.as_ref().filter(|_| title.is_empty()).map_or(title, |(_, title)| title);
         let question = match need {
+            Need::Permission if class.is_some_and(Class::starts_unseen) => {
+                Statement::new(Topic::AskedPermission, &one_line(title, LINE_CHARS))
+            }
             Need::Permission => {
                 Statement::new(Topic::NeedsPermission, &one_line(title, LINE_CHARS))
             }
+            Need::Answer => Statement::new(Topic::NeedsAnswer, &one_line(title, LINE_CHARS)),
             Need::Attention if self.state.question().is_some() => return,
             Need::Attention => Statement::new(Topic::NeedsAttention, &one_line(title, TITLE_CHARS)),
         };
-        let asks = match step.and_then(|id| self.open_step(&id)) {
+        let id = step.filter(|_| class.is_some());
+        let asks = match id.as_ref().and_then(|id| self.open_step(id)) {
             Some(step) => &mut step.asks,
             None => &mut self.state.asks,
         };
-        if asks.is_none() {
+        let is_new = asks.is_none();
+        if is_new {
             *asks = Some(question.clone());
-            if need == Need::Permission || self.state.turn.is_none() {
+            if id.is_none() {
+                self.state.asker.clone_from(&subagent);
+            }
+            if need != Need::Attention || self.state.turn.is_none() {
                 self.resume(subagent.as_ref());
             }
             self.say(Kind::Notice, &question);
         }
+        if is_new || id.is_some() || need == Need::Answer {
+            let (title, matter) = (one_line(title, LINE_CHARS), self.matter().into());
+            self.note(Entry::Wait { id, title, matter });
+        }
     }
 
     pub fn end_wait(&mut self, step: Option<String>) {
-        self.state.asks = None;
+        let its =
+            step.as_ref().and_then(|id| self.state.step(id)).map(|step| step.subagent.clone());
+        self.state.drop_question_of(its.unwrap_or_else(|| self.state.asker.clone()).as_ref());
         match step.and_then(|id| self.step_mut(&id)) {
             Some(step) => {
                 step.asks = None;
@@ -113,40 +164,61 @@ impl Draft<'_> {
 
     pub fn capture(&mut self, id: &str, is_late: bool) {
         if let Some(step) = self.step_mut(id) {
-            (step.followed, step.reported) = (true, is_late);
+            step.reported = is_late;
+            if !std::mem::replace(&mut step.followed, true) {
+                self.note_output(id);
+            }
         }
     }
 
     pub fn end_step(&mut self, id: &str, subagent: Option<String>, result: StepResult) {
-        let ended = self.open_step(id).map(|step| {
-            step.settle();
-            match &result {
-                StepResult::Backgrounded(job) => {
-                    (step.background, step.job) = (true, Some(job.clone()))
+        // One that was left in the background ends a second time, for good.
+        let is_open = |step: &&mut KnownStep| {
+            !step.answered || step.job.as_ref() == Some(&step.id) && step.exit.is_none()
+        };
+        let ended =
+            self.state.steps.iter_mut().filter(|step| step.id == id).rfind(is_open).map(|step| {
+                step.settle();
+                match &result {
+                    StepResult::Backgrounded(job) => {
+                        (step.background, step.job) = (true, Some(job.clone()))
+                    }
+                    StepResult::Launched(subagent) => {
+                        (step.background, step.launched) = (true, Some(subagent.clone()))
+                    }
+                    StepResult::Completed(exit) | StepResult::Failed(_, exit) => {
+                        step.exit = Some(exit.clone())
+                    }
+                    StepResult::Interrupted(_) | StepResult::Stopped => {
+                        step.exit = Some(Exit::interrupted())
+                    }
+                    StepResult::Denied | StepResult::NotRun(_) => {}
                 }
-                StepResult::Completed(exit) | StepResult::Failed(_, exit) => {
-                    step.exit = Some(exit.clone())
-                }
-                StepResult::Interrupted(_) => step.exit = Some(Exit::interrupted()),
-                StepResult::Denied | StepResult::NotRun(_) => {}
-            }
-            step.exit.take_if(|_| step.class != Class::Command);
-            step.clone()
-        });
-        let has_succeeded =
-            matches!(result, StepResult::Completed(_) | StepResult::Backgrounded(_));
+                step.exit.take_if(|_| step.class != Class::Command && !step.background);
+                step.clone()
+            });
+        let has_succeeded = matches!(
+            result,
+            StepResult::Completed(_) | StepResult::Backgrounded(_) | StepResult::Launched(_)
+        );
+        let is_refusal = matches!(result, StepResult::Denied | StepResult::NotRun(_));
+        if let Some(step) = ended.as_ref().filter(|step| !(is_refusal && step.followed)) {
+            self.note_result(id, &result, step.class == Class::Command);
+        }
         // A success shows that nothing is being asked, even that of a step which is not known.
-        let Some(Step { class, title, followed, .. }) = ended.or(has_succeeded.then(Step::default))
+        let Some(KnownStep { class, title, followed, .. }) =
+            ended.or(has_succeeded.then(KnownStep::default))
         else {
             return;
         };
-        self.state.asks = None;
+        self.state.drop_question_of(subagent.as_ref());
         let explained = |reason: &str| match one_line(reason, TITLE_CHARS) {
             reason if reason.is_empty() => title.clone(),
             reason => format!("{title} ({reason})"),
         };
         match result {
-            StepResult::Completed(_) | StepResult::Backgrounded(_) => {
+            StepResult::Stopped => self.say_if_changed(Topic::CarryingOn, ""),
+            StepResult::Completed(_) | StepResult::Backgrounded(_) | StepResult::Launched(_) => {
                 self.note_fault(subagent, None);
                 self.say_if_changed(
                     if class == Class::Ask { Topic::Answered } else { Topic::Approved },
@@ -184,7 +256,14 @@ impl Draft<'_> {
         if let Some((id, exit)) = exit
             && let Some(step) = self.step_mut(&id)
         {
-            step.exit = Some(exit);
+            step.exit = Some(exit.clone());
+            let (status, _) = exit.ending();
+            let matter = Box::new(Matter {
+                exit_code: exit.code().filter(|_| step.class == Class::Command),
+                ..Matter::default()
+            });
+            step.launched = None;
+            self.note(Entry::StepEnd { id, status: status.into(), ran_ms: None, matter });
         }
         self.resume(None);
         self.say(Kind::Notice, &Statement::new(Topic::Report, &one_line(summary, LINE_CHARS)));

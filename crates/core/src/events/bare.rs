@@ -146,6 +146,11 @@ pub struct BareEvent {
 }
 
 impl BareEvent {
+    /// Whether it says only that its task waits to be picked up.
+    pub fn is_queued(&self) -> bool {
+        self.kind == Kind::Notice && self.line == "queued"
+    }
+
     /// An event with no room and no task.
     pub fn new(ts: f64, kind: Kind, line: &str) -> Self {
         Self { ts, kind, line: line.trim().into(), done: kind == Kind::Done, ..Self::default() }

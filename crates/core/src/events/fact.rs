@@ -15,6 +15,14 @@ pub enum Topic {
     Reading,
     /// "Waiting for permission".
     NeedsPermission,
+    /// "Asked for permission, and may be running by now": no news will come until the call ends.
+    AskedPermission,
+    /// "Compacting the conversation".
+    Compacting,
+    /// "Conversation compacted".
+    Compacted,
+    /// "Session resumed".
+    Resumed,
     /// "Waiting for an answer".
     NeedsAnswer,
     /// "Waiting for you".
@@ -57,7 +65,11 @@ pub enum Topic {
 }
 
 /// Porthole's own English. Other topics' lines are the agent's words.
-const ENGLISH: [(Topic, &str); 17] = [
+const ENGLISH: [(Topic, &str); 21] = [
+    (Topic::AskedPermission, "Asked for permission, and may be running by now"),
+    (Topic::Compacting, "Compacting the conversation"),
+    (Topic::Compacted, "Conversation compacted"),
+    (Topic::Resumed, "Session resumed"),
     (Topic::Prompt, "Working on"),
     (Topic::Wake, "Woken by"),
     (Topic::Reading, "Reading"),
@@ -87,22 +99,30 @@ pub struct Fact {
     /// What Porthole's words are about. Empty where the line is all the agent's.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub subject: String,
+    /// At the end of a turn, how many of its events were steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u64>,
 }
 
 impl Fact {
     /// A fact with no subject.
     pub fn of(topic: Topic) -> Self {
-        Self { topic, subject: String::new() }
+        Self::about(topic, "")
+    }
+
+    /// A fact about `subject`.
+    pub fn about(topic: Topic, subject: &str) -> Self {
+        Self { topic, subject: subject.to_owned(), steps: None }
     }
 
     /// What a line means that the first release stored, which kept no facts.
     pub fn of_first_release(line: &str) -> Option<Self> {
         if let Some(agent) = line.strip_suffix(GONE) {
-            return Some(Self { topic: Topic::Gone, subject: agent.to_owned() });
+            return Some(Self::about(Topic::Gone, agent));
         }
         let (opening, subject) = line.split_once(": ").unwrap_or((line, ""));
         let (topic, _) = ENGLISH.into_iter().find(|(_, words)| *words == opening)?;
-        Some(Self { topic, subject: subject.to_owned() })
+        Some(Self::about(topic, subject))
     }
 }
 
@@ -125,7 +145,7 @@ impl Statement {
             None if topic == Topic::Gone => format!("{text}{GONE}"),
             None => return Self { line: text.to_owned(), fact: Fact::of(topic) },
         };
-        Self { line, fact: Fact { topic, subject: text.to_owned() } }
+        Self { line, fact: Fact::about(topic, text) }
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Roster {
     /// By key, for the rows that have any.
     additions: BTreeMap<String, Additions>,
     sessions: Sessions,
+    /// How often each session has been told of since the last baseline.
+    revisions: BTreeMap<String, u64>,
     ready: bool,
     error: Option<Fault>,
     trouble: Option<Fault>,
@@ -64,6 +66,11 @@ impl Roster {
         self.rows().find(|row| row.id == name || row.key.eq_ignore_ascii_case(name))
     }
 
+    /// A number that changes whenever the server tells of a change in this session, or in its turns.
+    pub fn revision(&self, session: &str) -> u64 {
+        self.revisions.get(session).copied().unwrap_or(0)
+    }
+
     /// The additions to the row with this key, if it has any.
     pub fn additions(&self, key: &str) -> Option<&Additions> {
         self.additions.get(key)
@@ -104,6 +111,16 @@ impl Roster {
         self.correlated(&Correlation { call_id: Some(call.to_owned()), job_id: None }, session)
     }
 
+    /// The activity of a tool call that began nearest to `at`, since a call's id may be used again.
+    pub fn of_call_near(&self, call: &str, session: Option<&str>, at: u64) -> Option<&Row> {
+        let is_its = |row: &&Row| {
+            row.correlation.as_ref().is_some_and(|ids| ids.call_id.as_deref() == Some(call))
+        };
+        let newest = self.of_call(call, session)?;
+        let same_session = self.group(newest.session_id.as_deref()).iter();
+        same_session.filter(is_its).min_by_key(|row| row.started_at.abs_diff(at))
+    }
+
     /// The newest activity with each of the ids that `wanted` gives. If both name a session, it
     /// must be the same.
     pub fn correlated(&self, wanted: &Correlation, session: Option<&str>) -> Option<&Row> {
@@ -124,10 +141,12 @@ impl Roster {
         match frame {
             Frame::AnnotatedBaseline { activities } => {
                 self.additions.clear();
+                self.revisions.clear();
                 let activities = self.take_additions(activities);
                 self.apply(Frame::Baseline { activities }, first);
             }
             Frame::AnnotatedRows { session_id, activities } => {
+                *self.revisions.entry(session_id.clone().unwrap_or_default()).or_default() += 1;
                 let replaced = self.groups.get(session_id.as_deref().unwrap_or_default());
                 replaced
                     .into_iter()

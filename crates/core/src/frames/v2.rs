@@ -18,7 +18,7 @@ pub const SUBPROTOCOL: &str = "porthole.v2";
 /// What Porthole's own clients offer, the best first.
 pub const OFFER: [&str; 2] = [SUBPROTOCOL, super::SUBPROTOCOL];
 
-const FRAMES: [&str; 5] = ["sessions", "trouble", "opened", "output", "status"];
+const FRAMES: [&str; 6] = ["clock", "sessions", "trouble", "opened", "output", "status"];
 
 /// A message of the envelopes, as text.
 pub trait Message: DeserializeOwned {
@@ -62,7 +62,7 @@ pub struct Dated {
     pub message: ProducerMessage,
     /// The times of output, or of an ending.
     pub dates: Dates,
-    /// What an opening adds to its row.
+    /// The additions to its row, with an opening, or with output if they have changed.
     pub additions: Additions,
 }
 
@@ -87,7 +87,7 @@ impl Dated {
         }
         let Self { message, dates: Dates { ended_at, times }, additions } = self;
         match message {
-            ProducerMessage::Output { stream_id, chunks, next } => {
+            ProducerMessage::Output { stream_id, chunks, next } if additions.is_empty() => {
                 let value = Output { chunks, next, lossy: false };
                 Packet::Binary(timed::encode(&stream_id, &Timed { value, times }))
             }
@@ -108,7 +108,7 @@ impl Message for Dated {
     const KNOWN: &[(&str, &[&str])] = &[
         ("auth", &["token"]),
         ("open", &["streamId", "activity", "additions"]),
-        ("output", &["streamId", "chunks", "next", "times"]),
+        ("output", &["streamId", "chunks", "next", "times", "additions"]),
         ("detail", &["streamId", "detail"]),
         ("end", &["streamId", "status", "detail", "total", "finishedAt"]),
     ];

@@ -93,9 +93,8 @@ impl Opener for MemoryRegistry {
     }
 
     fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Result<Handle, RegistryError> {
-        let Annotated { value: mut spec, additions } = spec;
         spec.check()?;
-        additions.check()?;
+        let Annotated { value: mut spec, additions } = spec;
         let key = spec.key.take().unwrap_or_else(|| self.0.host.new_key()).to_ascii_lowercase();
         self.change(|state, now| {
             let seq = state.open(spec, additions, key, now)?;
@@ -124,6 +123,15 @@ impl Registry for MemoryRegistry {
     fn group(&self, session: Option<&str>) -> Vec<Row> {
         let state = self.state();
         state.members(session).iter().map(|seq| state.entries[seq].snapshot()).collect()
+    }
+
+    fn turns(&self, session: &str) -> Vec<Annotated<Row>> {
+        let state = self.state();
+        let turns = state.owners.get(session).into_iter().flat_map(|owner| &owner.turns.members);
+        let entries = turns.map(|seq| &state.entries[seq]);
+        entries
+            .map(|it| Annotated { value: it.snapshot(), additions: it.additions.clone() })
+            .collect()
     }
 
     fn read(&self, name: &str, range: Range<u64>, caller: &Caller) -> Result<Read, RegistryError> {
@@ -162,7 +170,7 @@ impl Registry for MemoryRegistry {
 
     fn dispose_owner(&self, id: &str) -> bool {
         let Some(owner) = self.state().owners.remove(id) else { return false };
-        let activities: Vec<_> = owner.group.members.iter().copied().collect();
+        let activities: Vec<_> = owner.group.members.union(&owner.turns.members).copied().collect();
         self.kill_and_remove(&activities, crate::presence::OWNER_DISPOSED);
         // A session with a title and no activities is on viewers' screens too.
         if !activities.is_empty() || owner.title.is_some() {

@@ -58,7 +58,10 @@ fn any_story(random: &mut Rng) -> Vec<(Signal, f64)> {
     let mut now = 1.7e9;
     let mut next = |key: u32| {
         now += random.choice([-5.0, 0.0, 0.01, 120.0]).unwrap();
-        (Signal { key: Some(key.to_string()), act: any_act(random) }, now)
+        (
+            Signal { key: Some(key.to_string()), act: any_act(random), detail: Default::default() },
+            now,
+        )
     };
     (0..60).map(&mut next).collect()
 }
@@ -94,7 +97,11 @@ fn a_signal_with_a_repeated_key_changes_nothing() {
         for (told, (signal, now)) in story.iter().enumerate() {
             conversation.reduce(signal.clone(), *now);
             let (before, earlier) = (conversation.clone(), &story[random.usize(..=told)].0);
-            let other = Signal { key: earlier.key.clone(), act: any_act(&mut random) };
+            let other = Signal {
+                key: earlier.key.clone(),
+                act: any_act(&mut random),
+                detail: Default::default(),
+            };
             for repeat in [earlier.clone(), other] {
                 assert_eq!(conversation.reduce(repeat, now + 1.0), [], "seed {seed}");
                 assert_eq!(conversation, before, "seed {seed}");

@@ -153,6 +153,13 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             }
         }
     };
+    if let Some(task) = row.task.as_ref().filter(|task| !row.done && journal.has_summary(&task.id))
+    {
+        warn(format_args!(
+            "porthole: task {} is done already, and this event does not reopen it; new work needs a new id",
+            task.id
+        ));
+    }
     match journal.write(vec![masked(row, &secrets()).into()], Patience::LONG)?.first() {
         // The event is written. To fail over a closed pipe would invite a retry that doubles it.
         Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),

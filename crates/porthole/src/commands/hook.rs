@@ -13,6 +13,7 @@ use porthole_agent::deferral::Call;
 use porthole_agent::forwarder;
 use porthole_agent::hosts::claude;
 use porthole_agent::sessions::secrets;
+use porthole_agent::turns::{OpenTranscript, reporter};
 use porthole_eventlog::now;
 use porthole_workspace::Workspace;
 
@@ -31,13 +32,19 @@ const LONGEST_RUN: Duration = Duration::from_secs(3);
 
 Example:
   echo '{"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": "/src/shop",
-         "prompt": "Fix the build"}' | porthole hook --prompts"#)]
+         "prompt": "Fix the build"}' | porthole hook --agent claude"#)]
 pub struct Args {
-    /// Narrate each prompt into its session's own room, and not the workspace's task files
+    /// The agent that calls. Without it, the hook narrates the work on the workspace's task files
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true, group = "sessions")]
+    agent: Option<Agent>,
+    /// Keep no whole prompts, narration, diffs or answers
     #[arg(long)]
+    no_detail: bool,
+    /// The same as --agent claude --no-detail
+    #[arg(long, group = "sessions")]
     prompts: bool,
     /// If a shell command's output could not be shown live, show it when the command ends
-    #[arg(long, requires = "prompts")]
+    #[arg(long, requires = "sessions")]
     late_output: bool,
     /// What events call the agent, unless $AGENT_DISPLAY_NAME is set [default: "Your agent"]
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
@@ -54,6 +61,9 @@ pub struct Args {
     /// Be the follower of the output that the hook's input, which is stdin, reports
     #[arg(long, hide = true)]
     reported: bool,
+    /// Be the reporter of this session's turns
+    #[arg(long, hide = true, value_name = "SESSION")]
+    report: Option<String>,
     /// Be the forwarder of events to $PORTHOLE_URL
     #[arg(long, hide = true)]
     forward: bool,
@@ -65,11 +75,26 @@ pub struct Args {
     place: Option<f64>,
 }
 
+/// The agents that have a hook.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Agent {
+    /// Claude Code
+    Claude,
+}
+
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     // There is nobody to tell of a failure but the agent.
     let _ = match args {
         Args { follow: Some(pid), job, .. } => claude::follow(pid, job, workspace),
         Args { reported: true, .. } => claude::follow_report(workspace),
+        Args { report: Some(session), agent, .. } => {
+            reporter::run(
+                workspace,
+                &session,
+                agent.map(|Agent::Claude| claude::read_transcript as OpenTranscript),
+            );
+            Ok(())
+        }
         Args { forward: true, .. } => forwarder::run(workspace),
         Args { tap: Some(pid), .. } => {
             end_quietly_and_soon();
@@ -108,12 +133,21 @@ fn take_call(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
 impl Args {
     fn call(&self, workspace: &Workspace, at: f64) -> Call {
         let agent = claude::process_id().unwrap_or(0).unsigned_abs();
-        Call::new(workspace, agent << 1 | u32::from(self.prompts), at)
+        Call::new(workspace, agent << 1 | u32::from(self.is_for_sessions()), at)
+    }
+
+    fn is_for_sessions(&self) -> bool {
+        self.prompts || self.agent.is_some()
     }
 
     /// The arguments of the same hook again.
     fn words(&self) -> Vec<&str> {
-        let flags = [(self.prompts, "--prompts"), (self.late_output, "--late-output")];
+        let flags = [
+            (self.prompts, "--prompts"),
+            (self.agent.is_some(), "--agent=claude"),
+            (self.no_detail, "--no-detail"),
+            (self.late_output, "--late-output"),
+        ];
         let flags = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag));
         let name = self.agent_name.iter().flat_map(|name| ["--agent-name", name]);
         ["hook"].into_iter().chain(flags).chain(name).collect()
@@ -126,11 +160,20 @@ impl Args {
         workspace: &Workspace,
     ) -> porthole_eventlog::Result<()> {
         let journal = workspace.journal();
-        if self.prompts {
-            if claude::hear(&journal, input, &claude::surroundings(), at)? && self.late_output {
+        if self.is_for_sessions() {
+            let wanted = claude::Wanted {
+                keeps_detail: !self.prompts && !self.no_detail,
+                shows_reports: self.late_output,
+            };
+            let heard = claude::hear(&journal, input, &claude::surroundings(), at, wanted)?;
+            if heard.has_report {
                 // The events are forwarded all the same.
                 let _ = claude::hand_over_report(input, workspace);
             }
+            heard
+                .session
+                .iter()
+                .for_each(|session| reporter::wake(workspace, session, Some(claude::ID)));
         } else {
             let names = [env::var("AGENT_DISPLAY_NAME").ok(), self.agent_name.clone()];
             let agent = names.iter().flatten().find(|name| !name.is_empty());

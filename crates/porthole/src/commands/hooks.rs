@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use porthole_agent::hosts::claude::install::{SettingsFile, Wanted, install, uninstall};
 use porthole_workspace::Workspace;
 
+use super::hook::Agent;
 use crate::console::{say, warn};
 
 /// Register Porthole's hook with Claude Code, or take it out again
@@ -36,6 +37,8 @@ enum Verb {
         /// Accepted, so that the line that installed the hook also removes it
         #[arg(long, hide = true)]
         no_live_output: bool,
+        #[arg(long, hide = true)]
+        no_detail: bool,
     },
 }
 
@@ -49,6 +52,9 @@ struct Install {
     /// Narrate the steps, and leave the output of shell commands alone
     #[arg(long)]
     no_live_output: bool,
+    /// Keep no whole prompts, narration, diffs or answers
+    #[arg(long, conflicts_with = "task_files")]
+    no_detail: bool,
     /// What rows call the agent [default: "Your agent"]
     #[arg(long, value_name = "NAME", requires = "task_files")]
     agent_name: Option<String>,
@@ -56,6 +62,9 @@ struct Install {
 
 #[derive(clap::Args)]
 struct Target {
+    /// The agent
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true, default_value = "claude")]
+    agent: Agent,
     /// Use ./.claude/settings.local.json in place of your own settings
     #[arg(long, conflicts_with = "settings")]
     project: bool,
@@ -65,15 +74,15 @@ struct Target {
 }
 
 impl From<Target> for SettingsFile {
-    fn from(Target { project, settings }: Target) -> Self {
+    fn from(Target { agent: Agent::Claude, project, settings }: Target) -> Self {
         settings.map_or(if project { Self::Project } else { Self::User }, Self::File)
     }
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let said = match args.verb {
-        Verb::Install(Install { target, task_files, no_live_output, agent_name }) => {
-            let wanted = Wanted { task_files, no_live_output, agent_name };
+        Verb::Install(Install { target, task_files, no_live_output, no_detail, agent_name }) => {
+            let wanted = Wanted { task_files, no_live_output, no_detail, agent_name };
             install(&target.into(), wanted, workspace.root())?
         }
         Verb::Uninstall { target, task_files, .. } => uninstall(&target.into(), task_files)?,

@@ -73,7 +73,7 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
         let page = holder.remote_page.as_ref().unwrap_or(&holder.page);
         alerts::start(Served(server.clone()), &targets, page.clone(), workspace.clone())?;
     }
-    sweep_agents(Journal::new(workspace.root()));
+    sweep_agents(workspace.clone());
     collect(spool, address.clone());
     greet(args, &link(&holder.page, &address.token), workspace)?;
     if !args.command.is_empty() {
@@ -115,11 +115,12 @@ fn keep_freed_frames() {
 }
 
 /// Notices this machine's agents that have been interrupted or killed, of which no hook tells.
-fn sweep_agents(journal: Journal) {
+fn sweep_agents(workspace: Workspace) {
     std::thread::spawn(move || {
-        let mut sweeper = Sweeper::default();
+        let (mut sweeper, journal) = (Sweeper::default(), Journal::new(workspace.root()));
         loop {
             sweeper.sweep(&journal, porthole_agent::sessions::has_gone);
+            sweeper.see_to_turns(&workspace);
             std::thread::sleep(SWEEP);
         }
     });

@@ -23,7 +23,6 @@ const LEAST_FILE_LIMIT: u64 = 4 << 20;
 pub struct Deposit {
     folder: Folder,
     segments: Segments,
-    additions: Additions,
     pub lock: Arc<File>,
 }
 
@@ -39,9 +38,8 @@ impl Spool {
         let folder = self.create(&row.key)?;
         let lock = lock.map_or_else(|| File::open(folder.path()).map(Arc::new), Ok)?;
         lock.lock()?;
-        let deposit =
-            Deposit { segments: Segments::resume(folder.clone())?.0, folder, additions, lock };
-        deposit.save(row).map(|()| deposit)
+        let deposit = Deposit { segments: Segments::resume(folder.clone())?.0, folder, lock };
+        deposit.save(row, additions).map(|()| deposit)
     }
 
     /// A file that has no name, on the spool's disk, for up to `bytes` that are not yet masked.
@@ -85,12 +83,11 @@ impl Deposit {
     }
 
     /// Stores the ending, if `row` has one.
-    pub fn settle(&mut self, row: &Row) -> io::Result<()> {
-        row.finished_at.map_or(Ok(()), |_| self.save(row))
+    pub fn settle(&mut self, row: &Row, additions: Additions) -> io::Result<()> {
+        row.finished_at.map_or(Ok(()), |_| self.save(row, additions))
     }
 
-    fn save(&self, row: &Row) -> io::Result<()> {
-        let additions = self.additions.clone();
+    fn save(&self, row: &Row, additions: Additions) -> io::Result<()> {
         self.folder.copy_row(&Saved { row: row.clone(), lease_ms: None, size: None, additions })
     }
 }

@@ -29,7 +29,10 @@ impl Spool {
 
     fn prune_to(&self, caps: Caps) {
         let mut all: Vec<_> = self.all_folders().map(|it| (measure(&it), it)).collect();
-        all.sort_by_key(|((_, changed), _)| Reverse(*changed));
+        // Turns are the last to lose their output.
+        let is_turn =
+            |folder: &Folder| folder.copied_row().is_some_and(|it| it.additions.turn.is_some());
+        all.sort_by_cached_key(|((_, changed), folder)| Reverse((is_turn(folder), *changed)));
         let mut total = 0;
         for (count, ((bytes, changed), folder)) in (1..).zip(all) {
             total += Caps::ROW_BYTES + bytes;

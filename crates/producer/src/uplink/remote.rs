@@ -77,6 +77,9 @@ impl Worker<'_> {
         self.shipments.iter_mut().for_each(Shipment::restart);
         self.report(super::State::note_progress);
         while self.take_arrivals().is_ok() {
+            if !is_v2 {
+                self.refuse_turns();
+            }
             self.receive(socket)?;
             let giving_up = self.shared.state.lock().skip_backlog;
             if giving_up {

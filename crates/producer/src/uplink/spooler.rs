@@ -122,6 +122,10 @@ impl Parcel {
         drop(state);
         let (has_ended, spooled) =
             (row.finished_at.is_some(), self.deposit.as_ref().map(Deposit::written));
+        // Until it ends, a turn is in a file of its own, from which another process may go on.
+        if !has_ended && self.ring.additions().turn.is_some() {
+            return true;
+        }
         let is_known = spooled.is_some() || has_connected && !is_away;
         if is_known
             && !has_ended
@@ -166,7 +170,7 @@ impl Parcel {
             }
             shared.changed.notify_all();
             if from >= row.output_total {
-                return deposit.settle(row);
+                return deposit.settle(row, self.ring.additions());
             }
             deposit
                 .append(self.ring.timed_window_now(from..row.output_total, Deposit::FRAME_BYTES))?;

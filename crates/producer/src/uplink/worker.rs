@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use porthole_core::frames::Fault;
 use porthole_core::frames::produce::Receipt;
 use porthole_core::{Backoff, Delivery, Shipment, Waiting};
 
@@ -62,6 +63,16 @@ impl<'a> Worker<'a> {
             || self.shared.state.lock().ledger.get(key).is_some_and(|it| it.spooled.is_some());
         if let Some(spool) = self.shared.spool.as_ref().filter(|_| is_over && is_spooled()) {
             spool.discard(key);
+        }
+    }
+
+    /// For a server of the first release.
+    pub fn refuse_turns(&mut self) {
+        while let Some(stream_id) =
+            self.shipments.iter().find(|it| it.is_turn()).map(|it| it.key().to_owned())
+        {
+            let error = Fault::new("too_old", "this server is too old to keep an agent's turns");
+            self.take_receipt(Receipt::Error { stream_id, error });
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use porthole_core::Caller;
+use porthole_core::board::millis;
 use porthole_core::frames::Frame;
 
 use super::Frames;
@@ -27,7 +28,7 @@ pub fn rows(app: Arc<App>, caller: Caller) -> Frames {
     })
 }
 
-pub fn sessions(app: Arc<App>, caller: Caller) -> Frames {
+pub fn sessions(app: Arc<App>, caller: Caller, is_v2: bool) -> Frames {
     let mut trouble = app.trouble.subscribe();
     if trouble.borrow().is_some() {
         trouble.mark_changed();
@@ -37,6 +38,9 @@ pub fn sessions(app: Arc<App>, caller: Caller) -> Frames {
         let sessions = app.registry.sessions(&caller);
         let mut sent: HashMap<_, _> = sessions.iter().map(|it| (it.id.clone(), it.clone())).collect();
         yield Ok(Frame::Sessions { sessions, removed: Vec::new() });
+        if is_v2 {
+            yield Ok(Frame::Clock { now: millis(porthole_eventlog::now()) });
+        }
         loop {
             let changed = tokio::select! {
                 changed = changes.next() => changed,

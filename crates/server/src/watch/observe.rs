@@ -81,6 +81,9 @@ pub fn frames(
             }
             attached => attached?,
         };
+        if !is_v2 && app.store.additions(&source.row().key).await.turn.is_some() {
+            Err(UnknownActivity(request.activity.clone()))?;
+        }
         let (mut cursor, mut opened) = Cursor::open(source.row(), request.from, app.settings.pace);
         let (start, began) = (opened.from, Instant::now());
         opened.key.take_if(|_| tap.acked.is_none());

@@ -1,5 +1,5 @@
-//! The page's middle: the chosen session's header, its activities, the open panels, its messages
-//! and its drawer. With no session chosen, the board of all sessions comes first.
+//! The page's middle: the chosen session's header, its activities, the open panels, and its
+//! conversation, or else its messages and its drawer. With no session chosen, the board of all sessions comes first.
 
 use leptos::html;
 use leptos::prelude::*;
@@ -9,14 +9,20 @@ use super::dock::Dock;
 use super::entries::Entry;
 use super::route::{Navigator, Route};
 use super::tab::{self, Wishes};
-use super::{messages, notices, older, sessions};
+use super::{conversation, messages, notices, older, sessions};
 use crate::events::Drawer;
 use crate::lang::use_lang;
 use crate::live::Live;
 use crate::panel::ActivityPanel;
 use crate::roster::{Expansion, Roster, RosterList};
+use crate::session::Turns;
 
-pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl IntoView {
+pub fn board(
+    entries: Memo<Vec<Entry>>,
+    route: Navigator,
+    dock: Dock,
+    turns: Turns,
+) -> impl IntoView {
     let (live, lang) = (expect_context::<Live>(), use_lang());
     let session = Memo::new(move |_| route.get().session);
     let open = Memo::new(move |_| route.get().open);
@@ -46,20 +52,30 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
     });
     let expansion = Expansion { keys: open.into(), toggle, in_place: false };
     let ready = Memo::new(move |_| live.roster(|roster| roster.is_ready()));
+    let is_narrated = Memo::new(move |_| match session.get() {
+        Some(id) => live.events(|events| events.room(&id).is_some()),
+        None => live.events(|events| events.rooms().next().is_some()),
+    });
+    let has_turns = Memo::new(move |_| turns.has_detail() == Some(true));
+    let has_cards = Memo::new(move |_| turns.has_detail() == Some(false));
+    let is_agent = Memo::new(move |_| session.get().is_some_and(|id| is_of_agent(live, &id)));
     let listed = Memo::new(move |_| {
-        rows.read().iter().filter(|row| !is_step(live, row)).cloned().collect::<Vec<_>>()
+        let is_told = session.read().is_some() && (is_narrated.get() || has_turns.get());
+        let is_listed = |row: &&Row| match (&row.session_id, has_turns.get()) {
+            (None, _) => !is_told,
+            (_, true) => row.correlation.as_ref().is_none_or(|ids| ids.call_id.is_none()),
+            (_, false) => !is_step(live, row),
+        };
+        rows.read().iter().filter(is_listed).cloned().collect::<Vec<_>>()
     });
     let any_rows = Memo::new(move |_| !listed.read().is_empty());
     // An agent's commands are in its cards, so only the home page adds a search over them.
     let has_history =
         Memo::new(move |_| any_rows.get() || session.read().is_none() && !rows.read().is_empty());
-    let is_narrated = Memo::new(move |_| match session.get() {
-        Some(id) => live.events(|events| events.room(&id).is_some()),
-        None => live.events(|events| events.rooms().next().is_some()),
-    });
     let any_open = Memo::new(move |_| !open.read().is_empty());
-    let is_blank =
-        Memo::new(move |_| ready.get() && !any_rows.get() && !any_open.get() && !is_narrated.get());
+    let is_blank = Memo::new(move |_| {
+        ready.get() && !any_rows.get() && !any_open.get() && !is_narrated.get() && !has_turns.get()
+    });
     let list = move || {
         view! {
             <div class="board-list" class:beside-panels=move || any_open.get() || session.read().is_some() && is_narrated.get()>
@@ -73,6 +89,7 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
             <div class="board-top">
                 <div class="board-header">
                     <h1 title=title>{title}</h1>
+                    {conversation::agent(turns)}
                     {notices::connection_badge()}
                     <Roster rows />
                     {dock.switch()}
@@ -80,16 +97,18 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
                 {notices::connection_notice()}
                 {notices::trouble_notice()}
             </div>
-            <div class="board-body">
+            <div class="board-body" class:above-turns=has_turns>
                 {move || (session.read().is_none() && !any_open.get()).then(|| sessions::board(entries, route))}
                 {move || any_rows.get().then(list)}
                 {move || has_history.get().then(|| older::older(session, expansion))}
                 {move || (any_rows.get() && !any_open.get() && !is_narrated.get()).then(notices::hint)}
                 {move || is_blank.get().then(|| notices::empty(session.get()))}
                 <For each=move || open.get() key=String::clone children=move |key| panel(key, route, main) />
-                {move || session.get().map(messages::list)}
+                {move || session.get().filter(|_| has_cards.get()).map(messages::list)}
+                {move || (has_cards.get() && is_agent.get()).then(conversation::how_to_get_one)}
             </div>
-            {move || session.get().map(|room| view! { <Drawer room /> })}
+            {move || session.get().filter(|_| has_turns.get()).map(|_| untrack(|| conversation::conversation(turns, route)))}
+            {move || session.get().filter(|_| has_cards.get()).map(|room| view! { <Drawer room /> })}
         </main>
     }
     .into_any()
@@ -99,7 +118,11 @@ pub fn board(entries: Memo<Vec<Entry>>, route: Navigator, dock: Dock) -> impl In
 fn is_step(live: Live, row: &Row) -> bool {
     let (Some(ids), Some(session)) = (&row.correlation, &row.session_id) else { return false };
     let is_job = row.status == Status::Running && (ids.job_id.is_some() || row.detail.is_some());
-    !is_job && live.events(|events| events.room(session).is_some_and(|room| room.agent.is_some()))
+    !is_job && is_of_agent(live, session)
+}
+
+fn is_of_agent(live: Live, session: &str) -> bool {
+    live.events(|events| events.room(session).is_some_and(|room| room.agent.is_some()))
 }
 
 /// An id in a typed address becomes its key, since ids can recur after a restart.
@@ -152,7 +175,13 @@ fn panel(key: String, route: Navigator, main: NodeRef<html::Main>) -> impl IntoV
     });
     let line_href = move |number| {
         let session = untrack(|| route.get().session);
-        Route { session, open: vec![key.get_value()], line: Some((key.get_value(), number)) }.href()
+        Route {
+            session,
+            open: vec![key.get_value()],
+            line: Some((key.get_value(), number)),
+            place: None,
+        }
+        .href()
     };
     let on_line = move |number| route.edit(|route| route.line = Some((key.get_value(), number)));
     move || match first_seen.get() {

@@ -10,6 +10,7 @@ use crate::events::EventsPanel;
 use crate::icons::{Icon, icon};
 use crate::lang::words;
 use crate::live::Live;
+use crate::session::Turns;
 
 const PANEL: Icon = Icon("M2 3h12v10H2zM10 3v10");
 /// In a narrower window the dock would crowd the page, so it opens only when asked.
@@ -17,7 +18,8 @@ const ROOMY_PIXELS: f64 = 1_280.0;
 
 #[derive(Clone, Copy)]
 pub struct Dock {
-    /// The reader's choice. Without one, it is open once there is something in it.
+    /// The reader's choice. Without one, it is open once there is something in it that no
+    /// conversation says already.
     chosen: RwSignal<Option<bool>>,
     open: Memo<bool>,
     roomy: bool,
@@ -25,12 +27,13 @@ pub struct Dock {
 }
 
 impl Dock {
-    pub fn new(live: Live) -> Self {
+    pub fn new(live: Live, turns: Turns) -> Self {
         let roomy = window().inner_width().ok().and_then(|it| it.as_f64()) >= Some(ROOMY_PIXELS);
         let chosen =
             RwSignal::new(if roomy { recall("dock").map(|it| it == "open") } else { Some(false) });
         let any_room = move || live.events(|events| events.rooms().next().is_some());
-        let open = Memo::new(move |_| chosen.get().unwrap_or_else(any_room));
+        let has_room = move || turns.session.read().is_none() || turns.has_detail() == Some(false);
+        let open = Memo::new(move |_| chosen.get().unwrap_or_else(|| any_room() && has_room()));
         Self { chosen, open, roomy, switch: NodeRef::new() }
     }
 

@@ -1,9 +1,11 @@
-//! The address bar as the page's state: `?session=S&open=KEY&open=KEY&line=KEY:N`.
+//! The address bar as the page's state: `?session=S&turn=T&step=P&open=KEY&open=KEY&line=KEY:N`.
 
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 use web_sys::UrlSearchParams;
+
+use crate::session::Place;
 
 /// No address opens more panels than this; opening another closes the oldest.
 const MAX_PANELS: usize = 32;
@@ -16,6 +18,8 @@ pub struct Route {
     pub open: Vec<String>,
     /// A marked line, and the panel that it is in.
     pub line: Option<(String, u64)>,
+    /// A turn or a step of the session.
+    pub place: Option<Place>,
 }
 
 impl Route {
@@ -25,7 +29,8 @@ impl Route {
             let (key, number) = line.rsplit_once(':')?;
             Some((key.to_owned(), number.parse().ok()?))
         });
-        let mut route = Self { session: params.get("session"), open: Vec::new(), line };
+        let place = params.get("turn").map(|turn| Place { turn, step: params.get("step") });
+        let mut route = Self { session: params.get("session"), open: Vec::new(), line, place };
         params
             .get_all("open")
             .iter()
@@ -38,6 +43,8 @@ impl Route {
     pub fn href(&self) -> String {
         let line = self.line.as_ref().map(|(key, number)| format!("{key}:{number}"));
         let params = (self.session.iter().map(|id| ("session", id)))
+            .chain(self.place.iter().map(|place| ("turn", &place.turn)))
+            .chain(self.place.iter().flat_map(|place| &place.step).map(|step| ("step", step)))
             .chain(self.open.iter().map(|key| ("open", key)))
             .chain(line.iter().map(|line| ("line", line)));
         let pairs =

@@ -3,11 +3,12 @@
 use leptos::prelude::*;
 use porthole_core::Status;
 use porthole_core::board::millis;
-use porthole_core::events::{Filter, LiveEvent, TaskState};
+use porthole_core::events::{Filter, Kind, LiveEvent, TaskState};
 
 use super::paging::{Pages, ask};
+use super::pulse::{self, Lull};
 use super::row::{self, Opened};
-use super::{pulse, translated, use_journal};
+use super::{translated, use_journal};
 use crate::boxed::{boxed, maybe, memo, text};
 use crate::clock::{duration, now};
 use crate::icons::{Icon, icon};
@@ -16,7 +17,6 @@ use crate::live::Live;
 
 /// How many of a live task's rows show until the reader asks for all.
 const NEWEST_ROWS: usize = 8;
-const STOP: Icon = Icon("M4 4h8v8H4z");
 
 /// The card of a message's newest task. It draws nothing while the message has none.
 #[component]
@@ -138,17 +138,29 @@ pub fn TaskCard(
                 .into_any()
         }
     };
-    let lull = memo(move |_| {
-        pulse::lull(live, state.read().room.as_deref(), live_rows.read().last()?.event.ts)
+    let is_queued =
+        memo(move |_| matches!(&live_rows.read()[..], [only] if only.event.is_queued()));
+    let lull = memo(move |_| match is_queued.get() {
+        true => Some(Lull::Queued),
+        false => pulse::lull(live, state.read().room.as_deref(), live_rows.read().last()?.event.ts),
     });
-    let headline = move || match (&state.read().outcome, &live_rows.read()[..]) {
-        (Some(outcome), _) => {
+    let steps = memo(move |_| {
+        let state = state.read();
+        let is_whole = live_rows.read().len() as u64 == state.rows;
+        let is_agent = live_rows.read().iter().any(|it| it.event.meaning().is_some());
+        let working =
+            || live_rows.read().iter().filter(|it| it.event.kind == Kind::Working).count() as u64;
+        match state.done {
+            true => live.events(|it| it.outcome_of(&state))?.steps,
+            false => (is_agent && is_whole).then(working),
+        }
+    });
+    let headline = move || match &state.read().outcome {
+        Some(outcome) => {
             translated(&outcome.line, live.events(|it| it.outcome_of(&state.read())), lang.get())
         }
         _ if done.get() => lang.get().pick("Done", "已完成").to_owned(),
-        (_, [only]) if only.event.line == "queued" => {
-            lang.get().pick("Queued", "排队中").to_owned()
-        }
+        _ if is_queued.get() => lang.get().pick("Queued", "排队中").to_owned(),
         _ => lang.get().pick("In progress", "进行中").to_owned(),
     };
     let mishap = memo(move |_| state.read().outcome.as_ref()?.status);
@@ -165,11 +177,11 @@ pub fn TaskCard(
                     (false, _) => pulse::dots(lull).into_any(),
                     (_, None) => icon(Icon::CHECK).into_any(),
                     (_, Some(Status::Failed)) => icon(Icon::CLOSE).into_any(),
-                    (_, Some(_)) => icon(STOP).into_any(),
+                    (_, Some(_)) => icon(Icon::STOP).into_any(),
                 })}
                 <span class="card-headline" dir="auto">{text(headline)}</span>
                 {pulse::note(lull)}
-                <span class="card-totals">{text(move || totals(&state.read(), lang.get()))}</span>
+                <span class="card-totals">{text(move || totals(&state.read(), steps.get(), lang.get()))}</span>
                 {icon(Icon::DOWN)}
             </button>
             {maybe(move || into.get().map(|event| pointer(live, room.get_value(), event, on_reveal)))}
@@ -185,9 +197,11 @@ fn newest(rows: &[LiveEvent], opened: Opened) -> Vec<LiveEvent> {
     rows[rows.len().saturating_sub(NEWEST_ROWS).min(read.unwrap_or(usize::MAX))..].to_vec()
 }
 
-fn totals(state: &TaskState, lang: Lang) -> String {
-    let plural = if state.rows == 1 { "" } else { "s" };
-    let rows = lang.pick(format!("{} step{plural}", state.rows), format!("{} 步", state.rows));
+/// An agent's events are more than its steps. Where those were not counted, each event is one.
+fn totals(state: &TaskState, steps: Option<u64>, lang: Lang) -> String {
+    let count = steps.unwrap_or(state.rows);
+    let plural = if count == 1 { "" } else { "s" };
+    let rows = lang.pick(format!("{count} step{plural}"), format!("{count} 步"));
     let end = match &state.outcome {
         Some(outcome) => millis(outcome.ts),
         None if state.done => return rows,

@@ -23,7 +23,7 @@ pub fn Drawer(
     room: Signal<String>,
 ) -> impl IntoView {
     let (live, lang, expiry) = (use_journal(), use_lang(), Trigger::new());
-    let seconds = || js_sys::Date::now() / 1000.0;
+    let seconds = || crate::clock::server_time() / 1000.0;
     let rows = memo(move |_| {
         expiry.track();
         live.events(|events| events.live_events(&room.read(), seconds()))

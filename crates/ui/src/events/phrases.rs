@@ -5,12 +5,16 @@ use porthole_core::events::{Event, Fact, Topic};
 
 use crate::lang::Lang;
 
-fn in_chinese(Fact { topic, subject }: Fact) -> Option<String> {
+fn in_chinese(Fact { topic, subject, .. }: Fact) -> Option<String> {
     let words = match topic {
         Topic::Prompt => "开始处理",
         Topic::Wake => "被唤醒",
         Topic::Reading => "正在阅读",
         Topic::NeedsPermission => "等待授权",
+        Topic::AskedPermission => "已请求授权，现在可能已在运行",
+        Topic::Compacting => "正在压缩对话",
+        Topic::Compacted => "对话已压缩",
+        Topic::Resumed => "会话已恢复",
         Topic::NeedsAnswer => "等待回答",
         Topic::NeedsAttention => "等你处理",
         Topic::Approved => "已批准",

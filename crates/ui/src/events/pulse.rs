@@ -13,6 +13,8 @@ use crate::live::Live;
 /// Why open work is not moving.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lull {
+    /// Nobody has picked it up yet.
+    Queued,
     /// Its agent waits for a person.
     Waiting,
     /// Its room has had neither a row nor output for this many milliseconds.
@@ -41,6 +43,7 @@ pub fn note(lull: Memo<Option<Lull>>) -> impl IntoView {
     let lang = use_lang();
     maybe(move || {
         let text = match lull.get()? {
+            Lull::Queued => return None,
             Lull::Waiting => lang.get().pick("needs you", "等你处理").to_owned(),
             Lull::Silent(ms) => {
                 let time = duration(ms, lang.get());

@@ -22,6 +22,8 @@ use crate::status::status_word;
 const PANEL_LINES: u32 = 14;
 /// How long a command gets to start before its output counts as missing.
 const START_MS: u64 = 3_000;
+/// A script may give the same call id at each run. So many of the newest are looked through.
+const SAME_ID_ROWS: usize = 100;
 
 /// The text and the panel of a tool call's row. It becomes a button once the call has an activity.
 pub fn step(row: Arc<Event>, opened: Opened) -> (AnyView, AnyView) {
@@ -32,8 +34,8 @@ pub fn step(row: Arc<Event>, opened: Opened) -> (AnyView, AnyView) {
         // Sessions choose their own call ids, so the one that is the row's room goes first.
         let listed = live.roster(|it| {
             let (call, session) = (row.call.as_deref()?, row.session.as_deref());
-            let own = it.of_call(call, session.or(row.room.as_deref()));
-            own.or_else(|| it.of_call(call, session)).cloned()
+            let own = it.of_call_near(call, session.or(row.room.as_deref()), millis(row.ts));
+            own.or_else(|| it.of_call_near(call, session, millis(row.ts))).cloned()
         });
         let lost = |row| porthole_core::Row { disconnected: true, ..row };
         listed.or_else(|| last.cloned().flatten().map(lost))
@@ -129,10 +131,13 @@ fn look_up(
                 let query = HistoryQuery {
                     session: row.session.clone(),
                     correlation: Correlation { call_id: row.call.clone(), job_id: None },
-                    limit: Some(1),
+                    limit: Some(SAME_ID_ROWS),
                     ..HistoryQuery::default()
                 };
-                set_answer.try_set(client.history(query).await.ok().map(|mut rows| rows.pop()));
+                let nearest = |rows: Vec<porthole_core::Row>| {
+                    rows.into_iter().min_by_key(|it| it.started_at.abs_diff(millis(row.ts)))
+                };
+                set_answer.try_set(client.history(query).await.ok().map(nearest));
             });
         }
     });

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use porthole_core::conversation::Step;
+use porthole_core::conversation::KnownStep;
 use porthole_core::signal::{Act, Class};
 use porthole_core::{Host, stable_hash};
 use porthole_eventlog::Journal;
@@ -27,6 +27,7 @@ use super::script::{SCRIPT_VARIABLE, command_of, split_trailer};
 use crate::follower::{Follower, Source};
 use crate::forwarder;
 use crate::sessions::{self, ShellCall, is_here};
+use crate::turns::reporter;
 
 /// How long a follower that the prefix has started gets to take a call that was over at once.
 const PREFIX_WAIT: Duration = Duration::from_millis(500);
@@ -52,6 +53,7 @@ pub fn follow(pid: i32, job: Option<String>, workspace: &Workspace) -> Result<()
     let claimed = ShellCall::claim(&journal, &session, &script.to_string_lossy())?;
     forwarder::wake(&journal, workspace);
     let mut call = claimed.context("the hook has noted no such call")?;
+    reporter::wake(workspace, &session, Some(super::ID));
     let began = Instant::now();
     while call.background
         && call.job.is_none()
@@ -118,11 +120,11 @@ impl ShellCall {
 }
 
 /// The prefix is told no id, so its step is found by its command.
-fn step_running<'a>(command: &str, steps: &'a [Step]) -> Option<&'a Step> {
+fn step_running<'a>(command: &str, steps: &'a [KnownStep]) -> Option<&'a KnownStep> {
     let fingerprint = stable_hash(command.trim());
-    let is_same = |it: &&Step| it.fingerprint == fingerprint;
+    let is_same = |it: &&KnownStep| it.fingerprint == fingerprint;
     // A quick command may be over before its follower gets here; a refused one never ran.
-    let has_run = |it: &Step| !it.answered || it.exit.is_some() || it.job.is_some();
+    let has_run = |it: &KnownStep| !it.answered || it.exit.is_some() || it.job.is_some();
     let mut free =
         steps.iter().filter(|it| it.class == Class::Command && !it.followed && has_run(it));
     let open: Vec<_> = free.clone().filter(|it| !it.answered).collect();

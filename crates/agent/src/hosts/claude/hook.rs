@@ -33,20 +33,53 @@ pub fn process_id() -> Option<i32> {
 /// Writes the events that one hook call gives, with `input` as Claude Code sent it. Input that is
 /// not understood gives none, and neither does the same call from a second install.
 pub fn narrate(journal: &Journal, input: &[u8], surroundings: &Surroundings) -> Result<()> {
-    hear(journal, input, surroundings, now()).map(drop)
+    hear(journal, input, surroundings, now(), Wanted::default()).map(drop)
 }
 
-/// The same for a call that was made `at` that time. It says whether `input` reports the output of a command that no follower has: see
-/// [`hand_over_report`](super::hand_over_report).
-pub fn hear(journal: &Journal, input: &[u8], surroundings: &Surroundings, at: f64) -> Result<bool> {
+/// What a hook is to do beside writing events.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    /// Keep each turn in full.
+    pub keeps_detail: bool,
+    /// Show the output that the host reports of a command which no follower has seen.
+    pub shows_reports: bool,
+}
+
+/// What is left to do after a hook call.
+#[derive(Default)]
+pub struct Heard {
+    /// Its session, which may need a reporter.
+    pub session: Option<String>,
+    /// It reports the output of a command that no follower has: see
+    /// [`hand_over_report`](super::hand_over_report).
+    pub has_report: bool,
+}
+
+/// The same for a call that was made `at` that time.
+pub fn hear(
+    journal: &Journal,
+    input: &[u8],
+    surroundings: &Surroundings,
+    at: f64,
+    wanted: Wanted,
+) -> Result<Heard> {
+    let Wanted { keeps_detail, shows_reports } = wanted;
     let payload = Payload::parse(input).filter(|it| it.session_id.len() <= MAX_NAME_BYTES);
-    let Some(payload) = payload else { return Ok(false) };
-    let Some(translate) = signals::translator(&payload.hook_event_name) else { return Ok(false) };
+    let Some(payload) = payload else { return Ok(Heard::default()) };
+    let translate = signals::translator(&payload.hook_event_name);
+    // A session that has only been opened is nothing to show yet.
+    let is_opening = payload.hook_event_name == "SessionStart"
+        && !matches!(payload.source.as_deref(), Some("resume" | "compact"));
+    let Some(translate) = translate.filter(|_| !is_opening) else { return Ok(Heard::default()) };
     let secrets = &surroundings.secrets;
     update(journal, &payload.session_id, |session| {
         session.date(at);
+        session.seat(keeps_detail.then_some(NAME), surroundings);
         // Not at every step: a session keeps its name while the agent looks into other folders.
-        let is_named = session.file.conversation.title.is_empty() || payload.is_prompt();
+        let has_moved = matches!(payload.tool(), "EnterWorktree" | "ExitWorktree")
+            && payload.agent_id.is_none();
+        let is_named =
+            session.file.conversation.title.is_empty() || payload.is_prompt() || has_moved;
         session.locate(is_named.then_some(&payload.cwd), surroundings, journal);
         session.file.transcript =
             payload.transcript_path.clone().or(session.file.transcript.take());
@@ -58,8 +91,13 @@ pub fn hear(journal: &Journal, input: &[u8], surroundings: &Surroundings, at: f6
             echo.filter(|_| payload.is_prompt()).inspect(|echo| _ = session.is_echo(echo));
         }
         let step = payload.tool_use_id.as_ref().and_then(|id| session.file.conversation.step(id));
-        step.is_some_and(|it| it.class == Class::Command && !it.followed)
-            && Report::of(&payload).is_some()
+        let has_report = step.is_some_and(|it| it.class == Class::Command && !it.followed)
+            && Report::of(&payload).is_some();
+        if has_report && shows_reports {
+            // Now, since the turn may be over by the time that the report is taken.
+            session.take(payload.tool_use_id.clone().map(Act::Expect));
+        }
+        Heard { session: Some(payload.session_id.clone()), has_report: has_report && shows_reports }
     })
 }
 

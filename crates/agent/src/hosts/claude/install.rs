@@ -28,13 +28,15 @@ pub struct Wanted {
     pub task_files: bool,
     /// Steps, and no command's output.
     pub no_live_output: bool,
+    /// No more of a turn than its events.
+    pub no_detail: bool,
     /// What a task file's events call the agent.
     pub agent_name: Option<String>,
 }
 
 /// Adds the hook for the workspace in the folder `root` to a settings file, or brings it up to date.
 pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Result<Said> {
-    let Wanted { task_files, no_live_output, agent_name } = wanted;
+    let Wanted { task_files, no_live_output, no_detail, agent_name } = wanted;
     let (program, root, mut said) =
         (&*handler::lasting_path()?, &*path::absolute(root)?, Said::default());
     let (path, claude) = (target.path()?, version::installed());
@@ -47,7 +49,8 @@ pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Re
     }
     let paths @ [program_text, root_text] = [text_of(program)?, text_of(root)?];
     let mut args = vec!["hook"];
-    args.extend((!task_files).then_some("--prompts"));
+    args.extend(["--agent", super::ID].into_iter().filter(|_| !task_files));
+    args.extend((!task_files && no_detail).then_some("--no-detail"));
     args.extend(["--workspace", root_text]);
     args.extend((!task_files && !no_live_output).then_some("--late-output"));
     args.extend(agent_name.iter().flat_map(|name| ["--agent-name", name]));
@@ -83,6 +86,10 @@ pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Re
              hides it, the agent could run no command: for those, install with --no-live-output."
         ),
     });
+    said.lines.push(match no_detail {
+    true => "Whole prompts, narration, diffs and answers are not kept.".into(),
+    false => "Whole prompts, narration, diffs and answers are kept too, masked, for as long as output is.\nTo keep none of those, install with --no-detail.".into(),
+});
     if claude.is_none() {
         said.lines.push(format!(
             "No `claude` on the PATH told its version. If yours is older than {}, update it first.",

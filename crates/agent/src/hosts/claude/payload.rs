@@ -54,7 +54,8 @@ pub struct Payload {
     pub notification_type: String,
 }
 
-/// What a shell command's response says of its end and its output.
+/// What a response says of a command's end and output, of an edit, a subagent or a task. Nothing
+/// else that a tool returns is read.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Response {
@@ -67,6 +68,30 @@ pub struct Response {
     pub background_output_path: Option<PathBuf>,
     /// Present when the host takes exit code 1 for an answer, as with `grep` and `diff`.
     pub return_code_interpretation: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    pub structured_patch: Vec<Hunk>,
+    #[serde(deserialize_with = "lenient")]
+    pub agent_id: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    pub is_async: bool,
+    #[serde(deserialize_with = "lenient")]
+    pub task: Task,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Hunk {
+    pub old_start: u64,
+    pub old_lines: u64,
+    pub new_start: u64,
+    pub new_lines: u64,
+    pub lines: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,7 +110,7 @@ fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
 
 /// The host cuts long texts by UTF-16 units, and so may leave half a character, which JSON can
 /// spell and Rust cannot hold. Each such half becomes U+FFFD.
-fn with_whole_characters(json: &str) -> Cow<'_, str> {
+pub fn with_whole_characters(json: &str) -> Cow<'_, str> {
     let unit_at =
         |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let (mut mended, mut next) = (Cow::Borrowed(json), 0);

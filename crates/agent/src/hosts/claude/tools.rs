@@ -8,7 +8,9 @@ pub fn class_of(tool: &str) -> Class {
         "Edit" | "MultiEdit" | "NotebookEdit" | "Write" => Class::Edit,
         "Read" => Class::Read,
         "Glob" | "Grep" => Class::Search,
-        "TodoWrite" => Class::Plan,
+        "WebFetch" | "WebSearch" => Class::Fetch,
+        "Agent" | "Task" => Class::Agent,
+        "TodoWrite" | "TaskCreate" | "TaskUpdate" | "TaskGet" | "TaskList" => Class::Plan,
         "AskUserQuestion" | "ExitPlanMode" => Class::Ask,
         _ => Class::Other,
     }

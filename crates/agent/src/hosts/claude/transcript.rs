@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use memchr::memmem;
-use porthole_core::conversation::Step;
+use porthole_core::conversation::KnownStep;
 use porthole_core::mask::Secrets;
 use porthole_core::signal::Act;
 use porthole_eventlog::files::{self, tail_of};
@@ -46,7 +46,7 @@ pub fn lagging_refusals(file: &SessionFile) -> Vec<Act> {
 }
 
 /// The ends of those of one agent's `steps` that have an error for their result.
-fn refusals(transcript: &Path, steps: &[&Step], secrets: &Secrets) -> Vec<Act> {
+fn refusals(transcript: &Path, steps: &[&KnownStep], secrets: &Secrets) -> Vec<Act> {
     let file = file_of(steps[0].subagent.as_deref(), transcript);
     let (tail, _) = file.and_then(|file| tail_of(&file, RESULT_BYTES)).unwrap_or_default();
     let is_error = |line: &&[u8]| memmem::find(line, br#""is_error":true"#).is_some();
@@ -65,7 +65,7 @@ fn refusals(transcript: &Path, steps: &[&Step], secrets: &Secrets) -> Vec<Act> {
 }
 
 /// A subagent has a transcript of its own.
-fn file_of(subagent: Option<&str>, transcript: &Path) -> Option<PathBuf> {
+pub fn file_of(subagent: Option<&str>, transcript: &Path) -> Option<PathBuf> {
     match subagent {
         None => Some(transcript.to_owned()),
         Some(id) if id.contains('/') => None,

@@ -6,7 +6,6 @@ use porthole_core::mask::Secrets;
 use porthole_core::signal::{Act, StepResult};
 
 use super::payload::Payload;
-use crate::task_files::first_sentence;
 
 /// How much of a text is looked at. It is masked before it is cut, so no secret shows by half.
 const SOURCE_CHARS: usize = 32 * 1024;
@@ -36,16 +35,26 @@ pub fn tidy(text: &str, secrets: &Secrets) -> String {
 
 /// The end of a call that never ran, from the `reply` that the model has had to it.
 pub fn refusal(id: &str, reply: &str, secrets: &Secrets) -> Act {
-    let reply = reply.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
-    let reply = tidy(reply, secrets);
-    let is_denial = ["ermission", "denied", "rejected"].iter().any(|word| reply.contains(word));
-    let result = if is_denial { StepResult::Denied } else { StepResult::NotRun(reply) };
+    let cause = tidy(without_error_tags(reply).lines().next().unwrap_or_default(), secrets);
+    let result = if is_denial(reply) { StepResult::Denied } else { StepResult::NotRun(cause) };
     Act::StepEnd { step: id.to_owned(), subagent: None, result }
+}
+
+pub fn without_error_tags(reply: &str) -> &str {
+    reply.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>")
+}
+
+/// Whether an error says that a rule, a hook or a person has refused the call. Its later lines may
+/// quote a file, and a file that cannot be opened is no refusal.
+pub fn is_denial(reply: &str) -> bool {
+    let first = reply.lines().next().unwrap_or_default();
+    ["ermission", "denied", "rejected"].iter().any(|word| first.contains(word))
+        && !first.contains("EACCES")
 }
 
 /// A step's title. A subagent's starts with the subagent's type.
 pub fn title(call: &Payload, folder: &str, secrets: &Secrets) -> String {
-    let step = step(call, folder, |text| tidy(text, secrets));
+    let step = own_title(call, folder, secrets);
     match tidy(&call.agent_type, secrets) {
         name if name.is_empty() || call.agent_id.is_none() => step,
         name => format!("{name}: {step}"),
@@ -53,14 +62,13 @@ pub fn title(call: &Payload, folder: &str, secrets: &Secrets) -> String {
 }
 
 /// A call's own description; without one, its tool and its target.
-fn step(call: &Payload, folder: &str, tidy: impl Fn(&str) -> String) -> String {
+pub fn own_title(call: &Payload, folder: &str, secrets: &Secrets) -> String {
+    let tidy = |text: &str| tidy(text, secrets);
     let (tool, input) = (call.tool(), &call.tool_input);
     let text = |name: &str| input[name].as_str().filter(|text| !text.trim().is_empty());
     // Other tools' `description` is their payload, such as the body of a new ticket.
-    if let Some(description) = text("description").filter(|_| !tool.starts_with("mcp__"))
-        && let Some(sentence) = first_sentence(&tidy(description))
-    {
-        return sentence.to_owned();
+    if let Some(description) = text("description").filter(|_| !tool.starts_with("mcp__")) {
+        return tidy(description.trim_end().trim_end_matches('.'));
     }
     let verb = match tool {
         "AskUserQuestion" => {

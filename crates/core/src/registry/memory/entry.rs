@@ -58,6 +58,10 @@ impl Entry {
         Row { output_total, output_earliest, ..self.row.clone() }
     }
 
+    pub fn is_turn(&self) -> bool {
+        self.additions.turn.is_some()
+    }
+
     pub fn is_running(&self) -> bool {
         self.row.status == Status::Running
     }

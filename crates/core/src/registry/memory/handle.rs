@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::MemoryRegistry;
 use super::state::{Notice, Seq, State};
 use crate::limits::{MAX_DETAIL_BYTES, clip};
-use crate::{Activity, Channel, Chunk, Handle, Ring, Row, Size, Status, Subscription, TimeMark};
+use crate::{
+    Activity, Additions, Channel, Chunk, Handle, Ring, Row, Size, Status, Subscription, TimeMark,
+};
 
 pub(super) struct MemoryHandle {
     registry: MemoryRegistry,
@@ -61,6 +63,16 @@ impl Activity for MemoryHandle {
         {
             entry.ring.note_times(marks);
         }
+    }
+
+    fn annotate(&self, news: Additions) {
+        self.registry.change(|state, _| {
+            state.update(self.seq, |entry| {
+                let before = entry.additions.clone();
+                entry.additions.update(news);
+                entry.additions != before
+            })
+        });
     }
 
     fn resize(&self, size: Size) {

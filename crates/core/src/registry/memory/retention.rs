@@ -92,11 +92,11 @@ impl State {
         let (order, keep) = (self.count(), self.config.settled_rows);
         let Some(entry) = self.entries.get_mut(&seq) else { return };
         entry.settled = Some(order);
-        let session = entry.row.session_id.clone();
+        let (session, is_turn) = (entry.row.session_id.clone(), entry.is_turn());
         self.retention.settled.insert(order, seq);
         self.start_drain(seq, now);
 
-        let oldest_in_group = self.group_mut(session.as_deref()).and_then(|group| {
+        let oldest_in_group = self.group_mut(session.as_deref(), is_turn).and_then(|group| {
             if group.members.contains(&seq) {
                 group.settled.insert(order, seq);
             }
@@ -127,8 +127,9 @@ impl State {
         self.names.remove(&entry.row.id);
         self.names.remove(&entry.row.key);
         let (session, order) = (entry.row.session_id.clone(), entry.settled.unwrap_or_default());
+        let is_turn = entry.is_turn();
         self.retention.settled.remove(&order);
-        if let Some(group) = self.group_mut(session.as_deref()) {
+        if let Some(group) = self.group_mut(session.as_deref(), is_turn) {
             group.members.remove(&seq);
             group.settled.remove(&order);
         }
@@ -175,7 +176,8 @@ impl State {
                 break;
             };
             retention.evicted_before = order + 1;
-            if let Some(entry) = self.entries.get_mut(seq) {
+            // Turns give way only with what is running.
+            if let Some(entry) = self.entries.get_mut(seq).filter(|it| !it.is_turn()) {
                 retention.account(&mut entry.ring, |ring| ring.shrink(0));
             }
         }

@@ -39,6 +39,7 @@ pub(super) struct OwnerEntry {
     pub scope: Scope,
     pub title: Option<String>,
     pub group: Group,
+    pub turns: Group,
 }
 
 pub(super) struct State {
@@ -87,8 +88,9 @@ impl State {
         }
     }
 
-    pub fn group_mut(&mut self, session: Option<&str>) -> Option<&mut Group> {
+    pub fn group_mut(&mut self, session: Option<&str>, is_turn: bool) -> Option<&mut Group> {
         match session {
+            Some(id) if is_turn => self.owners.get_mut(id).map(|owner| &mut owner.turns),
             Some(id) => self.owners.get_mut(id).map(|owner| &mut owner.group),
             None => Some(&mut self.unowned),
         }
@@ -107,7 +109,8 @@ impl State {
 
     pub fn list(&self, caller: &Caller) -> Vec<Row> {
         let Caller::Sessions(sessions) = caller else {
-            return self.entries.values().filter(|it| it.listed).map(Entry::snapshot).collect();
+            let listed = self.entries.values().filter(|it| it.listed && !it.is_turn());
+            return listed.map(Entry::snapshot).collect();
         };
         let groups = sessions.iter().map(|id| Some(id.as_str())).chain([None]);
         let in_order: BTreeSet<_> = groups.flat_map(|session| self.members(session)).collect();
@@ -121,11 +124,13 @@ impl State {
         check_length("sessionId", id, MAX_NAME_BYTES)?;
         if !self.owners.contains_key(id) {
             if self.owners.len() >= MAX_SESSIONS {
-                self.owners.retain(|_, owner| !owner.group.members.is_empty());
+                self.owners
+                    .retain(|_, owner| owner.group.members.len() + owner.turns.members.len() > 0);
             }
             check_room("sessions", self.owners.len(), MAX_SESSIONS)?;
             let (instance, scope) = (self.count(), scope.clone());
-            let owner = OwnerEntry { instance, scope, title: None, group: Group::default() };
+            let (group, turns) = Default::default();
+            let owner = OwnerEntry { instance, scope, title: None, group, turns };
             self.owners.insert(id.to_owned(), owner);
         }
         Ok(Owner { id: id.to_owned(), instance: self.owners[id].instance })
@@ -201,7 +206,7 @@ impl State {
 
     pub fn check_room_for(&mut self, spec: &OpenSpec) -> Result<(), RegistryError> {
         check_room("running activities", self.running.len(), MAX_RUNNING)?;
-        let group = self.group_mut(spec.session.as_deref());
+        let group = self.group_mut(spec.session.as_deref(), false);
         let running = group.map_or(0, |group| group.members.len() - group.settled.len());
         check_room("running activities in one session", running, MAX_RUNNING_PER_SESSION)?;
         if !self.last_of_kind.contains_key(&spec.kind) {
@@ -213,7 +218,7 @@ impl State {
     pub fn insert(&mut self, entry: Entry) -> Seq {
         let seq = self.count();
         self.names.extend([(entry.row.id.clone(), seq), (entry.row.key.clone(), seq)]);
-        if let Some(group) = self.group_mut(entry.row.session_id.as_deref()) {
+        if let Some(group) = self.group_mut(entry.row.session_id.as_deref(), entry.is_turn()) {
             group.members.insert(seq);
         }
         self.running.insert(seq);

@@ -12,10 +12,12 @@ use host::Host;
 use js_sys::Function;
 use leptos::prelude::*;
 use porthole_client::{Client, Listening, Options, listener};
+use porthole_ui::boxed::{maybe, memo};
 use porthole_ui::events::{Drawer, EventsPanel, RoomCard};
 use porthole_ui::lang::Lang;
 use porthole_ui::live::Live;
 use porthole_ui::panel::StreamOnlyOnScreen;
+use porthole_ui::session::{Place, SessionView, Turns};
 use wasm_bindgen::prelude::*;
 
 fn main() {}
@@ -95,6 +97,7 @@ fn content(kind: &str, host: Host, live: Live) -> AnyView {
     match kind {
         "roster" => activities::roster(host, live),
         "terminal" => activities::terminal(host, live),
+        "session" => session(host, live),
         "drawer" => view! { <Drawer room=required("room") /> }.into_any(),
         "events" => view! { <EventsPanel room=host.attribute("room") /> }.into_any(),
         _ => {
@@ -102,4 +105,12 @@ fn content(kind: &str, host: Host, live: Live) -> AnyView {
             view! { <RoomCard room=host.attribute("room") event=required("event") on_reveal=reveal /> }.into_any()
         }
     }
+}
+
+fn session(host: Host, live: Live) -> AnyView {
+    let [session, turn, step] = ["session", "turn", "step"].map(|name| host.attribute(name));
+    let turns = Turns::of(live, session.into());
+    let place = memo(move |_| Some(Place { turn: turn.get()?, step: step.get() }));
+    maybe(move || session.get().map(|_| untrack(|| view! { <SessionView turns place /> })))
+        .into_any()
 }

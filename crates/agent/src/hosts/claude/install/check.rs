@@ -133,6 +133,10 @@ fn staleness(
         Some(format!(
             "the install in {file} needs renewing: not every agent that reads it knows a hook's \"args\""
         ))
+    } else if handler.has("--prompts") {
+        Some(format!(
+            "the install in {file} needs renewing: it keeps no whole prompts, narration, diffs or answers"
+        ))
     } else {
         None
     }

@@ -14,6 +14,7 @@ const TASK_FILE_EVENTS: &[&str] = &["PreToolUse", "PostToolUse", "Stop"];
 /// Only events that [`OLDEST`](super::version::OLDEST) knows, whichever version is installed: an
 /// older one may read the file later. The transcript tells what newer events would.
 const PROMPT_EVENTS: &[&str] = &[
+    "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
     "PermissionRequest",
@@ -21,6 +22,7 @@ const PROMPT_EVENTS: &[&str] = &[
     "PostToolUseFailure",
     "Notification",
     "SubagentStop",
+    "PreCompact",
     "Stop",
     "SessionEnd",
 ];
@@ -90,7 +92,7 @@ impl Handler {
     }
 
     pub fn mode(&self) -> Mode {
-        if self.has("--prompts") { Mode::Prompts } else { Mode::TaskFiles }
+        if self.has("--prompts") || self.has("--agent") { Mode::Prompts } else { Mode::TaskFiles }
     }
 
     pub fn has(&self, flag: &str) -> bool {
