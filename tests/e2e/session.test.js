@@ -56,6 +56,24 @@ test("a turn shows as it happens: narration, output, a diff, a wait and the answ
   await page.getByRole("button", { name: /^Denied Tidy up/ }).waitFor();
 });
 
+test("a turn that the journal told of first goes live once it has arrived itself", async (t) => {
+  const porthole = await serve(t);
+  const send = signaller(porthole, "s");
+  send(longSession(1, 0), { type: "prompt", text: "Go" });
+  await shown(porthole, "s", (turns) => turns[1]?.time);
+  const { page } = await open(t, "about:blank");
+  let hasArrived = false;
+  await page.route("**/turns?*", async (route) => {
+    const heads = await (await route.fetch()).json();
+    await route.fulfill({ json: heads.map((head) => (hasArrived || head.finishedAt ? head : { ...head, key: undefined })) });
+  });
+  await page.goto(porthole.link("?session=s"));
+  await page.locator(".turn-prompt", { hasText: "Go" }).waitFor();
+  hasArrived = true;
+  send({ type: "step", id: "a", class: "other", title: "Look around" });
+  await page.getByText("Look around").waitFor();
+});
+
 test("the recorded session reads well by keyboard, on a phone and in Chinese", async (t) => {
   const porthole = await serve(t);
   replay(porthole, "growing");

@@ -1,6 +1,8 @@
 //! Whether this process has room to watch a job. Running short in mid-job would end the job too,
 //! so that is asked first.
 
+#![allow(unsafe_code)]
+
 use std::hint::black_box;
 use std::io;
 use std::os::fd::AsFd;
@@ -24,6 +26,12 @@ pub fn check_headroom() -> io::Result<()> {
         if getrlimit(resource).current.is_some_and(|limit| limit < least) {
             return Err(short(least as usize, what));
         }
+    }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if getrlimit(Resource::As).current.is_some() {
+        // Otherwise each thread reserves 64 MiB of addresses for itself, which no check foresees.
+        // SAFETY: this only sets a number in the allocator, which locks it.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
     }
     let copies = (0..DESCRIPTORS).map(|_| io::stderr().as_fd().try_clone_to_owned());
     copies.collect::<io::Result<Vec<_>>>().map_err(|_| short(DESCRIPTORS, "more open files"))?;

@@ -25,6 +25,8 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("GET", "/api/history?session=alice&label=private", "", 200, 200),
     ("GET", "/api/reach", "", 200, 200),
     ("GET", "/api/sessions", "", 200, 200),
+    ("GET", "/api/sessions/{id}/turns", "", 200, 200),
+    ("GET", "/api/sessions/{id}/turn?id=t", "", 404, 200),
     ("GET", "/api/events?room=alice", "", 200, 200),
     ("GET", "/api/events/tasks?room=alice", "", 200, 200),
     ("GET", "/media/state/{name}", "", 200, 200),

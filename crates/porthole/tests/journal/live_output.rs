@@ -81,7 +81,9 @@ fn the_recorded_sessions_commands_settle_with_their_real_codes() {
         ("inner", 0, "hi\n"),
         ("last", 0, "hi\n"),
     ] {
-        let row = activity(&server, call, if code == 0 { "completed" } else { "failed" });
+        // The agent was told that finding nothing is no error.
+        let has_failed = code != 0 && call != "grep";
+        let row = activity(&server, call, if has_failed { "failed" } else { "completed" });
         assert_eq!(row["detail"], format!("exit code: {code}"));
         assert_eq!(text_of(&server, &row), output);
     }

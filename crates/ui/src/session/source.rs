@@ -65,7 +65,7 @@ pub fn read(live: Live, session: String, head: Memo<Head>) -> Reading {
     });
     let tell = changed.clone();
     effect(move || {
-        version.track();
+        version.with(|_| ());
         let notify = tell.clone();
         let client = live.client();
         reader.set_value(Some(

@@ -85,7 +85,12 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
         let gist = memo(move |_| gist(&step.read(), is_open.get()));
         let change = memo(move |_| {
             step.with(|it| {
-                it.matter.added.or(it.matter.removed).map(|_| (it.matter.added, it.matter.removed))
+                let is_real = it.status.is_open() || it.status == State::Completed;
+                it.matter
+                    .added
+                    .or(it.matter.removed)
+                    .filter(|_| is_real)
+                    .map(|_| (it.matter.added, it.matter.removed))
             })
         });
         let quiet_since = move || {
