@@ -108,7 +108,7 @@ test_cluster() {
   local suites=(access commands events history http journal operation producers sockets)
   cargo test --locked "${NATIVE_CRATES[@]}" "${suites[@]/#/--test=}" -- --skip disk::
   build_debug "${NATIVE_CRATES[@]}" --bins --examples
-  node --test --test-concurrency=1 --test-reporter=spec tests/e2e/{watch,history,events,agents,turns,session}.test.js
+  node --test --test-concurrency=1 --test-reporter=spec tests/e2e/{watch,history,events,agents,turns,session,glances}.test.js
   unset PORTHOLE_TEST_NATS
 }
 

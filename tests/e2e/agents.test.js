@@ -129,7 +129,7 @@ test("a finished command's output stays in view while the server restarts", asyn
   await page.getByText("Offline").waitFor();
   shop.send("Stop", { last_assistant_message: "Fixed" });
   await porthole.start();
-  await card(page).getByRole("button", { name: /^Fixed 3 steps/ }).waitFor();
+  await card(page).getByRole("button", { name: /^Fixed 1 step/ }).waitFor();
   assert.equal(await rowOf(page, "passed").count(), 1);
   assert.equal(await page.getByRole("alert").count(), 0);
 });

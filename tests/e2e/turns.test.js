@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { serve } from "../support/app.js";
 import { BINARY, Porthole, until } from "../support/porthole.js";
-import { hooker, replay, shown, signaller } from "../support/session.js";
+import { hooker, longSession, replay, shown, signaller } from "../support/session.js";
 
 const GOLDEN = join(import.meta.dirname, "../fixtures/agents/shop-turns.json");
 const CHANGING = new Set(["startedAt", "finishedAt", "durationMs", "time", "host", "pane"]);

@@ -3,6 +3,7 @@
   - status: Running
   - text: <time>
   - button "Notify me when it ends"
+  - 'button "Times: off"'
   - button "Search"
   - button "Wrap lines" [pressed]
   - button "Jump to top"

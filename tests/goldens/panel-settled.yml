@@ -2,6 +2,7 @@
   - text: build
   - status: Failed
   - text: "exit code: 3 <time>"
+  - 'button "Times: off"'
   - button "Search"
   - button "Wrap lines" [pressed]
   - button "Jump to top"

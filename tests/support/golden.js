@@ -7,7 +7,7 @@ import { untilEqual } from "./porthole.js";
 const DURATION = /\b\d+(\.\d)?(ms|s|m \d\ds)\b|\d+(\.\d)?(毫秒|秒|分\d\d秒)/g;
 const KEY = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 /** A silence is named only once it has lasted, which on a slow machine it may have. */
-const SILENCE = / (silent|no output for) <time>| 已静默 <time>| <time>无输出/g;
+const SILENCE = / (silent|no output for) <time>(, and idle)?| 已静默 <time>| <time>无输出(，且空闲)?/g;
 
 /**
  * Waits until the ARIA tree under `locator` is the golden one. `UPDATE_GOLDENS=1` writes it instead.

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use porthole_core::Backoff;
 use porthole_eventlog::{Result, files, now};
-use porthole_job::{Place, detached};
+use porthole_job::{Ticket, detached};
 use porthole_workspace::Workspace;
 
 /// The most calls of one agent that wait, and the longest that one does, in seconds.
@@ -38,8 +38,8 @@ impl Call {
         self.workspace.state_file("agents.queue")
     }
 
-    fn place(&self, at: f64) -> Place {
-        Place::new(self.queue, (at * 1000.0) as u64)
+    fn place(&self, at: f64) -> Ticket {
+        Ticket::new(self.queue, (at * 1000.0) as u64)
     }
 
     /// How many calls are waiting, which this one must not overtake.

@@ -56,12 +56,14 @@ impl Follower {
         let job_id = call.job.clone().filter(|_| call.background);
         let label = if call.command.trim().is_empty() { "bash" } else { &call.command };
         let producer = delivery::detached_producer(workspace.root()).in_session(call.session());
-        let mirror = producer.open_with(OpenSpec {
+        let spec = OpenSpec {
             correlation: Some(Correlation { call_id: Some(call.id.clone()), job_id }),
             started_at,
             key: call.activity.clone(),
             ..OpenSpec::new("bash", label)
-        });
+        };
+        let mirror = producer.open_annotated(porthole_job::placed(spec, call.folder().as_deref()));
+        pid.into_iter().for_each(|pid| porthole_job::watch_vitals(pid, &mirror));
         let progress = Progress::new(secrets());
         let watch = Arc::new(Mutex::new(Watch { pid, call, progress, ended: None }));
         let mut pump = Pump::new(&mirror).every(LONGEST_WAIT);

@@ -1,7 +1,6 @@
 //! Drives the reducer. Each session has a small file beside the journal. Hook calls, the followers
 //! of its commands and the sweep all change it under its lock, and write the events that come of it.
 
-mod place;
 mod process;
 mod shell_call;
 mod store;

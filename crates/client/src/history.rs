@@ -2,11 +2,14 @@
 
 use gloo_net::http::Method;
 use js_sys::encode_uri_component;
-use porthole_core::{Correlation, Row, Status};
+use porthole_core::{Additions, Annotated, Correlation, Row, Status};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::Client;
+
+/// How many rows from history have their additions kept.
+const MAX_RECALLED: usize = 50_000;
 
 /// Which rows to find. The default finds the newest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,13 +50,36 @@ impl Client {
             ("limit", query.limit.map(|limit| limit.to_string())),
         ];
         let given = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        self.request(Method::GET, "history", given.collect()).await
+        let rows: Vec<_> = self.request(Method::GET, "history", given.collect()).await?;
+        Ok(rows.into_iter().map(|row| self.recall(row)).collect())
     }
 
     /// The row with this id or key, whether or not it is in the roster.
     pub async fn row(&self, activity: &str) -> Result<Row, String> {
         let route = format!("activities/{}", encode_uri_component(activity));
-        self.request(Method::GET, &route, Vec::new()).await
+        Ok(self.recall(self.request(Method::GET, &route, Vec::new()).await?))
+    }
+
+    /// The additions to a row that is in the roster, or that one of the above has given.
+    pub fn additions(&self, row: &Row) -> Additions {
+        let listed = self.roster(|roster| {
+            let mut additions = roster.additions(&row.key)?.clone();
+            additions.glance = roster.glance(row).cloned();
+            Some(additions)
+        });
+        listed
+            .or_else(|| self.0.recalled.borrow().get(&row.key).cloned())
+            .unwrap_or_default()
+            .as_of(row)
+    }
+
+    fn recall(&self, Annotated { value: row, additions }: Annotated<Row>) -> Row {
+        let mut recalled = self.0.recalled.borrow_mut();
+        if recalled.len() >= MAX_RECALLED {
+            recalled.pop_first();
+        }
+        recalled.insert(row.key.clone(), additions.lasting(&row));
+        row
     }
 
     /// The last checkpoint of an activity's output at or before an offset.

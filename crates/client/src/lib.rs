@@ -16,6 +16,7 @@ mod socket;
 mod turns;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use futures_channel::mpsc::{self, UnboundedSender};
@@ -24,11 +25,16 @@ pub use history::{HistoryQuery, Start};
 pub use http::is_server;
 pub use listeners::Listening;
 use listeners::{Listeners, Topic};
+use porthole_core::Additions;
 use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, View};
 use porthole_core::frames::Frame;
 use porthole_core::frames::watch::ServerMessage;
 pub use script::listener;
 pub use turns::{TurnList, TurnReader};
+
+/// The differences from the server's clock that are put down to this machine's. Less may be only a
+/// frame's time on the way; and with more, the server is as likely the one that has lost the date.
+const DRIFT_MS: std::ops::Range<f64> = 3_000.0..86_400_000.0;
 
 /// Where a client gets its token.
 #[derive(Clone)]
@@ -98,6 +104,8 @@ struct Shared {
     connection: RefCell<Connection>,
     /// How far the server's clock is ahead of this machine's, in milliseconds.
     clock_offset: Cell<f64>,
+    /// By key, the additions to rows that have come from history.
+    recalled: RefCell<BTreeMap<String, Additions>>,
     listeners: Listeners,
     nudges: UnboundedSender<socket::Nudge>,
     task: AbortHandle,
@@ -124,6 +132,7 @@ impl Client {
                 options,
                 connection: RefCell::new(Connection::Connecting),
                 clock_offset: Cell::new(0.0),
+                recalled: RefCell::default(),
                 listeners: Listeners::default(),
                 nudges,
                 task,
@@ -216,9 +225,8 @@ impl Shared {
     fn receive(&self, message: ServerMessage) {
         self.set_connection(Connection::Open);
         if let ServerMessage::Item { value: Frame::Clock { now }, .. } = message {
-            // Less than this may be no more than the frame's time on the way.
-            let offset =
-                Some(now as f64 - js_sys::Date::now()).filter(|offset| offset.abs() > 3000.0);
+            let offset = Some(now as f64 - js_sys::Date::now())
+                .filter(|offset| DRIFT_MS.contains(&offset.abs()));
             self.clock_offset.set(offset.unwrap_or(0.0));
         }
         let change = self.feed.borrow_mut().receive(message);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use porthole_core::limits::MAX_SETTLED_ROWS;
-use porthole_core::{MemoryRegistry, Registry, Scope, is_key};
+use porthole_core::{Caller, MemoryRegistry, Registry, Scope, is_key};
 
 use crate::note::{Activity, Gone, Note, SessionNote};
 
@@ -66,9 +66,12 @@ impl Catalog {
         let key = activity.row.key.clone();
         // A settled row that has left the roster does not come back because a cap trimmed it.
         let is_news = self.remove(&key).is_none_or(|old| old.is_running());
-        if let Some(roster) = self.roster.as_ref().filter(|_| is_news) {
-            let _ = roster.adopt_annotated(activity.annotated(), None);
-        }
+        let _ = self.roster.as_ref().map(|roster| match is_news {
+            true => roster.adopt_annotated(activity.annotated(), None),
+            false => roster
+                .handle(&key, &Caller::Everyone)
+                .inspect(|it| it.annotate(activity.additions.clone())),
+        });
         match activity.row.finished_at {
             Some(at) => self.settled.insert((at, key.clone())),
             None => self.running.insert(key.clone()),

@@ -53,8 +53,9 @@ impl Showings {
         let mut goal = goal_after(replay.offset());
         while goal <= until {
             let from = replay.offset();
-            let window = viewer.window(from..until, READ_BYTES.min((goal - from) as usize)).await?;
-            replay.feed(&window);
+            let window =
+                viewer.timed_window(from..until, READ_BYTES.min((goal - from) as usize)).await?;
+            replay.feed_timed(&window);
             if replay.offset() < goal {
                 continue;
             }

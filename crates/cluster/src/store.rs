@@ -127,6 +127,10 @@ impl Store for Cluster {
         self.node.note(self.scribes.of(key).flush(&self.node, key, update).await).map(drop)
     }
 
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     async fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>> {
         self.node.catch_up().await?;
         let catalog = self.node.catalog.lock();

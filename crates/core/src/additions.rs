@@ -4,8 +4,10 @@ use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
 
+use crate::glance::Glance;
+use crate::limits::{MAX_NAME_BYTES, check_length};
 use crate::turn::Summary;
-use crate::{OpenSpec, RegistryError, is_key, stable_hash};
+use crate::{OpenSpec, Place, RegistryError, Row, is_key, stable_hash};
 
 /// The further keys of a row. Each is optional, and a reader skips those that it does not know, so
 /// another one needs no new format.
@@ -19,6 +21,12 @@ pub struct Additions {
     /// It is a [turn](crate::turn), which no roster lists and which has no producer to lose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<Summary>,
+    /// Where its work is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+    /// What it tells at a glance. A producer gives only the vitals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub glance: Option<Glance>,
 }
 
 impl Additions {
@@ -30,12 +38,44 @@ impl Additions {
     /// Refuses what is out of bounds.
     pub fn check(&self) -> Result<(), RegistryError> {
         self.turn.as_ref().map_or(Ok(()), Summary::check)?;
+        self.place.as_ref().map_or(Ok(()), Place::check)?;
+        let process = self.glance.iter().flat_map(|it| &it.vitals).map(|it| it.process.as_str());
+        process
+            .into_iter()
+            .try_for_each(|name| check_length("a process's name", name, MAX_NAME_BYTES))?;
         self.continues.as_deref().is_none_or(is_key).then_some(()).ok_or(RegistryError::InvalidKey)
     }
 
     /// Takes a producer's news. What sort of activity it is was settled when it opened.
     pub fn update(&mut self, news: Self) {
         self.turn = self.turn.take().map(|old| news.turn.unwrap_or(old));
+        self.glance = news.glance.or(self.glance.take());
+    }
+
+    /// News of nothing but a glance.
+    pub fn glancing(glance: Glance) -> Self {
+        Self { glance: Some(glance), ..Self::default() }
+    }
+
+    /// What is worth storing with `row`: not what changes every second.
+    pub fn lasting(self, row: &Row) -> Self {
+        let is_running = row.finished_at.is_none();
+        self.with_glance(|it| {
+            if is_running {
+                Glance { usual_ms: it.usual_ms, ..Glance::default() }
+            } else {
+                it.as_of(row)
+            }
+        })
+    }
+
+    /// What is true of `row` as it stands.
+    pub fn as_of(self, row: &Row) -> Self {
+        self.with_glance(|glance| glance.as_of(row))
+    }
+
+    fn with_glance(self, change: impl FnOnce(Glance) -> Glance) -> Self {
+        Self { glance: self.glance.map(change).filter(|it| *it != Glance::default()), ..self }
     }
 }
 

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::events::{self, Room, SILENT_AFTER};
-use crate::{Row, SessionState, Status};
+use crate::events::{self, Room, SILENT_AFTER, Statement, Topic};
+use crate::glance::{Exertion, Glance};
+use crate::{Additions, Row, SessionState, Status};
 
 /// After this long, a failure or a silence no longer goes before work that is under way.
 const STALE_MS: u64 = 24 * 3_600_000;
@@ -82,12 +83,42 @@ pub fn last_sign(activities: &[Row]) -> u64 {
     activities.iter().map(sign).max().unwrap_or(0)
 }
 
+/// When the processes of these running activities were last busy.
+pub fn last_work<'a>(glances: impl IntoIterator<Item = &'a Glance>, now: u64) -> u64 {
+    let busy_at = |glance: &Glance| {
+        if glance.exertion() == Some(Exertion::Busy) { Some(now) } else { glance.busy_at }
+    };
+    glances.into_iter().filter_map(busy_at).max().unwrap_or(0)
+}
+
+/// Gives a row's additions, as they are true of it now.
+pub type Lookup<'a> = &'a dyn Fn(&Row) -> Option<Additions>;
+
 impl Standing {
     /// How the session stands at `now`; `None` if there is nothing to call it by.
     pub fn of(id: &str, evidence: Evidence, now: u64) -> Option<Self> {
+        Self::with_additions(id, evidence, &|_| None, now)
+    }
+
+    /// The same, going by its rows' places and vitals too.
+    pub fn with_additions(
+        id: &str,
+        evidence: Evidence,
+        additions: Lookup,
+        now: u64,
+    ) -> Option<Self> {
         let Evidence { title, room, step, activities } = evidence;
         let first = activities.iter().min_by_key(|row| (row.started_at, &row.key));
-        let title = title.or(room.map(Room::title)).or(first.map(|it| &*it.label))?;
+        let place =
+            first.and_then(|row| Some(additions(row)?.place?.title())).filter(|it| !it.is_empty());
+        let title =
+            title.or(room.map(Room::title)).or(place.as_deref()).or(first.map(|it| &*it.label))?;
+        let glances: Vec<_> =
+            evidence.running().filter_map(|row| Some((row, additions(row)?.glance?))).collect();
+        let asking =
+            glances.iter().filter(|(_, glance)| glance.exertion() == Some(Exertion::Input));
+        let asking =
+            asking.map(|(row, _)| (row.last_output_at.unwrap_or(row.started_at), &row.label)).min();
         let (agent, last_row) = (room.and_then(|room| room.agent.as_ref()), evidence.last_row());
         let running = evidence.running().max_by_key(|row| (row.started_at, &row.key));
         let settled = activities.iter().max_by_key(|row| (row.finished_at, &row.key));
@@ -106,7 +137,14 @@ impl Standing {
             }
             _ => (SessionState::Idle, String::new(), last_row),
         };
-        let sign = last_sign(activities).max(last_row);
+        let (state, reason, since) = match asking.filter(|_| state != SessionState::Waiting) {
+            Some((since, label)) => {
+                (SessionState::Waiting, Statement::new(Topic::NeedsInput, label).line, since)
+            }
+            None => (state, reason, since),
+        };
+        let sign =
+            last_sign(activities).max(last_row).max(last_work(glances.iter().map(|it| &it.1), now));
         let is_silent = state == SessionState::Working && now >= sign + millis(SILENT_AFTER);
         let (state, since) = if is_silent { (SessionState::Silent, sign) } else { (state, since) };
         let prompt = room.and_then(|room| room.message.clone()).filter(|prompt| prompt != title);
@@ -180,6 +218,32 @@ mod tests {
         for state in [Waiting, Failed, Idle, Ended] {
             assert_eq!(agent(state, &printing, 60 * MINUTE).state, state);
         }
+    }
+
+    #[test]
+    fn a_quiet_job_that_is_busy_is_not_silent_and_one_that_wants_input_waits() {
+        let rows = [Row { label: "make".into(), last_output_at: Some(7), ..Row::default() }];
+        let of = |state, busy_at| {
+            let vitals = Some(crate::glance::Vitals { state, ..Default::default() });
+            let mut additions =
+                Additions::glancing(Glance { vitals, busy_at, ..Glance::default() });
+            additions.place = Some(crate::Place {
+                host: "kiln".into(),
+                folder: "/src/shop".into(),
+                ..Default::default()
+            });
+            let evidence = Evidence { activities: &rows, ..Evidence::default() };
+            Standing::with_additions("s", evidence, &|_| Some(additions.clone()), 60 * MINUTE)
+                .unwrap()
+        };
+        assert_eq!(of(Exertion::Busy, None).state, Working);
+        assert_eq!(of(Exertion::Idle, Some(59 * MINUTE)).state, Working);
+        assert_eq!(of(Exertion::Idle, Some(50 * MINUTE)).state, Silent);
+        let Standing { title, state, reason, since, .. } = of(Exertion::Input, None);
+        assert_eq!(
+            (&*title, state, &*reason, since),
+            ("shop · kiln", Waiting, "Waiting for input: make", 7)
+        );
     }
 
     #[test]

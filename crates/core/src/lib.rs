@@ -19,10 +19,12 @@ pub mod events;
 mod fault;
 pub mod feed;
 pub mod frames;
+pub mod glance;
 mod hash;
 pub mod invariants;
 pub mod limits;
 pub mod mask;
+mod place;
 pub mod presence;
 mod registry;
 mod ring;
@@ -41,6 +43,7 @@ pub use chunk::{Channel, Chunk, Size, check_offset, pieces};
 pub use cursor::{Cursor, Pace, Progress, Source, Step, TimedFuture, Window, WindowFuture};
 pub use error::RegistryError;
 pub use hash::stable_hash;
+pub use place::Place;
 pub use registry::{
     Activity, Caller, ChangedListener, Config, Handle, Host, ListenerResult, MemoryRegistry,
     NoRegistry, Opener, OutputListener, Owner, Registry, RingReader, Scope, Subscription,

@@ -193,7 +193,7 @@ impl Shipment {
             return Some(ProducerMessage::Detail { stream_id, detail }.into());
         }
         let additions = self.reader.additions();
-        if additions != self.additions {
+        if additions != self.additions && (row.finished_at.is_none() || additions.turn.is_some()) {
             self.additions.clone_from(&additions);
             let nothing = ProducerMessage::Output { stream_id, chunks: Vec::new(), next: 0 };
             return Some(Dated { additions, ..nothing.into() });
@@ -236,8 +236,10 @@ impl Shipment {
 
     fn open(&mut self) -> Dated {
         let row = self.reader.row();
-        // The detail and the additions follow by themselves, since opening again does not change them.
-        (self.stage, self.detail, self.additions) = (Stage::Opening, None, Additions::default());
+        // The detail and the additions that can change follow by themselves, since opening again
+        // does not change them.
+        let fixed = Additions { turn: None, glance: None, ..self.reader.additions() };
+        (self.stage, self.detail, self.additions) = (Stage::Opening, None, fixed);
         // The first time, there is no need to ask what the server has.
         if !std::mem::replace(&mut self.resuming, true) {
             self.send_from(0);

@@ -117,6 +117,36 @@ impl Archive {
         stored.map(|saved| saved.additions).unwrap_or_default()
     }
 
+    /// Stores news of an activity that has ended.
+    pub fn amend(&self, key: &str, news: Additions) -> Result<(), RegistryError> {
+        let _turn = self.turn.lock();
+        let live = self.live.lock().get(key).cloned();
+        live.iter().for_each(|live| live.annotate(&self.disk, news.clone()));
+        let amend = || {
+            let rows = self.disk.rows.lock();
+            let Some(mut saved) = rows.find(key)? else { return Ok(()) };
+            saved.additions.update(news);
+            rows.replace(&saved)
+        };
+        amend().map_err(|error| self.failure(error))
+    }
+
+    pub fn runs_like(
+        &self,
+        row: &Annotated<Row>,
+        caller: &Caller,
+    ) -> Result<Vec<Row>, RegistryError> {
+        let found = self
+            .disk
+            .rows
+            .lock()
+            .successes(&row.value.label)
+            .map_err(|error| self.failure(error))?;
+        let is_wanted =
+            |it: &Annotated<Row>| row.is_like(it) && caller.may_see(it.value.session_id.as_deref());
+        Ok(found.iter().map(Saved::annotated).filter(is_wanted).map(|it| it.value).collect())
+    }
+
     pub fn search(&self, search: &Search) -> Result<Vec<Row>, RegistryError> {
         // In this order, an activity that finishes meanwhile is seen twice and not missed.
         let live: Vec<_> =

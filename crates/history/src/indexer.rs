@@ -81,7 +81,7 @@ pub fn checkpoint(disk: &Disk, key: &str, before: u64) -> Option<Checkpoint> {
 fn advance(reader: &mut SegmentReader, replay: &mut Replay, until: u64) -> io::Result<()> {
     while replay.offset() < until {
         let window = reader.window(replay.offset()..until, READ_BYTES)?;
-        replay.feed(&window.map_or(Window { chunks: Vec::new(), next: until }, |it| it.value));
+        replay.feed_timed(&window.unwrap_or(Window { chunks: Vec::new(), next: until }.into()));
     }
     Ok(())
 }

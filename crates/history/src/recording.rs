@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use porthole_core::frames::Output;
-use porthole_core::{Dates, Handle, RingReader, Row, Size, Source, Timed, Write};
+use porthole_core::{Additions, Dates, Handle, RingReader, Row, Size, Source, Timed, Write};
 use porthole_segments::{Folder, Saved, Segments};
 use porthole_store::{Caps, Checkpoint};
 
@@ -86,6 +86,12 @@ impl Recording {
         row
     }
 
+    /// So that what is stored later has the news too, even if the roster has let the row go.
+    pub fn annotate(&self, disk: &Disk, news: Additions) {
+        self.handle.annotate(news);
+        self.sync(disk);
+    }
+
     /// Stores whatever has yet to be. False if the disk failed.
     pub fn sync(&self, disk: &Disk) -> bool {
         disk.condition.note(self.save(disk, &mut self.state.lock()))
@@ -114,7 +120,7 @@ impl Recording {
         }
         let (row, last) = (self.row(), &state.saved.row);
         let has_ended = row.finished_at.is_some();
-        let additions = self.ring.additions();
+        let additions = self.ring.additions().lasting(&row);
         if (row.status, &row.detail, &additions)
             != (last.status, &last.detail, &state.saved.additions)
         {

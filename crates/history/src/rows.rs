@@ -6,7 +6,7 @@ use porthole_core::frames::to_json;
 use porthole_core::limits::{MAX_DISPOSED_KEYS, MAX_SETTLED_ROWS};
 use porthole_core::{Caller, Row, is_key};
 use porthole_segments::{Saved, private};
-use porthole_store::Search;
+use porthole_store::{LIKE_ROWS, Search};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, ffi, params};
 
@@ -88,6 +88,23 @@ impl Rows {
             params![row.kind, row.number()],
         )?;
         Ok(whole.commit()?)
+    }
+
+    /// Stores a row again of which only the additions have changed.
+    pub fn replace(&self, saved: &Saved) -> Result<()> {
+        self.run(
+            "UPDATE activities SET saved = ?2 WHERE key = ?1",
+            params![saved.row.key, to_json(saved)],
+        )
+        .map(drop)
+    }
+
+    /// The newest rows with this label, in any case, that have completed.
+    pub fn successes(&self, label: &str) -> Result<Vec<Saved>> {
+        let sql = "SELECT saved FROM activities WHERE lower_label = ?1 AND status = 'completed'
+           ORDER BY started_at DESC LIMIT ?2";
+        let found = self.column(sql, params![label.to_lowercase(), LIKE_ROWS])?;
+        Ok(found.into_iter().map(|Json(saved)| saved).collect())
     }
 
     /// The row with this id or key.

@@ -23,6 +23,7 @@ CREATE INDEX IF NOT EXISTS by_session ON activities (session, finished_at);
 CREATE INDEX IF NOT EXISTS by_call ON activities (call_id) WHERE call_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_job ON activities (job_id) WHERE job_id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_start ON activities (started_at, key);
+CREATE INDEX IF NOT EXISTS by_label ON activities (lower_label, started_at) WHERE status = 'completed';
 CREATE INDEX IF NOT EXISTS by_finish ON activities (finished_at) WHERE bytes IS NOT NULL;
 
 -- The last number that each kind's ids have used. It outlives the rows.

@@ -50,11 +50,13 @@ impl Source for Kept {
                 next: range.end.min(row.output_total).max(range.start),
             }),
         };
+        // A range may start inside a character, and the rest of that is no reason to read the disk.
+        let is_held = matches!(&self.top, Top::Listed(ring) if ring.earliest() < range.start);
         // A ring marks a gap where it had to cut a huge append, of which the disk has all.
         let is_cut = held.value.chunks.first().is_some_and(|first| first.gap_before);
         let below = range.start..if is_cut { held.value.next } else { held.value.start() };
         Box::pin(async move {
-            if below.is_empty() {
+            if below.is_empty() || is_held && !is_cut {
                 return Ok(held);
             }
             let disk = self.disk.clone();

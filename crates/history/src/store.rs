@@ -113,6 +113,24 @@ impl Store for History {
         self.on_disk(move |archive| Ok(archive.additions(&key))).await.unwrap_or_default()
     }
 
+    async fn annotate(&self, key: &str, news: Additions) -> Result<()> {
+        let listed =
+            self.roster.handle(key, &Caller::Everyone).inspect(|it| it.annotate(news.clone()));
+        // A running activity's row is stored within a second, and at its end.
+        if listed.is_ok()
+            && self.roster.get(key, &Caller::Everyone).is_ok_and(|row| row.finished_at.is_none())
+        {
+            return Ok(());
+        }
+        let key = key.to_owned();
+        self.on_disk(move |archive| archive.amend(&key, news)).await
+    }
+
+    async fn runs_like(&self, row: &Annotated<Row>, caller: &Caller) -> Result<Vec<Row>> {
+        let (row, caller) = (row.clone(), caller.clone());
+        self.on_disk(move |archive| archive.runs_like(&row, &caller)).await
+    }
+
     async fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>> {
         let session = session.to_owned();
         self.on_disk(move |archive| archive.turns(&session, since)).await

@@ -1,7 +1,7 @@
 //! Whether this process has room to watch a job. Running short in mid-job would end the job too,
 //! so that is asked first.
 
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "the allocator is told to ask the system for less")]
 
 use std::hint::black_box;
 use std::io;

@@ -6,22 +6,24 @@ mod handover;
 mod masking;
 mod spill;
 
+use std::io;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use backlog::{Backlog, Step};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use porthole_core::{Channel, Host, Size, Status};
 use porthole_producer::{Mirror, Producer, Spool, SystemHost, ending_of};
 
-use crate::signals::SignalSet;
+use crate::signals;
 
 /// Past this much in memory, the oldest goes to disk.
 const SPILL_FROM_BYTES: usize = 1 << 20;
 /// The most in memory. Past it, the oldest is lost.
 const HELD_BYTES: usize = 4 << 20;
+/// With no spool, a longer queue would only put off the wait for masking.
+const UNSPOOLED_BYTES: usize = 256 << 10;
 /// A writer that has filled the memory waits for the copy to disk, but only this long for each MiB
 /// that the disk has taken,
 const WAIT_PER_MIB: Duration = Duration::from_millis(10);
@@ -169,7 +171,9 @@ impl Inlet {
     }
 
     fn make_room(&self, state: &mut MutexGuard<State>) {
-        while state.backlog.held_bytes() > HELD_BYTES {
+        while state.backlog.held_bytes()
+            > if state.disk == Disk::None { UNSPOOLED_BYTES } else { HELD_BYTES }
+        {
             if state.disk == Disk::None && !state.is_halted {
                 self.0.has_moved.wait(state);
             } else if state.credit.is_zero() {
@@ -183,11 +187,7 @@ impl Inlet {
     }
 
     fn spawn(&self, name: &str, work: fn(&Shared)) -> io::Result<()> {
-        // A signal is the job's, and must find no thread that would die of it.
-        let (shared, own) = (self.0.clone(), SignalSet::blocked());
-        SignalSet::all().block_only();
-        let spawned = thread::Builder::new().name(name.into()).spawn(move || work(&shared));
-        own.block_only();
-        spawned.map(drop)
+        let shared = self.0.clone();
+        signals::spawn_deaf(name, move || work(&shared))
     }
 }

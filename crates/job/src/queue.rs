@@ -14,12 +14,12 @@ const QUEUES: u32 = 1 << 20;
 
 /// A place in one of a file's queues. The earlier time goes first.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Ticket {
     queue: i64,
     byte: i64,
 }
 
-impl Place {
+impl Ticket {
     /// The place for this time, in milliseconds since the epoch.
     pub fn new(queue: u32, at: u64) -> Self {
         let queue = i64::from(queue % QUEUES) << TIME_BITS;

@@ -210,3 +210,12 @@ impl Drop for Signals {
         }
     }
 }
+
+/// Starts a thread that takes no signal: a signal is the job's, and must find none that would die of it.
+pub(crate) fn spawn_deaf(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    let own = SignalSet::blocked();
+    SignalSet::all().block_only();
+    let spawned = std::thread::Builder::new().name(name.into()).spawn(work);
+    own.block_only();
+    spawned.map(drop)
+}

@@ -93,6 +93,14 @@ impl Job {
         Ok(Self { process, setup })
     }
 
+    /// The job's process id.
+    pub fn pid(&self) -> i32 {
+        match &self.process {
+            Process::Child(pid) => *pid,
+            Process::Led(leader) => leader.job,
+        }
+    }
+
     /// The size of the job's pseudo-terminal, if it has one.
     pub fn size(&self) -> Option<Size> {
         let stream = self.setup.wiring.streams.iter().find(|stream| stream.is_pty)?;

@@ -56,7 +56,9 @@ impl MirrorArgs {
 
     pub fn open(&self, kind: &str, label: &str, workspace: &Workspace) -> (Producer, Mirror) {
         let producer = self.producer(workspace);
-        let mirror = producer.open_with(self.spec(kind, label));
+        let folder = std::env::current_dir().ok();
+        let mirror = producer
+            .open_annotated(porthole_job::placed(self.spec(kind, label), folder.as_deref()));
         (producer, mirror)
     }
 

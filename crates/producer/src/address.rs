@@ -122,7 +122,7 @@ impl Address {
 
     /// The same, with one of these subprotocols if the server, and any proxy before it, knows one.
     /// It also says which.
-    pub(crate) fn connect_offering<'a>(
+    pub fn connect_offering<'a>(
         &self,
         route: &str,
         offer: &[&'a str],

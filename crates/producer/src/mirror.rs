@@ -13,8 +13,9 @@ use std::time::Duration;
 
 use output::Output;
 use parking_lot::Mutex;
+use porthole_core::glance::{Glance, Vitals};
 use porthole_core::mask::Secrets;
-use porthole_core::{Channel, Handle, Host, Size, Status};
+use porthole_core::{Additions, Channel, Handle, Host, Size, Status};
 pub use snapshot::Snapshot;
 
 use crate::{Producer, SystemHost, Uplink, ending_of};
@@ -147,6 +148,19 @@ impl Mirror {
     /// Replaces the short status line.
     pub fn set_detail(&self, detail: &str) {
         self.with_output(|shared, _| shared.activity.update_detail(&shared.secrets.mask(detail)));
+    }
+
+    /// Says what the work's processes are doing, or that this is not known. False once it has ended.
+    pub fn set_vitals(&self, vitals: Option<Vitals>) -> bool {
+        let mut is_running = false;
+        self.with_output(|shared, _| {
+            let mut glance = Glance::default();
+            glance.vitals =
+                vitals.map(|it| Vitals { process: shared.secrets.mask(&it.process), ..it });
+            shared.activity.annotate(Additions::glancing(glance));
+            is_running = true;
+        });
+        is_running
     }
 
     /// Settles the activity. The first call wins, and later output is dropped.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::{env, io};
 
 use parking_lot::Mutex;
+use porthole_core::limits::{MAX_DETAIL_BYTES, clip};
 use porthole_core::mask::Secrets;
 use porthole_core::{Annotated, Handle, OpenSpec, Opener, Row};
 
@@ -110,9 +111,12 @@ impl Producer {
 
     /// The same, with additions to its row.
     pub fn open_annotated(&self, spec: Annotated<OpenSpec>) -> Mirror {
-        let Annotated { value: mut spec, additions } = spec;
+        let Annotated { value: mut spec, mut additions } = spec;
         let Some(link) = &self.link else { return Mirror::default() };
         spec.label = self.secrets.mask(&spec.label);
+        additions.place = additions
+            .place
+            .map(|it| it.map(|text| clip(&self.secrets.mask(text), MAX_DETAIL_BYTES)));
         spec.detail = spec.detail.map(|detail| self.secrets.mask(&detail));
         spec.session = spec.session.or_else(|| self.session.clone());
         match link.uplink.open_annotated(Annotated { value: spec, additions }) {

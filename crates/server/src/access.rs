@@ -122,16 +122,27 @@ impl App {
         mut dates: Dates,
     ) -> Result<Row, RegistryError> {
         write.check()?;
+        let mut glanced = false;
         match self.registry.get(key, &Caller::Everyone) {
             Ok(row) if row.finished_at.is_none() => {
                 self.metrics.count_write(&write, row.output_total);
-                stamp(&mut dates, row.output_total, write.text_end(row.output_total));
+                let total = write.text_end(row.output_total);
+                stamp(&mut dates, row.output_total, total);
+                match write {
+                    _ if !self.needs_glance(&row) => {}
+                    Write::End { status, .. } => self.glances.will_end(self, key, status).await,
+                    _ => glanced = total > row.output_total,
+                }
             }
             // The registry would warn of each late write, and so let a producer fill the log.
             Ok(row) if !matches!(write, Write::End { .. }) => return Ok(row),
             _ => {}
         }
-        self.store.write_dated(key, write, dates).await
+        let row = self.store.write_dated(key, write, dates).await?;
+        if glanced {
+            self.glances.wrote(key, row.output_total);
+        }
+        Ok(row)
     }
 }
 

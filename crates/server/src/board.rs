@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use porthole_core::board::{Evidence, Standing, millis, newest_by_room};
 use porthole_core::turn::Summary;
-use porthole_core::{Session, SessionState};
+use porthole_core::{Row, Session, SessionState};
 use serde::Serialize;
 
 use crate::{ApiError, App, Grant, Server, events};
@@ -49,7 +49,8 @@ impl App {
                 step: steps.get(id.as_str()).copied(),
                 activities: &session.map(|_| self.registry.group(Some(id))).unwrap_or_default(),
             };
-            describe(Standing::of(id, evidence, now), evidence, session)
+            let additions = |row: &Row| Some(self.registry.additions(&row.key).as_of(row));
+            describe(Standing::with_additions(id, evidence, &additions, now), evidence, session)
         });
         Ok(described.collect())
     }
@@ -70,7 +71,11 @@ pub async fn sessions(
                 Listed::Agent { standing, agent, asks }
             })
         }
-        _ => session.cloned().map(Listed::Plain),
+        _ => session.cloned().map(|session| {
+            let waiting =
+                standing.map(|it| it.state).filter(|state| *state == SessionState::Waiting);
+            Listed::Plain(Session { state: waiting.unwrap_or(session.state), ..session })
+        }),
     });
     listed.await.map(Json)
 }

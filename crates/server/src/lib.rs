@@ -10,6 +10,7 @@ mod error;
 mod events;
 mod extract;
 mod gate;
+mod glances;
 mod guard;
 mod metrics;
 mod parts;
@@ -58,6 +59,7 @@ struct App {
     authenticator: Arc<dyn Authenticator>,
     settings: Settings,
     roster: roster::Hub,
+    glances: glances::Glances,
     events: Option<Arc<events::Hub>>,
     metrics: metrics::Metrics,
     requests: Gate,
@@ -93,6 +95,7 @@ impl Server {
             authenticator,
             settings,
             roster,
+            glances: Default::default(),
             events,
             metrics,
             requests: Gate::new(INTAKE_DRAIN),
@@ -100,10 +103,18 @@ impl Server {
             viewers,
         });
         let alive = Arc::downgrade(&app);
+        tokio::spawn(glances::Glances::keep_up(alive.clone()));
         tokio::spawn(async move {
             while let Some(app) = alive.upgrade() {
                 app.registry.tick();
-                if app.roster.refresh(&*app.registry).iter().any(Row::is_lost) {
+                let stirred = app.roster.refresh(&*app.registry);
+                // A producer in this process writes to the registry itself.
+                for row in stirred.iter().filter(|row| {
+                    !app.store.is_shared() && row.output_total > 0 && app.needs_glance(row)
+                }) {
+                    app.glances.wrote(&row.key, row.output_total);
+                }
+                if stirred.iter().any(Row::is_lost) {
                     app.metrics.count_unknown_endings(&app.registry.list(&Caller::Everyone));
                 }
                 app.report_trouble();
@@ -155,16 +166,22 @@ impl App {
         }
     }
 
+    fn needs_glance(&self, row: &Row) -> bool {
+        self.registry.additions(&row.key).turn.is_none()
+    }
+
     /// Rows of the roster, as viewers get them.
     fn listed(&self, rows: Vec<Row>) -> Vec<Annotated<Row>> {
-        let annotate =
-            |value: Row| Annotated { additions: self.registry.additions(&value.key), value };
+        let annotate = |value: Row| Annotated {
+            additions: self.registry.additions(&value.key).as_of(&value),
+            value,
+        };
         rows.into_iter().map(annotate).collect()
     }
 
     /// The same for any row.
     async fn annotated(&self, value: Row) -> Annotated<Row> {
-        Annotated { additions: self.store.additions(&value.key).await, value }
+        Annotated { additions: self.store.additions(&value.key).await.as_of(&value), value }
     }
 
     async fn all_annotated(&self, rows: impl IntoIterator<Item = Row>) -> Vec<Annotated<Row>> {

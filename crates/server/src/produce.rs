@@ -14,7 +14,7 @@ use porthole_core::frames::v2::Dated;
 use porthole_core::frames::{Fault, Packet, timed, to_json, v2};
 use porthole_core::limits::MAX_FRAME_MARKS;
 use porthole_core::presence::is_lost;
-use porthole_core::{Annotated, OpenSpec, RegistryError, Subscription, Timed, Write};
+use porthole_core::{Annotated, Caller, OpenSpec, RegistryError, Subscription, Timed, Write};
 use tokio::time::timeout;
 
 use crate::extract::MAX_BODY_BYTES;
@@ -123,13 +123,16 @@ impl Producer {
 
     async fn receive(
         &mut self,
-        Dated { message, mut dates, additions, .. }: Dated,
+        Dated { message, mut dates, mut additions, .. }: Dated,
     ) -> Result<Option<Receipt>, Closing> {
         if let ProducerMessage::Auth { token } = &message {
             return self.socket.authenticate(token).map(|()| None);
         }
         let (app, grant) = (self.socket.app.clone(), self.socket.grant()?);
         let stream_id = message.stream_id().unwrap_or_default().to_owned();
+        // The rest of a glance is the server's to work out.
+        let (checked, vitals) =
+            (additions.check(), additions.glance.take().map(|glance| glance.vitals));
         let refuse = |error| Ok(Some(Receipt::Error { stream_id: stream_id.clone(), error }));
         let outcome = match (message, self.streams.get(&stream_id)) {
             (ProducerMessage::Open { activity, .. }, stream) => {
@@ -138,9 +141,15 @@ impl Producer {
                 if let Err(refusal) = room.and_then(|()| Ok(app.admit(grant, &activity)?)) {
                     return refuse(refusal);
                 }
-                self.open(&app, stream_id.clone(), Annotated { value: *activity, additions })
-                    .await
-                    .map(Some)
+                let caller = grant.caller();
+                self.open(
+                    &app,
+                    stream_id.clone(),
+                    Annotated { value: *activity, additions },
+                    caller,
+                )
+                .await
+                .map(Some)
             }
             (message, Some(Stream { key, base, .. })) => {
                 let Some((mut write, receipt)) = message.into_write() else { return Ok(None) };
@@ -149,8 +158,9 @@ impl Producer {
                 }
                 let says_lost = matches!(&write, Write::End { status, detail, .. } if is_lost(*status, detail.as_deref()));
                 let written = async {
-                    if !additions.is_empty() {
-                        additions.check()?;
+                    checked?;
+                    vitals.into_iter().for_each(|vitals| app.glances.saw(key, vitals));
+                    if additions.turn.is_some() {
                         app.store.annotate(key, additions).await?;
                     }
                     app.write_dated(key, write, dates).await
@@ -177,13 +187,17 @@ impl Producer {
         app: &App,
         stream_id: String,
         spec: Annotated<OpenSpec>,
+        opener: Caller,
     ) -> Result<Receipt, RegistryError> {
-        let can_be_lost = spec.additions.turn.is_none();
+        let is_job = spec.additions.turn.is_none();
         let (row, base) = app.open_or_continue(spec).await?;
         if row.finished_at.is_some() {
             return Ok(Receipt::Ended { stream_id });
         }
-        let _connection = can_be_lost.then(|| app.store.connect(&row.key, app.producer_grace_ms()));
+        if is_job {
+            app.glances.opened(&row.key, opener);
+        }
+        let _connection = is_job.then(|| app.store.connect(&row.key, app.producer_grace_ms()));
         self.streams.insert(stream_id.clone(), Stream { key: row.key.clone(), base, _connection });
         Ok(Receipt::Opened { stream_id, id: row.id, key: row.key, total: base + row.output_total })
     }

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod pass;
 mod replay;
 mod search;
 
@@ -11,17 +12,21 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use async_trait::async_trait;
+pub use pass::Pass;
 pub use porthole_core::Caps;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
     Additions, Annotated, Caller, Dates, OpenSpec, Registry, RegistryError, Row, Scope, Source,
-    Subscription, Write,
+    Status, Subscription, Write,
 };
 pub use replay::{Checkpoint, Replay};
 pub use search::Search;
 
 type Result<T> = std::result::Result<T, RegistryError>;
+
+/// How many of the newest successes with a label are looked through for those of one place.
+pub const LIKE_ROWS: usize = 200;
 
 /// Keeps activities. Each method's default uses the registry alone, and keeps nothing more.
 ///
@@ -46,9 +51,34 @@ pub trait Store: Send + Sync {
         self.registry().additions(key)
     }
 
-    /// Brings the additions to a running activity's row up to date.
+    /// Brings the additions to a row up to date, also after its activity's end.
     async fn annotate(&self, key: &str, news: Additions) -> Result<()> {
         self.registry().handle(key, &Caller::Everyone).map(|activity| activity.annotate(news))
+    }
+
+    /// The latest successes of the same command in the same place that `caller` may see, newest first.
+    async fn runs_like(&self, row: &Annotated<Row>, caller: &Caller) -> Result<Vec<Row>> {
+        let (caller, correlation, label) =
+            (caller.clone(), Default::default(), row.value.label.clone());
+        let search = Search {
+            caller,
+            correlation,
+            label,
+            status: Some(Status::Completed),
+            before: None,
+            limit: LIKE_ROWS,
+        };
+        let mut runs = Vec::new();
+        for value in self.search(search).await? {
+            let other = Annotated { additions: self.additions(&value.key).await, value };
+            runs.extend(row.is_like(&other).then_some(other.value));
+        }
+        Ok(runs)
+    }
+
+    /// Whether other servers write to its registry too.
+    fn is_shared(&self) -> bool {
+        false
     }
 
     /// A session's turns that began at `since` or later, in any order. No other list has them.

@@ -1,7 +1,7 @@
 //! Output run through a terminal that keeps no lines, for the sake of its checkpoints.
 
-use porthole_core::Window;
 use porthole_core::frames::to_json;
+use porthole_core::{Timed, Window};
 use porthole_term::{Playback, Retention, Size, Terminal};
 
 use crate::Caps;
@@ -55,6 +55,11 @@ impl Replay {
     /// Takes a window that was read from [`offset`](Self::offset).
     pub fn feed(&mut self, window: &Window) {
         let Ok(()) = self.playback.play_window(window, &mut self.terminal);
+    }
+
+    /// The same with its times, which the lines on a checkpoint's screen then have.
+    pub fn feed_timed(&mut self, window: &Timed<Window>) {
+        let Ok(()) = self.playback.play_timed(window, &mut self.terminal);
     }
 
     /// The state here, unless it would take more than half the room of the output that it spares.

@@ -16,6 +16,30 @@ pub(crate) struct Run {
     pub pen: Pen,
 }
 
+/// When a row was begun, in milliseconds since the epoch. Zero if that is not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Stamp {
+    pub at: u64,
+    /// The longest time with no output since the row before was begun, if that was a pause.
+    pub pause: u64,
+}
+
+impl Stamp {
+    #[inline]
+    pub fn is_none(&self) -> bool {
+        self.at == 0
+    }
+
+    /// Gives this to a row that has none. Only the first such row gets the pause.
+    #[inline]
+    pub fn give(&mut self, row: &mut Cells) {
+        if row.stamp.is_none() {
+            row.stamp = Self { at: self.at, pause: std::mem::take(&mut self.pause) };
+        }
+    }
+}
+
 /// No run is empty, and neighbours differ.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -26,6 +50,8 @@ pub(crate) struct Cells {
     pub cols: usize,
     /// Set when this row continues the one above: the column at which that one wrapped.
     pub joined: Option<u16>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Stamp::is_none"))]
+    pub stamp: Stamp,
 }
 
 impl Cells {
@@ -35,6 +61,7 @@ impl Cells {
         self.runs.clear();
         self.cols = 0;
         self.joined = None;
+        self.stamp = Stamp::default();
     }
 
     #[inline]
@@ -71,6 +98,9 @@ impl Cells {
     /// Adds another row at the end.
     pub fn append(&mut self, other: &Self) {
         let base = self.text.len();
+        if self.stamp.is_none() {
+            self.stamp = other.stamp;
+        }
         if !other.text.is_empty() {
             self.switch_pen(base, other.pen_at(0));
         }

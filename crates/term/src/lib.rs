@@ -11,6 +11,8 @@
 //! ```
 
 mod cells;
+#[cfg(feature = "glances")]
+pub mod glance;
 mod joiner;
 mod links;
 mod palette;

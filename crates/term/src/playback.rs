@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 
-use porthole_core::{Piece, Ring, Window};
+use porthole_core::{Channel, Piece, Ring, TimeMark, Timed, Window};
 
 use crate::render::Renderer;
 use crate::screen::Size;
@@ -23,6 +23,12 @@ pub trait Player {
 
     /// Changes the screen's size for the text that follows.
     fn resize(&mut self, size: Size) -> Result<(), Self::Error>;
+
+    /// Says when the text that follows was written. The default has no use for that.
+    fn time(&mut self, _at: u64) {}
+
+    /// Says where the text that follows came from. Likewise.
+    fn channel(&mut self, _channel: Option<Channel>) {}
 }
 
 /// How far a [`Player`] has been fed. It takes each byte once, however what it is given overlaps.
@@ -53,7 +59,9 @@ impl Playback {
     /// Plays what is new in `ring`.
     pub fn play_ring<P: Player>(&mut self, ring: &Ring, player: &mut P) -> Result<(), P::Error> {
         let mut played = Ok(());
-        ring.walk(self.offset, |piece| self.play(piece, player, &mut played));
+        let times = ring.times().within(self.offset..ring.total());
+        let mut marks = &times[..];
+        ring.walk(self.offset, |piece| self.play_dated(piece, &mut marks, player, &mut played));
         played
     }
 
@@ -68,6 +76,44 @@ impl Playback {
         played
     }
 
+    /// The same with its times.
+    pub fn play_timed<P: Player>(
+        &mut self,
+        window: &Timed<Window>,
+        player: &mut P,
+    ) -> Result<(), P::Error> {
+        let (mut played, mut marks) = (Ok(()), &window.times[..]);
+        window
+            .value
+            .walk(self.offset, |piece| self.play_dated(piece, &mut marks, player, &mut played));
+        played
+    }
+
+    /// Plays a piece, cut where its time changes, and takes the marks that it has used.
+    fn play_dated<P: Player>(
+        &mut self,
+        piece: Piece,
+        marks: &mut &[TimeMark],
+        player: &mut P,
+        played: &mut Result<(), P::Error>,
+    ) {
+        let Piece::Text { mut text, channel, size } = piece else {
+            return self.play(piece, player, played);
+        };
+        while !text.is_empty() && self.offset < self.end && played.is_ok() {
+            let due;
+            (due, *marks) =
+                marks.split_at(marks.partition_point(|mark| mark.offset <= self.offset));
+            due.last().into_iter().for_each(|mark| player.time(mark.at));
+            let length =
+                marks.first().map_or(u64::MAX, |next| next.offset.saturating_sub(self.offset));
+            let part;
+            (part, text) =
+                text.split_at(text.ceil_char_boundary(length.clamp(1, text.len() as u64) as usize));
+            self.play(Piece::Text { text: part, channel, size }, player, played);
+        }
+    }
+
     fn play<P: Player>(&mut self, piece: Piece, player: &mut P, played: &mut Result<(), P::Error>) {
         let room = self.end.saturating_sub(self.offset);
         if room == 0 || played.is_err() {
@@ -79,7 +125,8 @@ impl Playback {
                 self.offset += bytes.unwrap_or(0);
                 player.gap(bytes)
             }
-            Piece::Text { text, size, .. } => {
+            Piece::Text { text, size, channel } => {
+                player.channel(channel);
                 let wanted = room.min(text.len() as u64);
                 self.offset += wanted;
                 let size = size.map(|size| Size { cols: size.cols, rows: size.rows });
@@ -109,6 +156,10 @@ impl Player for Terminal {
         Terminal::resize(self, size);
         Ok(())
     }
+
+    fn time(&mut self, at: u64) {
+        self.set_time(at);
+    }
 }
 
 impl Player for Stretch {
@@ -128,6 +179,10 @@ impl Player for Stretch {
         self.write("", Some(size));
         Ok(())
     }
+
+    fn time(&mut self, at: u64) {
+        self.set_time(at);
+    }
 }
 
 impl<W: io::Write> Player for Renderer<W> {
@@ -143,6 +198,10 @@ impl<W: io::Write> Player for Renderer<W> {
 
     fn resize(&mut self, size: Size) -> io::Result<()> {
         Renderer::resize(self, size)
+    }
+
+    fn time(&mut self, at: u64) {
+        self.set_time(at);
     }
 }
 

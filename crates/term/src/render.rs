@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use formats::Encoder;
 
 use crate::screen::Size;
-use crate::scrollback::{Kind, Line, Retention, Span};
+use crate::scrollback::{Kind, Line, Retention, Scrollback, Span};
 use crate::style::Style;
 use crate::terminal::Terminal;
 
@@ -67,8 +67,40 @@ impl<W: Write> Renderer<W> {
                 encoder: Encoder::new(format, out),
                 newlines: 0,
                 spaces: Vec::new(),
+                prefix: None,
+                next: 0,
             },
         }
+    }
+
+    /// Starts each line that has a time with what `prefix` makes of it.
+    pub fn with_times(mut self, prefix: fn(u64) -> String) -> Self {
+        self.trimmer.prefix = Some(prefix);
+        self
+    }
+
+    /// As [`Terminal::set_time`].
+    pub fn set_time(&mut self, at: u64) {
+        self.terminal.set_time(at);
+    }
+
+    /// For a reader of live text: writes the lines that have ended, though they are still on the
+    /// screen. Once the output has redrawn a line, it waits for them to leave the screen again.
+    pub fn write_ended_lines(&mut self) -> io::Result<()> {
+        let (screen, trimmer) = (self.terminal.screen(), &mut self.trimmer);
+        if screen.redraws || trimmer.encoder.format != Format::Text {
+            return Ok(());
+        }
+        let is_mid_line = screen.is_mid_line();
+        let lines = self.terminal.lines();
+        let last = lines.range().end.checked_sub(1).and_then(|index| lines.get(index));
+        let open =
+            last.filter(|_| is_mid_line).map(|line| lines.index_of(line.number).unwrap_or(0));
+        trimmer.lines(lines, open.unwrap_or(u64::MAX))?;
+        if trimmer.newlines > 0 && trimmer.encoder.end_line()? {
+            trimmer.newlines -= 1;
+        }
+        trimmer.encoder.out.flush()
     }
 
     /// Takes the next output.
@@ -102,14 +134,13 @@ impl<W: Write> Renderer<W> {
 
     /// Writes what is still on the screen, and returns the destination.
     pub fn finish(mut self) -> io::Result<W> {
-        let lines = self.terminal.lines();
-        lines.iter(lines.range()).try_for_each(|line| self.trimmer.line(line))?;
+        self.trimmer.lines(self.terminal.lines(), u64::MAX)?;
         self.trimmer.encoder.finish()
     }
 
     fn drain(&mut self) -> io::Result<()> {
         let lines = self.terminal.settled();
-        let written = lines.iter(lines.range()).try_for_each(|line| self.trimmer.line(line));
+        let written = self.trimmer.lines(lines, u64::MAX);
         lines.forget();
         written
     }
@@ -120,9 +151,30 @@ struct Trimmer<W> {
     encoder: Encoder<W>,
     newlines: u64,
     spaces: Vec<(Style, Option<String>, usize)>,
+    prefix: Option<fn(u64) -> String>,
+    /// The index of the first entry that is not yet written.
+    next: u64,
 }
 
 impl<W: Write> Trimmer<W> {
+    fn lines(&mut self, lines: &Scrollback, end: u64) -> io::Result<()> {
+        for line in lines.iter(self.next..end) {
+            self.next = line.index + 1;
+            if let Some(prefix) = self.prefix.filter(|_| !line.continued)
+                && let Some(at) = lines.time(line.index)
+            {
+                self.release()?;
+                self.encoder.span(Span {
+                    text: &prefix(at),
+                    style: Style::default(),
+                    link: None,
+                })?;
+            }
+            self.line(line)?;
+        }
+        Ok(())
+    }
+
     fn line(&mut self, line: Line) -> io::Result<()> {
         let plain = |text| Span { text, style: Style::default(), link: None };
         match line.kind {

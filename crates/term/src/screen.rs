@@ -9,11 +9,14 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use self::wide::Width;
-use crate::cells::Cells;
+use crate::cells::{Cells, Stamp};
 use crate::joiner::Joiner;
 use crate::links::Links;
 use crate::scrollback::Scrollback;
 use crate::style::{Pen, Style};
+
+/// A shorter time with no output is no pause.
+const PAUSE_MS: u64 = 5_000;
 
 /// The size of a screen, in cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +98,15 @@ pub(crate) struct Screen {
     /// The cursor was last sent to the top left corner by its address, and not by moving up.
     #[cfg_attr(feature = "serde", serde(default))]
     is_homed: bool,
+    /// The time of the output that is being written.
+    #[cfg_attr(feature = "serde", serde(default))]
+    now: Stamp,
+    /// The cursor has gone back up at some time, so a line that has ended may yet change.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub redraws: bool,
+    /// The percentage that the output has last reported with OSC 9;4.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub reported: Option<u8>,
     links: Links,
     joiner: Joiner,
     #[cfg_attr(feature = "serde", serde(skip))]
@@ -117,6 +129,9 @@ impl Screen {
             last_char: None,
             width: Width::of(size),
             is_homed: false,
+            now: Stamp::default(),
+            redraws: false,
+            reported: None,
             links: Links::default(),
             joiner: Joiner::default(),
             scrollback: Scrollback::default(),
@@ -148,6 +163,23 @@ impl Screen {
         self.cursor.col = self.cursor.col.min(cols);
         self.cols = cols;
         self.region = 0..rows;
+    }
+
+    pub fn set_time(&mut self, at: u64) {
+        let passed = if self.now.is_none() { 0 } else { at.saturating_sub(self.now.at) };
+        let pause = self.now.pause.max(if passed >= PAUSE_MS { passed } else { 0 });
+        self.now = Stamp { at: at.max(self.now.at), pause };
+    }
+
+    /// Whether the cursor's line has anything on it.
+    pub fn is_mid_line(&self) -> bool {
+        let row = &self.rows[self.cursor.row];
+        row.trimmed_len() > 0 || row.joined.is_some()
+    }
+
+    #[cfg(feature = "glances")]
+    pub fn is_alternate(&self) -> bool {
+        self.parked.is_some()
     }
 
     #[inline]
@@ -192,6 +224,8 @@ impl Screen {
         joiner.gap(bytes, &self.links, &mut self.scrollback);
         self.joiner = joiner;
         self.reset();
+        // What was lost may have filled the time.
+        self.now = Stamp::default();
     }
 
     /// Lets a gap into the scrollback, though no line follows it.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use block::Block;
 pub use block::{Chunk, Kind, Line, Span};
 
-use crate::cells::Cells;
+use crate::cells::{Cells, Stamp};
 use crate::links::Links;
 
 /// How much scrollback to keep. Past either limit the oldest block goes.
@@ -65,6 +65,7 @@ struct Settled {
     block: block::Extent,
     groups: usize,
     last_group: Option<Group>,
+    latest: u64,
 }
 
 /// Lines in order. An index counts entries from the start of the output: lines, pieces of very
@@ -80,6 +81,8 @@ pub struct Scrollback {
     settled: Option<Settled>,
     /// The index of the output's first entry: 0, unless its head was joined across a loss.
     origin: u64,
+    /// The newest entry's time. A line that is drawn again must not be later than those below it.
+    latest: u64,
     pub(crate) retention: Retention,
 }
 
@@ -116,6 +119,23 @@ impl Scrollback {
     /// The entry at `index`, if it is held.
     pub fn get(&self, index: u64) -> Option<Line<'_>> {
         self.block_at(index).get(index)
+    }
+
+    /// When an entry was begun, in milliseconds since the epoch, if its output came with times.
+    pub fn time(&self, index: u64) -> Option<u64> {
+        Some(self.block_at(index).stamp(index)?.at)
+    }
+
+    /// How many milliseconds passed with no output just before an entry, if that was five seconds or more.
+    pub fn pause_before(&self, index: u64) -> Option<u64> {
+        Some(self.block_at(index).stamp(index)?.pause).filter(|pause| *pause > 0)
+    }
+
+    /// How many milliseconds the group with this heading took, or has taken so far.
+    pub fn group_length(&self, heading: u64) -> Option<u64> {
+        let group =
+            self.groups.get(self.groups.binary_search_by_key(&heading, |it| it.heading).ok()?)?;
+        self.time(group.end.unwrap_or(self.next.index - 1))?.checked_sub(self.time(heading)?)
     }
 
     /// The entries held within `range`.
@@ -165,6 +185,8 @@ impl Scrollback {
 
     #[inline]
     pub(crate) fn push(&mut self, row: &Cells, ends: bool, links: &Links) {
+        self.latest = self.latest.max(row.stamp.at);
+        self.open.note(Stamp { at: self.latest, ..row.stamp });
         let kind = self.open.push(row, self.next, ends, links);
         if let Kind::GroupStart { .. } | Kind::GroupEnd = kind {
             self.note_group(self.next.index, kind == Kind::GroupEnd);
@@ -175,6 +197,7 @@ impl Scrollback {
     }
 
     pub(crate) fn push_gap(&mut self, bytes: Option<u64>) {
+        self.open.note(Stamp { at: self.latest, pause: 0 });
         self.open.push_gap(bytes, self.next);
         self.advance();
     }
@@ -237,13 +260,14 @@ impl Scrollback {
             block: self.open.extent(),
             groups: self.groups.len(),
             last_group: self.groups.back().copied(),
+            latest: self.latest,
         });
         true
     }
 
     pub(crate) fn retract(&mut self) {
         if let Some(settled) = self.settled.take() {
-            self.next = settled.next;
+            (self.next, self.latest) = (settled.next, settled.latest);
             self.open.truncate(settled.block);
             self.groups.truncate(settled.groups.saturating_sub(1));
             self.groups.extend(settled.last_group);

@@ -41,6 +41,11 @@ impl Stretch {
         self.last.write(text);
     }
 
+    /// As [`Terminal::set_time`].
+    pub fn set_time(&mut self, at: u64) {
+        self.last.set_time(at);
+    }
+
     /// Marks lost output, of this many bytes if known.
     pub fn gap(&mut self, bytes: Option<u64>) {
         if let Some(ended) = self.ended.last_mut().filter(|_| self.last.lines().range().is_empty())

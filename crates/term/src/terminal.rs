@@ -67,6 +67,15 @@ impl Terminal {
         self.screen.resize(size);
     }
 
+    /// Says when the output that follows was written, in milliseconds since the epoch.
+    pub fn set_time(&mut self, at: u64) {
+        self.screen.set_time(at);
+    }
+
+    pub(crate) fn screen(&self) -> &Screen {
+        &self.screen
+    }
+
     /// The scrollback, with what the screen shows now as its last lines.
     pub fn lines(&mut self) -> &Scrollback {
         self.screen.show();

@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
-use crate::boxed::{boxed, maybe, memo};
-use crate::lang::{Lang, use_lang};
+use crate::lang::Lang;
 use crate::live::Live;
 
 /// Rows are refreshed about once a second, so a shorter silence may be none.
-const SILENCE_SHOWN_MS: u64 = 3_000;
+pub(crate) const SILENCE_SHOWN_MS: u64 = 3_000;
 /// A silence this long is worth a look.
-const SILENCE_LONG_MS: u64 = 60_000;
+pub(crate) const SILENCE_LONG_MS: u64 = 60_000;
 
 thread_local! {
     static TICK: ArcTrigger = ArcTrigger::new();
@@ -77,12 +76,5 @@ pub fn silence(
     class: &'static str,
     since: impl Fn() -> Option<u64> + Send + Sync + 'static,
 ) -> impl IntoView {
-    let (lang, since) = (use_lang(), boxed(since));
-    let ms = memo(move |_| since().map_or(0, |since| now().saturating_sub(since)));
-    let words = move || {
-        let time = (ms.get() >= SILENCE_SHOWN_MS).then(|| duration(ms.get(), lang.get()))?;
-        Some(lang.get().pick(format!("no output for {time}"), format!("{time}无输出")))
-    };
-    let is_long = boxed(move || ms.get() >= SILENCE_LONG_MS);
-    view! { <span class=class class:long=is_long>{maybe(words)}</span> }
+    crate::glance::liveness(class, since, Signal::default())
 }

@@ -17,6 +17,7 @@ impl Icon {
     pub const CASE: Self =
         Self("M1.5 12.5 4.8 3.5 8 12.5M2.7 9.5h4.2M14.5 7.5v5M14.5 10a2.3 2.5 0 1 0 0 .1");
     pub const CHECK: Self = Self("M3 8.5 6.5 12 13 4.5");
+    pub const CLOCK: Self = Self("M14 8A6 6 0 1 0 2 8a6 6 0 0 0 12 0M8 4.5V8l2.5 1.5");
     pub const CLOSE: Self = Self("M4 4l8 8M12 4l-8 8");
     pub const COPY: Self = Self("M6 6h7.5v7.5H6zM10 3.5v-1H2.5V10h1");
     pub const DOT: Self = Self("M11.5 8a3.5 3.5 0 1 0-7 0 3.5 3.5 0 0 0 7 0");
@@ -34,6 +35,7 @@ impl Icon {
     pub const RING: Self = Self("M12 8a4 4 0 1 0-8 0 4 4 0 0 0 8 0");
     pub const SEARCH: Self = Self("M11.5 7a4.5 4.5 0 1 0-9 0 4.5 4.5 0 0 0 9 0M10.3 10.3l3.2 3.2");
     pub const STOP: Self = Self("M4 4h8v8H4z");
+    pub const STOPWATCH: Self = Self("M13 9A5 5 0 1 0 3 9a5 5 0 0 0 10 0M8 6.5V9M6.5 1.5h3");
     pub const TOP: Self = Self("M8 13.5v-8M4.5 9 8 5.5 11.5 9M3.5 2.5h9");
     pub const UP: Self = Self("M4 10l4-4 4 4");
     pub const WRAP: Self =

@@ -4,6 +4,7 @@ pub mod app;
 pub mod boxed;
 pub mod clock;
 pub mod events;
+pub mod glance;
 pub mod icons;
 pub mod lang;
 pub mod live;

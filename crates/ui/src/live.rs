@@ -12,7 +12,7 @@ pub use output::Output;
 use porthole_client::{Client, Connection, HistoryQuery, Listening};
 use porthole_core::events::EventsView;
 use porthole_core::feed::Roster;
-use porthole_core::{Correlation, Row};
+use porthole_core::{Additions, Correlation, Row};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::boxed::effect;
@@ -71,6 +71,12 @@ impl Live {
     pub fn roster<T>(self, read: impl FnOnce(&Roster) -> T) -> T {
         self.roster_changed.track();
         self.client().roster(read)
+    }
+
+    /// What a row has beside the fields of the first release. Reactive.
+    pub fn additions(self, row: &Row) -> Additions {
+        self.roster_changed.track();
+        self.client().additions(row)
     }
 
     /// Reads the journal's rooms, tasks and live rows, once the client follows them. Reactive.

@@ -8,7 +8,10 @@ use wasm_bindgen::JsCast;
 use crate::boxed::{effect, memo};
 use crate::lang::use_lang;
 use crate::live::Live;
-use crate::terminal::{Facts, RawDownload, TerminalBlock, TerminalBlockProps};
+use crate::terminal::{Facts, Insight, RawDownload, TerminalBlock, TerminalBlockProps};
+
+/// A longer log goes to its first error only when asked, since that loads all of it.
+const UNASKED_BYTES: u64 = 32 << 20;
 
 /// In context, it has each panel hold a stream only while it is on the screen.
 #[derive(Clone, Copy)]
@@ -110,6 +113,11 @@ pub fn ActivityPanel(
             }));
         });
     };
+    provide_context(Insight {
+        glance: crate::glance::of(move || Some(row.get())).into(),
+        place: memo(move |_| live.additions(&row.read()).place.map(|place| place.title())).into(),
+        opens_at_cause: Signal::derive(move || row.read().output_total <= UNASKED_BYTES),
+    });
     provide_context(RawDownload(Callback::new(move |()| download(true))));
     let (facts, on_download) = (facts.into(), Some(Callback::new(move |()| download(false))));
     TerminalBlock(TerminalBlockProps {

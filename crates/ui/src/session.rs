@@ -30,7 +30,7 @@ const PAGE: usize = 20;
 
 /// A turn, or a step in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct Spot {
     /// The turn's id.
     pub turn: String,
     /// The step's id.
@@ -41,9 +41,9 @@ pub struct Place {
 #[derive(Clone, Copy)]
 pub struct Addresses {
     /// The address of a place.
-    pub href: Callback<Place, String>,
+    pub href: Callback<Spot, String>,
     /// Takes a click on a link to one.
-    pub follow: Callback<(Place, MouseEvent)>,
+    pub follow: Callback<(Spot, MouseEvent)>,
 }
 
 /// What the parts of one conversation share.
@@ -51,14 +51,14 @@ pub struct Addresses {
 struct Shared {
     live: Live,
     turns: Turns,
-    place: Signal<Option<Place>>,
+    place: Signal<Option<Spot>>,
     addresses: Option<Addresses>,
     following: Following,
 }
 
 impl Shared {
     /// `content` as a link to `place`, where places have addresses.
-    fn link(self, place: Place, class: &'static str, content: AnyView) -> Option<AnyView> {
+    fn link(self, place: Spot, class: &'static str, content: AnyView) -> Option<AnyView> {
         let Addresses { href, follow } = self.addresses?;
         let href = href.run(place.clone());
         let follow = move |click| follow.run((place.clone(), click));
@@ -73,7 +73,7 @@ pub fn SessionView(
     turns: Turns,
     /// The turn or step to open at, in place of the end.
     #[prop(optional, into)]
-    place: Signal<Option<Place>>,
+    place: Signal<Option<Spot>>,
     /// Gives each turn and step a link.
     #[prop(optional, into)]
     addresses: Option<Addresses>,
@@ -123,7 +123,7 @@ pub fn SessionView(
     };
     let remark = move || {
         let (heads, lang) = (turns.heads.read(), lang.get());
-        let is_missing = |place: &Place| {
+        let is_missing = |place: &Spot| {
             heads.as_ref().is_some_and(|it| it.iter().all(|head| head.id != place.turn))
         };
         match turns.error.get() {

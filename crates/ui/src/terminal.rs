@@ -5,6 +5,7 @@
 
 mod decorate;
 mod dom;
+mod errors;
 mod export;
 mod header;
 mod log;
@@ -16,6 +17,7 @@ mod search;
 mod search_bar;
 mod selection;
 mod slots;
+mod times;
 mod toolbar;
 mod viewport;
 mod wording;
@@ -24,6 +26,7 @@ use leptos::ev::{FocusEvent, KeyboardEvent};
 use leptos::html;
 use leptos::prelude::*;
 use porthole_core::Status;
+use porthole_core::glance::Glance;
 use wasm_bindgen::JsCast;
 
 pub use log::{Log, Reach};
@@ -63,10 +66,22 @@ impl Facts {
     }
 }
 
+/// In context, it tells a block more of its activity than [`Facts`] do.
+#[derive(Clone, Copy, Default)]
+pub struct Insight {
+    /// Its glance.
+    pub glance: Signal<Glance>,
+    /// The title of its place.
+    pub place: Signal<Option<String>>,
+    /// Its log is short enough to load, unasked, as far back as its first error.
+    pub opens_at_cause: Signal<bool>,
+}
+
 /// What the parts of one block share.
 #[derive(Clone, Copy)]
 struct Panel {
     facts: Signal<Facts>,
+    insight: Insight,
     viewport: Handle,
     searching: RwSignal<bool>,
     search_input: NodeRef<html::Input>,
@@ -137,6 +152,7 @@ pub fn TerminalBlock(
     let viewport = Handle::new(log, line_href);
     let panel = Panel {
         facts,
+        insight: use_context().unwrap_or_default(),
         viewport,
         searching: RwSignal::new(false),
         search_input: NodeRef::new(),
@@ -206,6 +222,7 @@ pub fn TerminalBlock(
             </div>
             {maybe(move || panel.searching.get().then(|| search_bar::search_bar(panel)))}
             {maybe(move || error.get().map(|error| view! { <p class="term-error" role="alert">{error}</p> }))}
+            {errors::bar(panel, line)}
             {output::output(panel, on_line)}
             {maybe(move || is_lost.get().then(|| view! { <p class="term-unknown">{unknown}</p> }))}
             <span class="term-unseen" aria-live="polite">{text(move || panel.announcement.get())}</span>

@@ -24,6 +24,33 @@ export interface Activity {
   readonly lastOutputAt?: number;
   /** It is running, but its producer is out of touch. */
   readonly disconnected?: boolean;
+  readonly place?: Place;
+  readonly glance?: Glance;
+}
+
+export interface Place {
+  readonly host: string;
+  readonly folder: string;
+  readonly repository?: string;
+  readonly branch?: string;
+}
+
+export interface Glance {
+  /** The last line that a terminal would show. */
+  readonly line?: string;
+  /** From 0 to 1. */
+  readonly progress?: number;
+  /** When it will be done, if its progress is steady. */
+  readonly endsAt?: number;
+  readonly usualMs?: number;
+  /** Once it has failed, its first real error. */
+  readonly cause?: { readonly line: number; readonly text: string };
+  /** The numbers of the lines of its later errors. */
+  readonly laterErrors?: readonly number[];
+  /** A `cpu` of 1 is one core. */
+  readonly vitals?: { readonly state: "busy" | "idle" | "input"; readonly cpu: number; readonly rssBytes: number; readonly process: string };
+  /** When it was last busy, if it no longer is. */
+  readonly busyAt?: number;
 }
 
 export interface Session {

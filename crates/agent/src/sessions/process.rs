@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use porthole_job::host_name;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
@@ -28,11 +29,6 @@ pub fn is_here(place: &str) -> bool {
     let [there, here] = [place, &here].map(|place| place.split(' ').collect::<Vec<_>>());
     let agree = |word: usize| there.get(word) == here.get(word);
     agree(1) && (agree(0) || agree(2) && here.get(2).is_some_and(|boot| !boot.is_empty()))
-}
-
-/// The name of this machine.
-pub fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().replace(' ', "-")
 }
 
 #[cfg(not(target_os = "macos"))]

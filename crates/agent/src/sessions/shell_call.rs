@@ -27,6 +27,12 @@ pub struct ShellCall {
 }
 
 impl ShellCall {
+    /// The folder of its session.
+    pub(crate) fn folder(&self) -> Option<std::path::PathBuf> {
+        let file = super::store::read(&super::store::path(&self.journal, &self.session))?;
+        Some(file.folder).filter(|folder| !folder.is_empty()).map(Into::into)
+    }
+
     pub(crate) fn new(journal: &Journal, session: &str, step: &KnownStep, command: String) -> Self {
         Self {
             journal: journal.clone(),

@@ -13,7 +13,6 @@ use porthole_core::turn::{Entry, Line, Seat};
 use porthole_eventlog::{During, Journal, Patience, Result, Writer, files, now};
 use serde::{Deserialize, Serialize};
 
-use super::place;
 use super::process::{self, Process};
 use super::surroundings::Surroundings;
 use crate::turns::{Bookmark, Shelf};
@@ -111,7 +110,8 @@ impl OpenSession {
         file.process.clone_from(&surroundings.process);
         file.hook_place = Some(process::here());
         file.destination = journal.destination().map(str::to_owned);
-        let title = Act::Title(place::title(&file.folder, &surroundings.host));
+        let title =
+            Act::Title(porthole_job::place_of(Path::new(&file.folder), &surroundings.host).title());
         self.take(is_other_process.then_some(Act::Begin).into_iter().chain([title]));
     }
 

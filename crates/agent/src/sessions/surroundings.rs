@@ -4,7 +4,7 @@ use std::env;
 
 use porthole_core::mask::Secrets;
 
-use super::process::{Process, host_name};
+use super::process::Process;
 
 /// Where an agent runs.
 pub struct Surroundings {
@@ -21,7 +21,7 @@ pub struct Surroundings {
 impl Surroundings {
     /// Those of this process, which the agent with this process id has started.
     pub fn of_this_process(agent: Option<i32>) -> Self {
-        let host = host_name().split('.').next().unwrap_or_default().to_owned();
+        let host = porthole_job::short_host_name();
         let pane = env::var("TMUX_PANE").ok().filter(|pane| !pane.is_empty());
         Self { host, pane, process: agent.map(Process::with_id), secrets: secrets() }
     }

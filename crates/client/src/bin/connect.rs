@@ -6,6 +6,7 @@ use std::cell::Cell;
 
 use js_sys::{Date, Function};
 use porthole_client::{Client, Listening, Observation, Options, TurnList, TurnReader, listener};
+use porthole_core::Annotated;
 use porthole_core::events::{Event, TaskState};
 use porthole_core::turn::Head;
 use porthole_core::{Channel, Piece, Row, Session, Status};
@@ -28,7 +29,7 @@ fn seconds() -> f64 {
 #[derive(Serialize)]
 struct Roster<'a> {
     ready: bool,
-    activities: Vec<Row>,
+    activities: Vec<Annotated<Row>>,
     sessions: Vec<&'a Session>,
 }
 
@@ -95,9 +96,13 @@ impl Link {
     pub fn roster(&self) -> JsValue {
         self.client.roster(|roster| {
             let sessions = roster.sessions().values().collect();
+            let annotated = |value: Row| Annotated {
+                additions: roster.additions(&value.key).cloned().unwrap_or_default(),
+                value,
+            };
             to_script(&Roster {
                 ready: roster.is_ready(),
-                activities: roster.everything(),
+                activities: roster.everything().into_iter().map(annotated).collect(),
                 sessions,
             })
         })

@@ -25,6 +25,8 @@ pub enum Topic {
     Resumed,
     /// "Waiting for an answer".
     NeedsAnswer,
+    /// "Waiting for input": a command has asked something on its terminal.
+    NeedsInput,
     /// "Waiting for you".
     NeedsAttention,
     /// "Approved".
@@ -65,7 +67,8 @@ pub enum Topic {
 }
 
 /// Porthole's own English. Other topics' lines are the agent's words.
-const ENGLISH: [(Topic, &str); 21] = [
+const ENGLISH: [(Topic, &str); 22] = [
+    (Topic::NeedsInput, "Waiting for input"),
     (Topic::AskedPermission, "Asked for permission, and may be running by now"),
     (Topic::Compacting, "Compacting the conversation"),
     (Topic::Compacted, "Conversation compacted"),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::frames::{Fault, Frame};
+use crate::glance::Glance;
 use crate::{Additions, Annotated, Correlation, Row, Session};
 
 /// A `BTreeMap`, in the wrapper that [`Roster::sessions`] has been released with.
@@ -74,6 +75,12 @@ impl Roster {
     /// The additions to the row with this key, if it has any.
     pub fn additions(&self, key: &str) -> Option<&Additions> {
         self.additions.get(key)
+    }
+
+    /// What the work that begins with this row tells at a glance.
+    pub fn glance(&self, row: &Row) -> Option<&Glance> {
+        let last = std::iter::successors(Some(row), |it| self.continuation(it)).last()?;
+        self.additions(&last.key)?.glance.as_ref()
     }
 
     /// The activity in which this one goes on, since its producer came back after all.

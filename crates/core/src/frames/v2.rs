@@ -188,7 +188,9 @@ fn make_known(value: &mut Value) {
             if unknown_word::<Channel>(fields, "channel").is_some() {
                 fields.remove("channel");
             }
-            if unknown_word::<SessionState>(fields, "state").is_some() {
+            if unknown_word::<SessionState>(fields, "state").is_some()
+                && !fields.contains_key("rssBytes")
+            {
                 fields.insert("state".into(), "idle".into());
             }
             if let Some(word) = unknown_word::<Status>(fields, "status") {

@@ -32,6 +32,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     let signals = Signals::of_endings()?;
     let names: Vec<_> = args.files.iter().map(|file| file.to_string_lossy()).collect();
     let (producer, mirror) = args.mirror.open("follow", &names.join(" "), workspace);
+    args.pid.into_iter().for_each(|pid| porthole_job::watch_vitals(pid, &mirror));
     let mut signal = None;
     let pumped = FileSet::new(&mirror, args.files).run(|patience| {
         signal = signals.wait_for(Some(patience));

@@ -20,7 +20,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
-    let (producer, mirror) = args.mirror.open_if_room("pipe", "stdin", workspace);
+    let (producer, mirror) =
+        args.mirror.open_if_room("pipe", porthole_core::glance::UNNAMED_PIPE, workspace);
     let inlet = Inlet::new(&producer, mirror);
     let (interrupted, its_producer) = (inlet.clone(), producer.clone());
     input::settle_on_signal(move |status| {

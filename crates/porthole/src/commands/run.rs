@@ -90,6 +90,7 @@ pub fn run(args: Args, workspace: &Workspace) -> ExitCode {
     let (producer, mirror) = args.mirror.open(kind, &label, workspace);
     match started {
         Ok(job) => {
+            porthole_job::watch_vitals(job.pid(), &mirror);
             let inlet = Inlet::new(&producer, mirror);
             job.size().into_iter().for_each(|size| inlet.resize(size));
             let sequel = args.mirror.sequel(kind, &label, &producer, workspace);

@@ -1,5 +1,7 @@
 //! `porthole tail`: follows one activity to its end, across a restart of the server.
 
+mod printer;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -7,9 +9,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use porthole_core::frames::watch::{OBSERVE, ObserveRequest};
 use porthole_core::frames::{Frame, Output, to_json};
-use porthole_core::{Annotated, Ending, Piece, Row, Window, check_offset, continuation_key};
+use porthole_core::{Annotated, Ending, Row, Status, Window, check_offset, continuation_key};
 use porthole_producer::ConnectError;
 
+use self::printer::Printer;
 use crate::console::warn;
 use crate::watcher::{self, Watcher};
 use porthole_workspace::Workspace;
@@ -28,8 +31,17 @@ pub struct Args {
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = offset)]
     from: Option<u64>,
     /// Print each frame as a line of JSON
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["plain", "times"])]
     json: bool,
+    /// Print the text as a terminal would show it, with no escapes
+    #[arg(long)]
+    plain: bool,
+    /// The same, with each line's time before it
+    #[arg(long)]
+    times: bool,
+    /// Stop at the end of what there is now
+    #[arg(long)]
+    no_follow: bool,
 }
 
 fn offset(text: &str) -> Result<u64, porthole_core::RegistryError> {
@@ -49,7 +61,8 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     // By key, since after a restart the id may mean another activity.
     let activity = first.map_or(&args.id, |row| &row.value.key).clone();
     let mut request = ObserveRequest { activity, from: args.from, resume: false };
-    while follow(&args, &mut request, workspace)?.is_lost() {
+    let mut printer = Printer::new(args.plain, args.times);
+    while follow(&args, &mut request, &mut printer, workspace)?.is_some_and(|it| it.is_lost()) {
         request = ObserveRequest {
             activity: continuation_key(&request.activity),
             from: None,
@@ -58,21 +71,35 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
         let first_frame =
             Watcher::open(workspace.server()?, OBSERVE, request.clone().into())?.next();
         if let Err(ConnectError::Refused(_)) = first_frame {
+            printer.finish()?;
             warn(porthole_term::UNKNOWN_ENDING_NOTICE);
-            break;
+            return Ok(ExitCode::SUCCESS);
         }
     }
+    printer.finish()?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Prints one activity, and gives its ending.
-fn follow(args: &Args, request: &mut ObserveRequest, workspace: &Workspace) -> Result<Ending> {
-    let open = |request: &ObserveRequest| {
-        Watcher::open(workspace.server()?, OBSERVE, request.clone().into())
-    };
+/// Prints one activity, and gives its ending, unless it is not followed that far.
+fn follow(
+    args: &Args,
+    request: &mut ObserveRequest,
+    printer: &mut Printer,
+    workspace: &Workspace,
+) -> Result<Option<Ending>> {
+    let open = if args.times { Watcher::open_timed } else { Watcher::open };
+    let open =
+        |request: &ObserveRequest| open(workspace.server()?, OBSERVE, request.clone().into());
     let mut stream = open(request)?;
-    let mut out = io::stdout().lock();
+    // While it runs, where its output ended when the stream opened.
+    let mut backlog = None;
     loop {
+        if backlog.is_some() && request.from >= backlog {
+            if args.no_follow {
+                return Ok(None);
+            }
+            printer.keep_up()?;
+        }
         let frame = match stream.next() {
             Ok(frame) => frame,
             Err(ConnectError::Stalled) => continue,
@@ -83,23 +110,35 @@ fn follow(args: &Args, request: &mut ObserveRequest, workspace: &Workspace) -> R
             Err(refusal) => return Err(refusal.into()),
         };
         if args.json {
-            writeln!(out, "{}", to_json(&frame))?;
+            writeln!(io::stdout(), "{}", to_json(&frame))?;
         }
+        let frame = if let Frame::Output(output) = frame {
+            Frame::TimedOutput(output.into())
+        } else {
+            frame
+        };
         match frame {
-            Frame::Output(Output { chunks, next, .. }) => {
+            Frame::TimedOutput(output) => {
+                let window = output.map(|Output { chunks, next, .. }| Window { chunks, next });
+                let from = request.from.replace(window.value.next).unwrap_or(0);
                 if !args.json {
-                    print(&mut out, &Window { chunks, next }, request.from.unwrap_or(0))?;
+                    printer.print(&window, from)?;
                 }
-                request.from = Some(next);
             }
             Frame::Opened(opened) => {
                 request.resume = true;
-                if opened.from == opened.total && !args.json {
-                    let lost_head = Window { chunks: Vec::new(), next: opened.from };
-                    print(&mut out, &lost_head, request.from.replace(opened.from).unwrap_or(0))?;
+                backlog = (opened.status == Status::Running).then_some(opened.total);
+                if opened.from == opened.total {
+                    let from = request.from.replace(opened.from).unwrap_or(0);
+                    if !args.json {
+                        printer.print(
+                            &Window { chunks: Vec::new(), next: opened.from }.into(),
+                            from,
+                        )?;
+                    }
                 }
             }
-            Frame::Status(ending) => return Ok(ending),
+            Frame::Status(ending) => return Ok(Some(ending)),
             _ => {}
         }
     }
@@ -114,18 +153,4 @@ fn keep_trying(open: impl Fn() -> Result<Watcher, ConnectError>) -> Result<Watch
             outcome => return outcome,
         }
     }
-}
-
-/// The text goes to stdout as it is, so losses are marked on stderr.
-fn print(out: &mut impl Write, window: &Window, from: u64) -> io::Result<()> {
-    let mut pieces = Vec::new();
-    window.walk(from, |piece| pieces.push(piece));
-    for piece in pieces {
-        match piece {
-            Piece::Text { text, .. } => out.write_all(text.as_bytes())?,
-            Piece::Gap(size) => warn(porthole_term::gap_notice(size)),
-        }
-        out.flush()?;
-    }
-    Ok(())
 }

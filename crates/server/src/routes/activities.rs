@@ -2,7 +2,9 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use porthole_core::{Annotated, Correlation, OpenSpec, RegistryError, Row, Size, Status, Write};
+use porthole_core::{
+    Annotated, Correlation, OpenSpec, Place, RegistryError, Row, Size, Status, Write,
+};
 use serde::Deserialize;
 
 use super::history::MAX_ROWS;
@@ -24,13 +26,14 @@ pub struct Open {
     cols: Option<u16>,
     rows: Option<u16>,
     lease_ms: Option<std::num::NonZeroU64>,
+    place: Option<Place>,
 }
 
 pub async fn open(
     app: AppState,
     grant: Grant,
     Body(body): Body<Open>,
-) -> Result<(StatusCode, Json<Row>), ApiError> {
+) -> Result<(StatusCode, Json<Annotated<Row>>), ApiError> {
     let usual = Size::default();
     let size = body.cols.or(body.rows).map(|_| Size {
         cols: body.cols.unwrap_or(usual.cols),
@@ -49,7 +52,11 @@ pub async fn open(
         ..OpenSpec::new(body.kind, body.label)
     };
     app.admit(&grant, &spec)?;
-    Ok((StatusCode::CREATED, Json(app.store.open(spec).await?)))
+    let mut spec = Annotated::from(spec);
+    spec.additions.place = body.place;
+    let row = app.store.open_annotated(spec).await?;
+    app.glances.opened(&row.key, grant.caller());
+    Ok((StatusCode::CREATED, Json(app.annotated(row).await)))
 }
 
 #[derive(Deserialize)]
@@ -93,9 +100,9 @@ pub async fn update(
     grant: Grant,
     Name(name): Name,
     Body(Update { detail }): Body<Update>,
-) -> Reply<Row> {
+) -> Reply<Annotated<Row>> {
     let key = app.writable(&grant, &name).await?;
-    Ok(Json(app.write(&key, Write::Detail(detail)).await?))
+    Ok(Json(app.annotated(app.write(&key, Write::Detail(detail)).await?).await))
 }
 
 #[derive(Deserialize)]
@@ -112,7 +119,7 @@ pub async fn end(
     grant: Grant,
     Name(name): Name,
     Body(End { status, detail, total }): Body<End>,
-) -> Reply<Row> {
+) -> Reply<Annotated<Row>> {
     let key = app.writable(&grant, &name).await?;
-    Ok(Json(app.write(&key, Write::End { status, detail, total }).await?))
+    Ok(Json(app.annotated(app.write(&key, Write::End { status, detail, total }).await?).await))
 }

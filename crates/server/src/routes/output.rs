@@ -8,7 +8,9 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
 use porthole_core::frames::to_json;
-use porthole_core::{Channel, Chunk, RegistryError, Row, Source, Status, Write, check_offset};
+use porthole_core::{
+    Annotated, Channel, Chunk, RegistryError, Row, Source, Status, Write, check_offset,
+};
 use serde::Deserialize;
 
 use super::{AppState, Reply};
@@ -95,7 +97,12 @@ pub struct Text {
     at: Option<f64>,
 }
 
-pub async fn write(app: AppState, grant: Grant, Name(name): Name, body: Body<Text>) -> Reply<Row> {
+pub async fn write(
+    app: AppState,
+    grant: Grant,
+    Name(name): Name,
+    body: Body<Text>,
+) -> Reply<Annotated<Row>> {
     let Text { text, channel, gap_before, at } = body.0;
     let key = app.writable(&grant, &name).await?;
     let write = match at.map(check_offset).transpose()? {
@@ -105,7 +112,7 @@ pub async fn write(app: AppState, grant: Grant, Name(name): Name, body: Body<Tex
             next: 0,
         },
     };
-    Ok(Json(app.write(&key, write).await?))
+    Ok(Json(app.annotated(app.write(&key, write).await?).await))
 }
 
 #[derive(Deserialize)]
@@ -119,7 +126,7 @@ pub async fn upload(
     Name(name): Name,
     Params(upload): Params<Upload>,
     body: axum::body::Body,
-) -> Reply<Row> {
+) -> Reply<Annotated<Row>> {
     let key = app.writable(&grant, &name).await?;
     let ends = match upload.end.as_deref() {
         None | Some("0" | "false") => false,
@@ -134,7 +141,8 @@ pub async fn upload(
     }
     drop(connection);
     // An upload that finished is no lost connection: this write puts the lease back in force.
-    Ok(Json(app.write(&key, Write::Merge { chunks: Vec::new(), next: 0 }).await?))
+    let row = app.write(&key, Write::Merge { chunks: Vec::new(), next: 0 }).await?;
+    Ok(Json(app.annotated(row).await))
 }
 
 async fn copy(body: axum::body::Body, app: &App, key: &str) -> Result<(), ApiError> {

@@ -66,6 +66,12 @@ impl<W: Write> Encoder<W> {
         self.put("\n", "],\n[", "\n")
     }
 
+    /// Ends a line of plain text now, if one is open, as `finish` would.
+    pub fn end_line(&mut self) -> io::Result<bool> {
+        let was_open = std::mem::take(&mut self.started);
+        self.out.write_all(if was_open { b"\n" } else { b"" }).and(Ok(was_open))
+    }
+
     pub fn finish(mut self) -> io::Result<W> {
         if self.started {
             self.close_run()?;

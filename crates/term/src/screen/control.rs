@@ -62,6 +62,7 @@ impl Screen {
 
     fn command(&mut self, action: char, first: usize, second: usize) {
         let (count, row, col) = (first.max(1), self.cursor.row, self.col());
+        self.redraws |= matches!(action, 'A' | 'F' | 'H' | 'f' | 'd' | 'u');
         let was_homed = std::mem::replace(&mut self.is_homed, matches!(action, 'H' | 'f'));
         match action {
             // Erasing all below the corner is how `clear` does it on some terminals.
@@ -152,8 +153,18 @@ impl Screen {
         }
     }
 
-    /// Links are the only operating system command: titles and the clipboard are not the output's.
+    /// Only links and progress count: titles and the clipboard are not the output's.
     pub fn osc(&mut self, params: &[&[u8]]) {
+        if let [b"9", b"4", rest @ ..] = params {
+            let percent =
+                |digits: &[u8]| str::from_utf8(digits).ok()?.parse().ok().filter(|it| *it <= 100);
+            self.reported = match rest {
+                [b"1" | b"2" | b"4", digits] => percent(digits),
+                // It has failed or paused where it was.
+                [b"2" | b"4"] => self.reported,
+                _ => None,
+            };
+        }
         if let [b"8", _, url @ ..] = params {
             // The parser splits at every semicolon, and keeps 16 parts: a 16th may have been cut.
             let url = url.join(&b';');

@@ -67,6 +67,7 @@ impl Screen {
     /// Output from a pipe has no carriage returns, so a line feed implies one.
     #[inline]
     pub(super) fn new_line(&mut self) {
+        self.now.give(&mut self.rows[self.cursor.row]);
         self.end_line();
         self.cursor.col = 0;
         self.index();

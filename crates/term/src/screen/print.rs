@@ -102,6 +102,7 @@ impl Screen {
     fn put(&mut self, text: &str, width: usize) {
         let cursor = &mut self.cursor;
         let row = &mut self.rows[cursor.row];
+        self.now.give(row);
         if self.inserting {
             row.insert(cursor.col, width, self.cols, cursor.pen);
         }

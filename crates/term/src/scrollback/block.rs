@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Position;
-use crate::cells::Cells;
+use crate::cells::{Cells, Stamp};
 use crate::links::Links;
 use crate::style::{Pen, Style};
 
@@ -138,6 +138,8 @@ pub(super) struct Block {
     entries: Vec<Entry>,
     links: Vec<String>,
     link_bytes: usize,
+    /// By entry, where the time differs from that of the entry before.
+    stamps: Vec<(usize, Stamp)>,
 }
 
 impl Block {
@@ -151,7 +153,11 @@ impl Block {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.text.len() + self.styles.len() + size_of_val(&*self.entries) + self.link_bytes
+        self.text.len()
+            + self.styles.len()
+            + size_of_val(&*self.entries)
+            + self.link_bytes
+            + size_of_val(&*self.stamps)
     }
 
     #[inline]
@@ -168,6 +174,7 @@ impl Block {
         self.text.truncate(text);
         self.styles.truncate(styles);
         self.entries.truncate(extent.entries);
+        while self.stamps.pop_if(|(entry, _)| *entry >= extent.entries).is_some() {}
         self.link_bytes -= self.links.drain(extent.links..).map(|url| weight(&url)).sum::<usize>();
     }
 
@@ -202,6 +209,22 @@ impl Block {
             styles,
             links: &self.links,
         })
+    }
+
+    /// An entry's time. The pause is only the first entry's after it.
+    pub fn stamp(&self, index: u64) -> Option<Stamp> {
+        let wanted = usize::try_from(index.checked_sub(self.start.index)?).ok()?;
+        let (entry, stamp) =
+            *self.stamps[..self.stamps.partition_point(|it| it.0 <= wanted)].last()?;
+        Some(Stamp { pause: if entry == wanted { stamp.pause } else { 0 }, ..stamp })
+    }
+
+    /// Dates the next entry.
+    #[inline]
+    pub fn note(&mut self, stamp: Stamp) {
+        if stamp.pause > 0 || stamp.at != self.stamps.last().map_or(0, |last| last.1.at) {
+            self.stamps.push((self.entries.len(), stamp));
+        }
     }
 
     /// The first entry here of the line with this number.

@@ -2,10 +2,13 @@
 
 mod bad_input;
 mod corpus;
+#[cfg(not(target_arch = "wasm32"))]
+mod glances;
 mod history;
 #[cfg(not(target_arch = "wasm32"))]
 mod properties;
 mod sequences;
+mod times;
 
 use porthole_term::{Format, Renderer, Size, Terminal};
 

@@ -4,10 +4,10 @@ use leptos::prelude::*;
 
 use super::route::{Navigator, Route};
 use crate::lang::words;
-use crate::session::{Addresses, Place, SessionView, Turns};
+use crate::session::{Addresses, SessionView, Spot, Turns};
 
 pub fn conversation(turns: Turns, route: Navigator) -> AnyView {
-    let to = move |place: Place| Route {
+    let to = move |place: Spot| Route {
         session: turns.session.get_untracked(),
         place: Some(place),
         ..Route::default()

@@ -43,7 +43,12 @@ fn describe(roster: &Roster, events: &EventsView, now: u64) -> Vec<Entry> {
             activities: roster.group(Some(id)),
         };
         Some(Entry {
-            standing: Standing::of(id, evidence, now)?,
+            standing: Standing::with_additions(
+                id,
+                evidence,
+                &|row| roster.additions(&row.key).cloned(),
+                now,
+            )?,
             reason: events.reason_in(id),
             running: running(evidence.activities),
             total: evidence.activities.len(),

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 use web_sys::UrlSearchParams;
 
-use crate::session::Place;
+use crate::session::Spot;
 
 /// No address opens more panels than this; opening another closes the oldest.
 const MAX_PANELS: usize = 32;
@@ -19,7 +19,7 @@ pub struct Route {
     /// A marked line, and the panel that it is in.
     pub line: Option<(String, u64)>,
     /// A turn or a step of the session.
-    pub place: Option<Place>,
+    pub place: Option<Spot>,
 }
 
 impl Route {
@@ -29,7 +29,7 @@ impl Route {
             let (key, number) = line.rsplit_once(':')?;
             Some((key.to_owned(), number.parse().ok()?))
         });
-        let place = params.get("turn").map(|turn| Place { turn, step: params.get("step") });
+        let place = params.get("turn").map(|turn| Spot { turn, step: params.get("step") });
         let mut route = Self { session: params.get("session"), open: Vec::new(), line, place };
         params
             .get_all("open")

@@ -15,6 +15,7 @@ fn in_chinese(Fact { topic, subject, .. }: Fact) -> Option<String> {
         Topic::Compacting => "正在压缩对话",
         Topic::Compacted => "对话已压缩",
         Topic::Resumed => "会话已恢复",
+        Topic::NeedsInput => "等待输入",
         Topic::NeedsAnswer => "等待回答",
         Topic::NeedsAttention => "等你处理",
         Topic::Approved => "已批准",

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use porthole_core::SessionState;
-use porthole_core::board::{last_sign, millis};
+use porthole_core::board::{last_sign, last_work, millis};
 use porthole_core::events::SILENT_AFTER;
 
 use crate::boxed::{boxed, maybe};
@@ -26,7 +26,10 @@ pub fn lull(live: Live, room: Option<&str>, newest_row: f64) -> Option<Lull> {
     {
         return Some(Lull::Waiting);
     }
-    let output = room.map_or(0, |_| live.roster(|it| last_sign(it.group(room))));
+    let output = live.roster(|roster| {
+        let rows = room.map_or(&[][..], |_| roster.group(room));
+        last_sign(rows).max(last_work(rows.iter().filter_map(|row| roster.glance(row)), now()))
+    });
     let silence = now().saturating_sub(millis(newest_row).max(output));
     (silence >= millis(SILENT_AFTER)).then_some(Lull::Silent(silence))
 }

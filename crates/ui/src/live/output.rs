@@ -134,6 +134,7 @@ impl Output {
         let Some(observation) = self.observation() else { return };
         let has_tail = observation.view(|view| {
             self.feed_log(view);
+            self.log.set_ended(view.ending().is_some());
             set_if_changed(&self.ending, view.ending().cloned());
             set_if_changed(&self.error, view.error().map(ToString::to_string));
             view.has_backlog_arrived()
@@ -166,6 +167,10 @@ impl Player for &Log {
     fn resize(&mut self, size: Size) -> Result<(), Infallible> {
         Log::resize(self, size.cols, size.rows);
         Ok(())
+    }
+
+    fn time(&mut self, at: u64) {
+        self.set_time(at);
     }
 }
 

@@ -3,8 +3,9 @@
 use leptos::prelude::*;
 use porthole_core::{Row, Status};
 
-use crate::boxed::{maybe, memo, text};
-use crate::clock::{elapsed, moment, silence};
+use crate::boxed::{boxed, maybe, memo, text};
+use crate::clock::{elapsed, moment};
+use crate::glance;
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
 use crate::status::{StatusDot, outcome_word};
@@ -13,14 +14,17 @@ use crate::status::{StatusDot, outcome_word};
 pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
     let lang = use_lang();
     let status = memo(move |_| row.read().status);
-    let silent_since = move || {
-        let row = row.read();
-        (row.status == Status::Running).then(|| row.last_output_at.unwrap_or(row.started_at))
-    };
+    let glance = glance::of(move || Some(row.get()));
+    let line = memo(move |_| {
+        glance::open_line(&glance.read(), status.get())
+            .filter(|line| row.read().detail.as_ref() != Some(line))
+    });
+    let cause = boxed(move || line.get().filter(|_| status.get() == Status::Failed));
     view! {
         <button
             class="roster-row"
             part="row"
+            {..leptos::attr::custom::custom_attribute("aria-description", cause)}
             data-status=text(move || status.get().as_str())
             aria-expanded=text(move || expanded.get().to_string())
             aria-label=text(move || name(&row.read(), expanded.get(), lang.get()))
@@ -33,7 +37,7 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
             </span>
             <span class="roster-facts">
                 <span class="roster-state">{text(move || state(&row.read(), lang.get()))}</span>
-                {silence("roster-quiet", silent_since)}
+                {glance::liveness("roster-quiet", move || glance::quiet_since(&row.read()), glance.into())}
                 <span class="roster-when" aria-hidden="true">
                     {maybe(move || row.read().finished_at.map(|at| moment(at, lang.get())))}
                 </span>
@@ -42,6 +46,11 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
                 </span>
             </span>
             {icon(Icon::DOWN)}
+            <span class="roster-glance" aria-hidden="true">
+                <span class="roster-line">{maybe(move || line.get())}</span>
+                {glance::progress(glance.into())}
+                <span class="roster-usual">{maybe(move || glance::usually(&glance.read(), lang.get()))}</span>
+            </span>
         </button>
     }
 }

@@ -8,9 +8,10 @@ use porthole_core::turn::{State, Step};
 
 use super::turn::Open;
 use super::wording::{self, counts, mark, state_word};
-use super::{Place, body, markdown, source};
+use super::{Spot, body, markdown, source};
 use crate::boxed::{boxed, effect, maybe, memo, text};
-use crate::clock::{elapsed, silence};
+use crate::clock::elapsed;
+use crate::glance;
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang, words};
 
@@ -50,7 +51,9 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
     let (chosen, id) = (RwSignal::new(None), StoredValue::new(told.get_untracked().id));
     let is_wanted = memo(move |_| wanted.read().contains(&id.read_value()));
     let needs_row = Signal::derive(move || {
-        told.read().status.is_open() || chosen.get() == Some(true) || is_wanted.get()
+        matches!(told.read().status, State::Running | State::Failed)
+            || chosen.get() == Some(true)
+            || is_wanted.get()
     });
     let activity =
         source::activity(shared.live, memo(move |_| told.read().activity.clone()), needs_row);
@@ -60,6 +63,7 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
         step
     });
     let state = memo(move |_| step.read().status);
+    let glance = glance::of(move || activity.get().flatten());
     let nested = memo(move |_| {
         let outline = outline.read();
         let ids = outline.items(Some(&id.read_value())).iter().flat_map(|item| &item.steps);
@@ -107,9 +111,11 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
             </span>
             {maybe(move || change.get().map(|(added, removed)| counts(added.unwrap_or(0), removed.unwrap_or(0))))}
             <span class="step-facts">
-                {silence("step-silence", quiet_since)}
+                {glance::liveness("step-silence", quiet_since, glance.into())}
+                {glance::progress(glance.into())}
                 <span class="step-outcome">{text(move || outcome(&step.read(), lang.get()))}</span>
                 <span>{text(move || facts(&step.read(), nested.get(), lang.get()))}</span>
+                <span>{maybe(move || glance::usually(&glance.read(), lang.get()).filter(|_| state.get().is_open()))}</span>
             </span>
         }
         .into_any()
@@ -121,12 +127,23 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
     }
     };
     let place =
-        Place { turn: outline.read_untracked().turn().id.clone(), step: Some(id.get_value()) };
+        Spot { turn: outline.read_untracked().turn().id.clone(), step: Some(id.get_value()) };
     let name = view! { {icon(Icon::LINK)} <span class="term-unseen">{words("Link to this step", "此步骤的链接")}</span> };
     let cause = memo(move |_| {
-        let step = step.read();
-        let line = step.matter.error.as_deref()?.lines().find(|line| !line.trim().is_empty())?;
-        (!is_open.get()).then(|| line.to_owned())
+        let error = || {
+            Some(
+                step.read()
+                    .matter
+                    .error
+                    .as_deref()?
+                    .lines()
+                    .find(|line| !line.trim().is_empty())?
+                    .to_owned(),
+            )
+        };
+        glance::open_line(&glance.read(), state.get().into())
+            .or_else(error)
+            .filter(|_| !is_open.get())
     });
     // Whoever is using what has opened by itself keeps it.
     let keep = move || chosen.set(Some(true));

@@ -8,7 +8,7 @@ use porthole_core::turn::{Head, Outline, State};
 
 use super::source::{self, Reading};
 use super::wording::{self, mark, state_word};
-use super::{Place, Shared, aside, markdown, steps};
+use super::{Shared, Spot, aside, markdown, steps};
 use crate::boxed::{boxed, effect, maybe, memo, text};
 use crate::clock::{elapsed, moment};
 use crate::events::pulse;
@@ -99,7 +99,7 @@ pub fn turn(shared: Shared, first: Head) -> AnyView {
     .into_any()
 }
 
-fn opened(shared: Shared, head: Memo<Head>, place: Memo<Option<Place>>) -> AnyView {
+fn opened(shared: Shared, head: Memo<Head>, place: Memo<Option<Spot>>) -> AnyView {
     let reading: Reading =
         source::read(shared.live, shared.turns.session.get().unwrap_or_default(), head);
     let outline = Signal::derive(move || reading.get().and_then(Result::ok).unwrap_or_default());
@@ -131,8 +131,7 @@ fn whole(open: Open, head: Memo<Head>) -> AnyView {
     let is_brief = memo(move |_| head.read().key.is_none());
     let time =
         move || view! { <time>{text(move || moment(started_at, lang.get()))}</time> }.into_any();
-    let time =
-        shared.link(Place { turn: id, step: None }, "turn-link", time()).unwrap_or_else(time);
+    let time = shared.link(Spot { turn: id, step: None }, "turn-link", time()).unwrap_or_else(time);
     let note = |en, zh| view! { <p class="turn-note">{words(en, zh)}</p> };
     let ending = move || {
         let state = Some(state.get()).filter(|it| !it.is_open() && *it != State::Completed)?;

@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use porthole_core::Status;
 
-use super::Panel;
-use crate::boxed::{memo, text};
-use crate::clock;
+use super::{Insight, Panel};
+use crate::boxed::{maybe, memo, text};
 use crate::lang::{use_lang, words};
 use crate::status::{StatusDot, outcome_word};
+use crate::{clock, glance};
 
-pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
+pub fn header(Panel { facts, insight: Insight { glance, place, .. }, .. }: Panel) -> impl IntoView {
     let lang = use_lang();
     let status = memo(move |_| facts.with(|facts| facts.status));
     let state =
@@ -48,7 +48,10 @@ pub fn header(Panel { facts, .. }: Panel) -> impl IntoView {
             <span class="term-pill term-detail" title=text(detail)>{text(detail)}</span>
             <span class="term-pill term-warning">{text(out_of_touch)}</span>
             <span class="term-time" title=words("Elapsed time", "已用时间")>{text(elapsed)}</span>
-            {clock::silence("term-time", silent_since)}
+            <span class="term-time">{maybe(move || glance::usually(&glance.read(), lang.get()))}</span>
+            {glance::progress(glance)}
+            {glance::liveness("term-time", silent_since, glance)}
+            <span class="term-place" aria-hidden="true">{maybe(move || place.get())}</span>
         </div>
     }
 }

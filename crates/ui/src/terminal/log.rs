@@ -36,6 +36,7 @@ enum Waiting {
     Text { text: String, parsed: usize },
     Gap(Option<u64>),
     Resize(Size),
+    Time(u64),
 }
 
 /// How far back a view wants its log to go.
@@ -57,6 +58,7 @@ struct State {
     waiting: VecDeque<Waiting>,
     waiting_bytes: usize,
     resuming: bool,
+    has_ended: bool,
     cols: Option<u16>,
     version: u64,
     written: u64,
@@ -108,6 +110,27 @@ impl Log {
     pub fn resize(&self, cols: u16, rows: u16) {
         self.0.borrow_mut().waiting.push_back(Waiting::Resize(Size { cols, rows }));
         self.resume();
+    }
+
+    /// Says when the output that follows was written, in milliseconds since the epoch.
+    pub fn set_time(&self, at: u64) {
+        let mut state = self.0.borrow_mut();
+        if state.waiting.is_empty() {
+            state.terminal.set_time(at);
+        } else {
+            state.waiting.push_back(Waiting::Time(at));
+        }
+    }
+
+    /// Says whether the output has ended, and all of it has been written here.
+    pub fn set_ended(&self, has_ended: bool) {
+        if std::mem::replace(&mut self.0.borrow_mut().has_ended, has_ended) != has_ended {
+            self.changed();
+        }
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.0.borrow().has_ended && self.is_caught_up()
     }
 
     /// Makes an empty log go on from a checkpoint. False if that is damaged.
@@ -215,6 +238,7 @@ impl State {
         {
             match next {
                 Waiting::Gap(bytes) => self.terminal.gap(*bytes),
+                Waiting::Time(at) => self.terminal.set_time(*at),
                 Waiting::Resize(size) => {
                     self.terminal.resize(*size);
                     self.cols = Some(size.cols).filter(|&cols| cols > 0);

@@ -61,6 +61,7 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
                 on:click=move |event| on_click(viewport, on_line, &event)
                 on:keydown=move |event| on_key(panel, &event)
             ></div>
+            {super::errors::marks(panel)}
             <p class="term-empty">{text(placeholder)}</p>
             <button type="button" class="term-follow" hidden=move || new_lines.get().is_none() on:click=follow>
                 {icon(Icon::DOWN)}
@@ -107,6 +108,9 @@ fn on_key(panel: Panel, event: &KeyboardEvent) {
         ("/", false) => panel.open_search(),
         (key @ ("n" | "N"), false) => {
             _ = viewport.update(|viewport| viewport.next_match(key == "n"))
+        }
+        (key @ ("e" | "E"), false) => {
+            _ = viewport.update(|viewport| viewport.next_error(key == "e"))
         }
         ("w", false) => panel.wrap.update(|wrap| *wrap = !*wrap),
         ("l", false) => {

@@ -10,6 +10,7 @@ use web_sys::{HtmlElement, Node};
 
 use super::decorate::Piece;
 use super::dom;
+use super::times::Times;
 
 const MAX_TEMPLATES: usize = 2048;
 
@@ -24,6 +25,9 @@ pub enum Content<'a> {
         /// Set for the heading of a group.
         folded: Option<bool>,
         marked: bool,
+        /// Set for an error: whether it is the current one.
+        error: Option<bool>,
+        times: Times,
     },
 }
 
@@ -108,8 +112,10 @@ impl Rows {
     }
 
     fn build(&mut self, content: &Content) -> (HtmlElement, HtmlElement) {
-        let (number, pieces, folded, marked) = match content {
-            Content::Line { number, pieces, folded, marked } => (number, pieces, folded, *marked),
+        let (number, pieces, folded, marked, error, times) = match content {
+            Content::Line { number, pieces, folded, marked, error, times } => {
+                (number, pieces, folded, *marked, error, times)
+            }
             Content::Notice(notice) => {
                 let row = dom::create("div", "term-notice");
                 dom::set(&row, "role", "note");
@@ -135,6 +141,17 @@ impl Rows {
         }
         if marked {
             dom::toggle(&row, "term-marked", true);
+        }
+        error.iter().for_each(|is_current| {
+            dom::set(&row, "data-error", if *is_current { "current" } else { "" })
+        });
+        times.label.iter().for_each(|label| dom::set(&gutter, "data-time", label));
+        times.took.iter().for_each(|took| dom::set(&text, "data-took", took));
+        if let Some(pause) = &times.pause {
+            let note = dom::create("div", "term-pause");
+            dom::set(&note, "role", "note");
+            note.set_text_content(Some(pause));
+            _ = row.prepend_with_node_1(&note);
         }
         for piece in pieces {
             // A heading with no title shows its marker.

@@ -128,6 +128,7 @@ pub fn toolbar(
         <div class="term-tools" part="toolbar">
             {maybe(move || bell.filter(|_| running.get()).map(bell_switch))}
             {maybe(move || has_groups.get().then(|| switch(Icon::FOLD, ("Fold groups", "折叠分组"), folded)))}
+            {super::times::switch(panel)}
             {tools}
         </div>
     }

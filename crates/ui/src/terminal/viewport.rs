@@ -1,5 +1,6 @@
 //! The scrolling view of a log: what the reader asked for, and the frames that draw it.
 
+mod errors;
 mod flood;
 mod handle;
 mod paint;
@@ -17,6 +18,7 @@ use super::rows::Rows;
 use super::search::{Progress, Search};
 use super::selection::{self, Point, Selected};
 use super::slots::Folds;
+use super::times::Gutter;
 use super::{Log, dom, export};
 use crate::lang::Lang;
 
@@ -28,6 +30,9 @@ pub struct Report {
     /// Set while the end is out of sight: the lines added since the reader left it.
     pub new_lines: Option<u64>,
     pub search: Progress,
+    pub errors: errors::Standing,
+    /// Its lines have times.
+    pub has_times: bool,
 }
 
 /// Where the next frame goes.
@@ -49,6 +54,10 @@ pub struct Viewport {
     search: Option<Search>,
     jump: Option<Jump>,
     marked_line: Option<u64>,
+    errors: errors::Errors,
+    /// All of the output is here, and parsed.
+    is_settled: bool,
+    pub gutter: Gutter,
     /// The last line's number when the view last followed.
     seen_line: u64,
     /// The first index that the last frame found.
@@ -57,8 +66,8 @@ pub struct Viewport {
     has_earlier: bool,
     selected: Option<Selected>,
     to_select: Option<Selected>,
-    /// The digits of the gutter and the producer's columns, as last given to the stylesheet.
-    widths: (u32, Option<u16>),
+    /// The digits of the gutter, the producer's columns and a time's width, as last given to the stylesheet.
+    widths: (u32, Option<u16>, usize),
 }
 
 impl Viewport {
@@ -74,12 +83,15 @@ impl Viewport {
             search: None,
             jump: None,
             marked_line: None,
+            errors: Default::default(),
+            is_settled: false,
+            gutter: Gutter::default(),
             seen_line: 0,
             first_index: 0,
             has_earlier: false,
             selected: None,
             to_select: None,
-            widths: (0, None),
+            widths: (0, None, 0),
         }
     }
 

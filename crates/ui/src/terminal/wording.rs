@@ -54,3 +54,14 @@ pub fn matches(current: Option<u64>, total: u64, lang: Lang) -> String {
         (None, _, _) => format!("{}{}", grouped(total), lang.pick(" matches", " 处匹配")),
     }
 }
+
+pub fn errors(current: Option<usize>, total: usize, lang: Lang) -> String {
+    match current {
+        Some(at) => {
+            lang.pick(format!("Error {at} of {total}"), format!("第 {at} 处错误，共 {total} 处"))
+        }
+        None => {
+            lang.pick(format!("{total} error{}", plural(total as u64)), format!("{total} 处错误"))
+        }
+    }
+}

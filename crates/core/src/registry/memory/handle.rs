@@ -67,11 +67,13 @@ impl Activity for MemoryHandle {
 
     fn annotate(&self, news: Additions) {
         self.registry.change(|state, _| {
-            state.update(self.seq, |entry| {
-                let before = entry.additions.clone();
-                entry.additions.update(news);
-                entry.additions != before
-            })
+            // Also after the end, since the cause of a failure may take a while to find.
+            let Some(entry) = state.entries.get_mut(&self.seq) else { return };
+            let before = entry.additions.clone();
+            entry.additions.update(news);
+            if entry.additions != before {
+                state.notices.push(entry.changed());
+            }
         });
     }
 

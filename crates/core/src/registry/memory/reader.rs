@@ -42,6 +42,11 @@ impl RingReader {
         self.with_entry(|entry| entry.ring.timed_window(range, max_bytes))
     }
 
+    /// The offset of the first byte that its ring holds.
+    pub fn earliest(&self) -> u64 {
+        self.with_entry(|entry| entry.ring.earliest())
+    }
+
     /// The additions to its row.
     pub fn additions(&self) -> Additions {
         self.with_entry(|entry| entry.additions.clone())

@@ -17,7 +17,7 @@ use porthole_ui::events::{Drawer, EventsPanel, RoomCard};
 use porthole_ui::lang::Lang;
 use porthole_ui::live::Live;
 use porthole_ui::panel::StreamOnlyOnScreen;
-use porthole_ui::session::{Place, SessionView, Turns};
+use porthole_ui::session::{SessionView, Spot, Turns};
 use wasm_bindgen::prelude::*;
 
 fn main() {}
@@ -110,7 +110,7 @@ fn content(kind: &str, host: Host, live: Live) -> AnyView {
 fn session(host: Host, live: Live) -> AnyView {
     let [session, turn, step] = ["session", "turn", "step"].map(|name| host.attribute(name));
     let turns = Turns::of(live, session.into());
-    let place = memo(move |_| Some(Place { turn: turn.get()?, step: step.get() }));
+    let place = memo(move |_| Some(Spot { turn: turn.get()?, step: step.get() }));
     maybe(move || session.get().map(|_| untrack(|| view! { <SessionView turns place /> })))
         .into_any()
 }

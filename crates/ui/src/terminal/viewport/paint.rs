@@ -35,6 +35,7 @@ impl Viewport {
         self.scroll.measure(scrolled)?;
         let loader = log.loader();
         self.has_earlier = loader.is_some();
+        self.is_settled = log.is_whole();
         let report = log.read(|history| self.paint_history(history, version, cols));
         if let Some(load) = loader {
             log.read(|history| self.reach(history)).into_iter().for_each(&*load);
@@ -66,6 +67,7 @@ impl Viewport {
         {
             self.jump = Some(Jump::Match(found.index));
         }
+        self.check_errors(history, last_line);
         let to_match = matches!(self.jump, Some(Jump::Match(_)));
         let target = self.take_jump(history, last_line);
         let slots = Slots::new(history, &self.folds);
@@ -73,7 +75,8 @@ impl Viewport {
         let window = self.window(history, &slots, anchor);
         self.draw(history, &slots, window.clone());
         // After all that measures the old rows, so that a change costs no layout of its own.
-        self.set_widths(last_line, cols);
+        let last_time = last.and_then(|line| history.time(line.index));
+        self.set_widths(last_line, cols, last_time);
         self.scroll.place(&self.rows, &slots, window, anchor);
         if to_match && let Some(current) = dom::find(&self.rows.container, ".term-current") {
             self.scroll.bring_into_view(&current);
@@ -83,6 +86,8 @@ impl Viewport {
             self.seen_line = last_line;
         }
         Report {
+            errors: self.errors.standing(history, last_line),
+            has_times: last_time.is_some(),
             has_output: slots.count > 0,
             has_groups: history.groups().len() > 0,
             new_lines: away.then(|| last_line.saturating_sub(self.seen_line)),
@@ -93,10 +98,13 @@ impl Viewport {
         }
     }
 
-    fn set_widths(&mut self, last_line: u64, cols: Option<u16>) {
-        let widths = (last_line.max(100).ilog10() + 1, cols);
+    fn set_widths(&mut self, last_line: u64, cols: Option<u16>, last_time: Option<u64>) {
+        let time =
+            last_time.and_then(|at| self.gutter.label(at)).map_or(0, |label| label.len() + 2);
+        let widths = (last_line.max(100).ilog10() + 1, cols, time);
         if std::mem::replace(&mut self.widths, widths) != widths {
             dom::set_style(&self.rows.container, "--term-digits", &widths.0.to_string());
+            dom::set_style(&self.rows.container, "--term-time", &time.to_string());
             let cols = cols.map(|cols| cols.to_string()).unwrap_or_default();
             dom::set_style(&self.rows.container, "--term-cols", &cols);
         }
@@ -190,6 +198,8 @@ impl Viewport {
                 folded: matches!(line.kind, Kind::GroupStart { .. })
                     .then(|| self.folds.is_folded(index)),
                 marked: self.marked_line == Some(line.number),
+                error: self.errors.at(line.number),
+                times: self.gutter.of(history, &line, self.lang),
             }
         });
 
