@@ -76,7 +76,8 @@ impl Watcher {
     fn take_output(&mut self, bytes: &[u8]) -> Result<Frame, ConnectError> {
         let (stream_id, output) =
             timed::decode(bytes).map_err(|it| self.address.unreachable(it))?;
-        let ack = ClientMessage::Ack { stream_id: stream_id.to_owned(), next: output.value.next };
+        let ack: ClientMessage =
+            ClientMessage::Ack { stream_id: stream_id.to_owned(), next: output.value.next };
         // If the socket has closed, the next read says so.
         let _ = self.socket.send(Message::text(to_json(&ack)));
         Ok(Frame::TimedOutput(output))
