@@ -86,6 +86,8 @@ test_wasm() {
 test_e2e() {
   need_claude_code
   need_chromium
+  need_firefox
+  need_webkit
   need_node_modules
   # Chosen as for the native tests, which have built all of it already.
   build_debug "${NATIVE_CRATES[@]}" --bins --examples

@@ -113,6 +113,13 @@ need_firefox() {
   need_program geckodriver geckodriver
 }
 
+# WebKitGTK has no headless mode, so it gets a screen of its own.
+need_webkit() {
+  [ "$(uname)" = Linux ] || return 0
+  have WebKitWebDriver && have xvfb-run && have xauth ||
+    system_install "WebKitGTK's driver and Xvfb" webkit2gtk-driver xvfb xauth
+}
+
 need_nginx() {
   export PATH=$PATH:/usr/sbin
   have nginx || system_install nginx nginx-light

@@ -2,15 +2,15 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { serve, useBrowser } from "../support/app.js";
+import { violations } from "../support/axe.js";
 import { matchesGolden } from "../support/golden.js";
 import { BINARY, until } from "../support/porthole.js";
 
 const open = useBrowser();
-const board = (page) => page.locator(".standings");
+const board = (page) => page.locator(".board-body");
 const card = (page) => page.getByRole("group", { name: "Task" });
 const rowOf = (page, text) => card(page).locator(".term-row", { hasText: new RegExp(`^${text}$`) });
 
@@ -54,13 +54,12 @@ test("a phone's link shows the board, sorted by who needs you, in either languag
   assert.equal(refusal.status, 403);
 
   for (const [locale, colorScheme] of [["en-US", "light"], ["zh-CN", "dark"]]) {
-    const { page } = await open(t, link, { locale, colorScheme, viewport: { width: 360, height: 740 }, bypassCSP: true });
+    const { page } = await open(t, link, { locale, colorScheme, viewport: { width: 360, height: 740 } });
     await until("six sessions", async () => (await board(page).getByRole("link").count()) === 6);
     await matchesGolden(board(page), `board-${locale}`);
-    assert.match(await page.title(), /^1 (waiting|个会话在等你) · /);
+    assert.match(await page.title(), /^\(3\) /);
     assert.ok(await board(page).evaluate((it) => it.scrollWidth <= it.clientWidth && document.body.scrollWidth <= 360));
-    await page.addScriptTag({ path: createRequire(import.meta.url).resolve("axe-core/axe.min.js") });
-    assert.deepEqual(await page.evaluate("axe.run().then((it) => it.violations.map((fault) => fault.id))"), []);
+    assert.deepEqual(await violations(page), []);
   }
 });
 
@@ -75,7 +74,7 @@ test("a turn with no Stop stops pulsing, and a step with no output says so", asy
   await card(page).getByText("no output captured").waitFor();
   await card(page).getByText(/^silent 3m/).waitFor();
   assert.equal(await pulsing.count(), 0);
-  await page.getByRole("navigation").getByRole("link", { name: "Silent · Fix the build" }).waitFor();
+  await page.getByRole("navigation").locator("[data-phase=silent]", { hasText: "shop · main" }).waitFor();
 });
 
 test("a turn that failed or was cut short does not look like a success", async (t) => {
@@ -93,9 +92,10 @@ test("switching between two sessions with 200,000 lines each draws only what sho
   const porthole = await serve(t);
   for (const id of ["one", "two"]) agent(porthole, id, `Count ${id}`).run(`Count for ${id}`, "seq 1 200000");
   const { page } = await open(t, porthole.link());
-  for (const id of ["one", "two", "one", "two"]) {
-    await page.getByRole("navigation").getByRole("link", { name: `Count ${id}` }).click();
-    await card(page).getByRole("button", { name: `Count for ${id}` }).click();
+  for (const [round, id] of ["one", "two", "one", "two"].entries()) {
+    await page.getByRole("navigation").getByRole("link", { name: `${id} · main` }).click();
+    if (round < 2) await card(page).getByRole("button", { name: `Count for ${id}` }).click();
+    await card(page).getByRole("button", { name: `Count for ${id}`, expanded: true }).waitFor();
     await rowOf(page, 200000).waitFor();
     assert.ok((await page.locator(".term-row").count()) < 200);
   }

@@ -71,6 +71,13 @@ test("after a restart a long log opens at its tail, and loads backwards with its
   assert.ok((await copy(page)) === Array.from({ length: LINES }, (_, n) => `${text(n + 1)}\n`).join(""));
 });
 
+test("a long log that has just been opened is copied whole", async (t) => {
+  const porthole = await serve(t);
+  const { page } = await open(t, porthole.link(`?open=${(await longLog(porthole)).key}`));
+  await shows(page, LINES);
+  assert.ok((await copy(page)) === Array.from({ length: LINES }, (_, n) => `${text(n + 1)}\n`).join(""));
+});
+
 test("earlier output does not move the lines that the reader is on", async (t) => {
   const porthole = await serve(t);
   const { key } = await longLog(porthole);
@@ -138,31 +145,38 @@ async function settle(porthole, count) {
   socket.close();
 }
 
-test("older activities page in below the roster, filter by label and status, and open", async (t) => {
+test("past runs page in, miss none that end meanwhile, filter by label and status, and open", async (t) => {
   const porthole = await serve(t);
   await settle(porthole, 270);
   const { page } = await open(t, porthole.link("?session=s"));
-  const older = page.locator(".older");
   const lists = (numbers) =>
-    until(`jobs ${numbers}`, async () => `${await older.locator(".roster-label").allTextContents()}` === `${numbers.map((n) => `job ${n}`)}`);
+    until(`jobs ${numbers}`, async () => `${await page.locator(".item-title").allTextContents()}` === `${numbers.map((n) => `job ${n}`)}`);
   const downFrom = (first, length) => Array.from({ length }, (_, n) => first - n);
-  await press(page, "History");
-  await lists(downFrom(70, 50));
-  await press(page, "Show older");
-  await lists(downFrom(70, 70));
+  await page.getByRole("link", { name: "All its runs" }).click();
+  await lists(downFrom(270, 50));
+  for (let n = 271; n <= 275; n++) porthole.exec("run", "--session", "s", "--label", `job ${n}`, "--", "true");
+  for (const length of [100, 150, 200, 250, 275]) {
+    await press(page, "Show older");
+    await lists(downFrom(275, length));
+  }
   assert.equal(await page.getByRole("button", { name: "Show older" }).count(), 0);
+  await row(page, "job 9").click();
+  await page.getByRole("log").getByText("output 9").waitFor();
+  await page.goBack();
+  await until("the same place", () => row(page, "job 9").evaluate((it) => it.matches(":focus") && it.getBoundingClientRect().bottom <= innerHeight));
 
   await page.getByLabel("Filter by label").fill("JOB 3");
   await lists([...downFrom(39, 10), 3]);
   await page.getByLabel("Filter by status").selectOption("failed");
   await lists([30]);
-  assert.match(await row(older, "job 30").textContent(), /[A-Z][a-z]{2} \d+, \d\d:\d\d/, "when it ended");
-  await row(older, "job 30").click();
-  await page.getByRole("log").getByText("output 30").waitFor();
-  await page.getByLabel("Filter by label").fill("%");
-  await page.getByText("Nothing matches").waitFor();
+  assert.match(await row(page, "job 30").textContent(), /[A-Z][a-z]{2} \d+, \d\d:\d\d/, "when it ended");
+  await row(page, "job 30").click();
   await page.reload();
   await page.getByRole("log").getByText("output 30").waitFor();
+  await press(page, "Back");
+  await lists([30]);
+  await page.getByLabel("Filter by label").fill("%");
+  await page.getByText("Nothing matches").waitFor();
 });
 
 test("a terminal finds its call in history, within its own session", async (t) => {
@@ -188,17 +202,36 @@ test("the tab shows running and failed work, and a reader who asked is told of t
     const record = (Real, args) => ((window.told ??= []).push([args[0], args[1].body]), new Real(...args));
     window.Notification = new Proxy(Notification, { construct: record });
   });
-  await tab("All activity · Porthole", "icon.svg");
+  await tab("Now · Porthole", "icon.svg");
   const [build, other] = ["build", "other"].map((label) => porthole.run("--label", label, "-c", "read code; exit $code"));
-  await tab("● 2 running · All activity · Porthole", "icon-running.svg");
+  await tab("● 2 running · Now · Porthole", "icon-running.svg");
   await row(page, "build").click();
   await press(page, "Notify me when it ends");
   await page.getByRole("button", { name: "Notify me when it ends", pressed: true }).waitFor();
   await press(page, "Close");
 
   build.stdin.end("3\n");
-  await tab("✗ Failed · ● 1 running · All activity · Porthole", "icon-failed.svg");
+  await tab("(1) ✗ Failed · ● 1 running · Now · Porthole", "icon-failed.svg");
   other.stdin.end("0\n");
-  await tab("All activity · Porthole", "icon.svg");
+  await press(page, "Dismiss build");
+  await tab("Now · Porthole", "icon.svg");
   assert.deepEqual(await page.evaluate(() => window.told), [["build", "Failed · exit code: 3"]]);
+});
+
+test("where a page may not make a notification itself, as on Android, a service worker shows it", async (t) => {
+  const porthole = await serve(t);
+  const job = porthole.run("--label", "build", "--", "cat");
+  const { page } = await open(t, porthole.link(`?open=${(await porthole.row("build")).key}`), { permissions: ["notifications"] });
+  await page.evaluate(() => {
+    window.Notification = new Proxy(Notification, { construct() { throw new TypeError("Illegal constructor"); } });
+    const show = ServiceWorkerRegistration.prototype.showNotification;
+    ServiceWorkerRegistration.prototype.showNotification = async function (title, options) {
+      await show.call(this, title, options);
+      window.told = [title, options.body];
+    };
+  });
+  await press(page, "Notify me when it ends");
+  await page.getByRole("button", { name: "Notify me when it ends", pressed: true }).waitFor();
+  job.stdin.end();
+  assert.deepEqual(await until("the notification", () => page.evaluate(() => window.told)), ["build", "Completed · exit code: 0"]);
 });

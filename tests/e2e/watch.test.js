@@ -64,7 +64,7 @@ test("two panels make one stream, and closing both ends it", async (t) => {
   job.stdin.write("three\n");
   await shows(panel(page, "shared"), ["one", "two", "three"]);
   assert.deepEqual(cancelled(sent), []);
-  await row(page, "shared").click();
+  await page.getByRole("button", { name: "Back" }).click();
   await until("the cancel", () => cancelled(sent).length);
   assert.equal(observed(sent).length, 1);
   assert.deepEqual(cancelled(sent), [{ type: "cancel", streamId: observed(sent)[0].streamId }]);
@@ -164,6 +164,26 @@ test("a gap shows in its place with its size, in Chinese too, on a narrow screen
   const { page } = await open(t, porthole.link(`?open=${id}`), phone);
   await shows(panel(page, "holes"), ["此处丢失 5 字节输出", "one", "此处丢失 2,000 字节输出", "two"]);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  await page.keyboard.press("g");
   await page.getByRole("button", { name: "English" }).click();
+  await page.keyboard.press("Escape");
   await shows(panel(page, "holes"), ["5 bytes of output lost", "one", "2,000 bytes of output lost", "two"]);
+});
+
+test("a press holds a following log still for a selection, and a plain click does not end the following", async (t) => {
+  const porthole = await serve(t);
+  porthole.run("--label", "chatty", "-c", "seq 100; while :; do echo line $((n += 1)) of many; sleep 0.02; done");
+  const { key } = await porthole.row("chatty");
+  const { page } = await open(t, porthole.link(`?open=${key}`));
+  const newest = async () => Number(await page.locator("[data-line]").last().getAttribute("data-line"));
+  await until("a full window", async () => (await newest()) > 150);
+  await page.mouse.click(420, 400);
+  const clicked = await newest();
+  await until("more lines", async () => (await newest()) > clicked + 60);
+
+  await page.mouse.down();
+  await page.getByRole("button", { name: /^\d\d+ new lines/ }).waitFor();
+  await page.mouse.move(440, 440, { steps: 4 });
+  await page.mouse.up();
+  assert.match(await page.evaluate(() => `${getSelection()}`), /many\s+line \d+ of many/);
 });

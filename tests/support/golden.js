@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { untilEqual } from "./porthole.js";
 
 /** Elapsed times, in either language, and keys: all that differs from run to run. */
-const DURATION = /\b\d+(\.\d)?(ms|s|m \d\ds)\b|\d+(\.\d)?(毫秒|秒|分\d\d秒)/g;
+const DURATION = /\b\d+(\.\d)?(ms|s|m \d\ds|m)\b|\d+(\.\d)?(毫秒|秒|分\d\d秒|分钟)/g;
 const KEY = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 /** A silence is named only once it has lasted, which on a slow machine it may have. */
 const SILENCE = / (silent|no output for) <time>(, and idle)?| 已静默 <time>| <time>无输出(，且空闲)?/g;

@@ -51,7 +51,7 @@ export class Proxy {
       from.on("error", () => {});
       let crossed = Promise.resolve();
       const cross = (/** @type {() => void} */ arrive) => {
-        const delay = this.delayMs && pause(this.delayMs);
+        const delay = this.delayMs ? pause(this.delayMs) : undefined;
         crossed = crossed.then(() => delay).then(arrive);
       };
       from.on("close", () => (this.#links.delete(link), cross(() => to.destroySoon())));

@@ -1,68 +1,46 @@
-//! Tells someone, once, when a session starts to need them.
+//! Tells someone, once, when their work needs them or has finished. What is told, in which words
+//! and when is [`porthole_core::alerts`].
 
+mod dispatch;
+mod ledger;
 mod target;
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use porthole_core::board::Standing;
-use porthole_core::{Host, SessionState};
-use porthole_producer::SystemHost;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use porthole_core::Host;
+use porthole_core::alerts::{Alert, Message, Trial};
+use porthole_core::inbox::Phase;
+use porthole_producer::{Address, SystemHost};
+use porthole_workspace::Workspace;
 
 pub use self::target::Target;
-use porthole_workspace::Workspace;
+use crate::poster::{Failure, Poster};
 
 /// More targets, one on each line. Unlike a flag, it is hidden from the machine's other users.
 pub const VARIABLE: &str = "PORTHOLE_NOTIFY";
-const LOOK: Duration = Duration::from_millis(500);
-const LEDGER: &str = "alerts.json";
-/// How long the ledger remembers an occasion.
-const MEMORY_MS: u64 = 7 * 24 * 3_600_000;
+/// Longer than a server gives its targets.
+const TRIAL_PATIENCE: Duration = Duration::from_secs(70);
 
 /// What alerts need of a server.
 pub trait Board: Send + Sync + 'static {
-    /// The sessions that need a person now, each under the name of its occasion.
-    fn needs(&self) -> impl Future<Output = Vec<(String, Standing)>> + Send;
+    /// All that could be told now; `None` while that is not known. Agents' finished turns are among
+    /// them only if asked for.
+    fn alerts(&self, with_turns: bool) -> impl Future<Output = Option<Vec<Alert>>> + Send;
 
     /// True for only one server of a cluster, so that an alert is sent once.
     fn claim(&self, name: &str) -> impl Future<Output = bool> + Send;
 }
 
-/// What has been told, kept in the workspace so that a restart neither repeats nor misses an alert.
-#[derive(Serialize, Deserialize)]
-struct Ledger {
-    /// When alerts were first asked for here. What began earlier is no news.
-    began: u64,
-    /// When each occasion was first seen.
-    told: BTreeMap<String, u64>,
-}
-
-impl Ledger {
-    fn read(workspace: &Workspace) -> Self {
-        let bytes = fs::read(workspace.state_file(LEDGER)).unwrap_or_default();
-        serde_json::from_slice(&bytes)
-            .unwrap_or_else(|_| Self { began: SystemHost.now(), told: BTreeMap::new() })
-    }
-
-    fn save(&self, workspace: &Workspace) -> Result<()> {
-        let file = workspace.private_file(&serde_json::to_string(self)?)?;
-        Ok(file.persist(workspace.state_file(LEDGER)).map(drop)?)
-    }
-
-    /// Keeps those of `needs` that are news, and notes them as told.
-    fn take_news(&mut self, needs: &mut Vec<(String, Standing)>, now: u64) {
-        self.told.retain(|_, when| now.saturating_sub(*when) < MEMORY_MS);
-        needs.retain(|(occasion, standing)| {
-            standing.entered() >= self.began
-                && !standing.is_stale(now)
-                && self.told.insert(occasion.clone(), now).is_none()
-        });
-    }
+/// Which alerts are wanted.
+#[derive(Clone, Debug)]
+pub struct Wishes {
+    /// Their kinds.
+    pub kinds: Vec<Phase>,
+    /// The shortest work that is reported as finished.
+    pub after: Duration,
+    /// They may quote commands, errors and answers.
+    pub detail: bool,
 }
 
 /// The targets of the flags, and those of the environment.
@@ -73,56 +51,50 @@ pub fn targets(flags: &[Target]) -> Result<Vec<Target>> {
     flags.iter().cloned().map(Ok).chain(named).collect()
 }
 
-/// Watches the board for as long as the server runs. `page` is the address that links lead to.
+/// Watches the board for as long as the server runs. Links lead to `page`, which ends in a slash.
 pub fn start(
     board: impl Board,
     targets: &[Target],
+    wishes: Wishes,
     page: String,
     workspace: Workspace,
 ) -> Result<()> {
-    let queues: Vec<_> = targets.iter().cloned().map(Target::start).collect();
-    let mut ledger = Ledger::read(&workspace);
-    ledger.save(&workspace)?;
-    tokio::spawn(async move {
-        loop {
-            let mut news = board.needs().await;
-            ledger.take_news(&mut news, SystemHost.now());
-            if !news.is_empty()
-                && let Err(cause) = ledger.save(&workspace)
-            {
-                tracing::warn!("a restart may repeat alerts: {cause:#}");
-            }
-            for (occasion, standing) in news {
-                if !board.claim(&format!("alert {occasion}")).await {
-                    continue;
-                }
-                for queue in &queues {
-                    if queue.try_send(describe(&standing, &page)).is_err() {
-                        tracing::warn!("an alert was dropped: too many are waiting for its target");
-                    }
-                }
-            }
-            tokio::time::sleep(LOOK).await;
-        }
-    });
+    tokio::spawn(dispatch::Dispatch::new(targets, wishes, page, workspace)?.run(board));
     Ok(())
 }
 
-fn describe(standing: &Standing, page: &str) -> String {
-    let Standing { id, title, prompt, state, reason, since } = standing;
-    let session =
-        utf8_percent_encode(id, const { &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.') });
-    // With no token: the target is a stranger, and a browser that has opened the page has its own.
-    let link = format!("{}/?session={session}", page.trim_end_matches('/'));
-    let reason = match state {
-        SessionState::Silent => format!("Silent for minutes, after: {reason}"),
-        _ => reason.clone(),
+/// Sends each target a test alert, once.
+pub async fn try_out(targets: Vec<Target>, page: String) -> Vec<Trial> {
+    let message = Message::test(page, SystemHost.now());
+    let begin = |target: Target| {
+        let message = message.clone();
+        (target.name().to_owned(), in_thread(move || target.send(&message)))
     };
-    // Chat services show `text`, and read what is in angle brackets as mentions and links.
-    let text = format!("{title}: {reason}\n{link}").replace('<', "‹").replace('>', "›");
-    let alert = json!({
-        "session": id, "title": title, "state": state, "reason": reason, "prompt": prompt,
-        "since": since, "link": link, "text": text,
-    });
-    format!("{alert}\n")
+    let mut trials = Vec::new();
+    for (target, outcome) in Vec::from_iter(targets.into_iter().map(begin)) {
+        trials
+            .push(Trial { target, error: outcome.await.err().map(|failure| failure.to_string()) });
+    }
+    trials
+}
+
+/// Has the server at this address [`try_out`] its targets.
+pub fn ask_for_trial(address: &Address) -> Result<Vec<Trial>> {
+    let poster = Poster::to_api(address, "alerts/test").map_err(|cause| anyhow!(cause))?;
+    let answer = poster.with_patience(TRIAL_PATIENCE).post("{}");
+    Ok(serde_json::from_str(
+        &answer.map_err(|failure| anyhow!("cannot ask the server: {failure}"))?,
+    )?)
+}
+
+/// Not among the runtime's blocking tasks, for which a server that stops would wait.
+fn in_thread(
+    send: impl FnOnce() -> Result<(), Failure> + Send + 'static,
+) -> impl Future<Output = Result<(), Failure>> {
+    let (sender, outcome) = tokio::sync::oneshot::channel();
+    let started = std::thread::Builder::new().spawn(move || sender.send(send()));
+    async move {
+        started.map_err(Failure::of)?;
+        outcome.await.map_err(Failure::of)?
+    }
 }

@@ -100,7 +100,7 @@ fn deliver(
     let (body, began, mut backoff) = (format!("[{}]", events.join(",")), Instant::now(), RETRY);
     loop {
         match poster.post(&body) {
-            Ok(()) => return Ok(None),
+            Ok(_) => return Ok(None),
             Err(Failure { status: Some(400 | 413), .. }) if events.len() > 1 => {
                 let (first, second) = events.split_at(events.len() / 2);
                 let refusal = deliver(first, poster, outbox, workspace)?;

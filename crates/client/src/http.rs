@@ -9,6 +9,9 @@ use crate::{Client, Token};
 
 type Query = Vec<(&'static str, String)>;
 
+/// Why a request has had no answer. A browser tells a page no more than that, each in its own jargon.
+pub const OUT_OF_REACH: &str = "the server is out of reach";
+
 #[derive(Deserialize)]
 struct Refusal {
     error: Fault,
@@ -53,8 +56,8 @@ impl Client {
             .method(method)
             .query(query)
             .header("authorization", &format!("Bearer {}", token.get().await?));
-        let response = request.send().await.map_err(|error| error.to_string())?;
-        let text = response.text().await.map_err(|error| error.to_string())?;
+        let response = request.send().await.map_err(|_| OUT_OF_REACH)?;
+        let text = response.text().await.map_err(|_| OUT_OF_REACH)?;
         if response.ok() {
             return Ok(text);
         }

@@ -22,7 +22,7 @@ use std::rc::Rc;
 use futures_channel::mpsc::{self, UnboundedSender};
 use futures_util::future::{AbortHandle, LocalBoxFuture, abortable};
 pub use history::{HistoryQuery, Start};
-pub use http::is_server;
+pub use http::{OUT_OF_REACH, is_server};
 pub use listeners::Listening;
 use listeners::{Listeners, Topic};
 use porthole_core::Additions;

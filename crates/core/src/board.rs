@@ -12,14 +12,14 @@ use crate::glance::{Exertion, Glance};
 use crate::{Additions, Row, SessionState, Status};
 
 /// After this long, a failure or a silence no longer goes before work that is under way.
-const STALE_MS: u64 = 24 * 3_600_000;
+pub const STALE_MS: u64 = 24 * 3_600_000;
 
 /// One line of the board. Times are milliseconds since the epoch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Standing {
     /// The id of the session, and of its room.
     pub id: String,
-    /// The name that someone gave it, else its agent's, its room's or its first activity's.
+    /// The name that someone gave it, else its agent's or its room's, else its id.
     pub title: String,
     /// Its agent's latest prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,7 +100,7 @@ impl Standing {
         Self::with_additions(id, evidence, &|_| None, now)
     }
 
-    /// The same, going by its rows' places and vitals too.
+    /// The same, going by its rows' vitals too.
     pub fn with_additions(
         id: &str,
         evidence: Evidence,
@@ -108,11 +108,8 @@ impl Standing {
         now: u64,
     ) -> Option<Self> {
         let Evidence { title, room, step, activities } = evidence;
-        let first = activities.iter().min_by_key(|row| (row.started_at, &row.key));
-        let place =
-            first.and_then(|row| Some(additions(row)?.place?.title())).filter(|it| !it.is_empty());
-        let title =
-            title.or(room.map(Room::title)).or(place.as_deref()).or(first.map(|it| &*it.label))?;
+        // Not by an activity: those come and go, and a name must hold still.
+        let title = title.or(room.map(Room::title)).or(activities.first().map(|_| id))?;
         let glances: Vec<_> =
             evidence.running().filter_map(|row| Some((row, additions(row)?.glance?))).collect();
         let asking =
@@ -225,13 +222,7 @@ mod tests {
         let rows = [Row { label: "make".into(), last_output_at: Some(7), ..Row::default() }];
         let of = |state, busy_at| {
             let vitals = Some(crate::glance::Vitals { state, ..Default::default() });
-            let mut additions =
-                Additions::glancing(Glance { vitals, busy_at, ..Glance::default() });
-            additions.place = Some(crate::Place {
-                host: "kiln".into(),
-                folder: "/src/shop".into(),
-                ..Default::default()
-            });
+            let additions = Additions::glancing(Glance { vitals, busy_at, ..Glance::default() });
             let evidence = Evidence { activities: &rows, ..Evidence::default() };
             Standing::with_additions("s", evidence, &|_| Some(additions.clone()), 60 * MINUTE)
                 .unwrap()
@@ -240,10 +231,7 @@ mod tests {
         assert_eq!(of(Exertion::Idle, Some(59 * MINUTE)).state, Working);
         assert_eq!(of(Exertion::Idle, Some(50 * MINUTE)).state, Silent);
         let Standing { title, state, reason, since, .. } = of(Exertion::Input, None);
-        assert_eq!(
-            (&*title, state, &*reason, since),
-            ("shop · kiln", Waiting, "Waiting for input: make", 7)
-        );
+        assert_eq!((&*title, state, &*reason, since), ("s", Waiting, "Waiting for input: make", 7));
     }
 
     #[test]

@@ -55,6 +55,11 @@ pub enum Frame {
         /// In milliseconds since the epoch.
         now: u64,
     },
+    /// The latest turn of each session that has news of one, likewise.
+    Turns {
+        /// Their rows.
+        latest: Vec<Annotated<Row>>,
+    },
     /// The first frame of `activity/observe`.
     Opened(Opened),
     /// Output.

@@ -8,6 +8,7 @@
 
 mod activity;
 mod additions;
+pub mod alerts;
 mod backoff;
 pub mod board;
 mod caps;
@@ -21,6 +22,7 @@ pub mod feed;
 pub mod frames;
 pub mod glance;
 mod hash;
+pub mod inbox;
 pub mod invariants;
 pub mod limits;
 pub mod mask;

@@ -155,6 +155,11 @@ pub trait Registry: Opener {
         Vec::new()
     }
 
+    /// The one of them that began last.
+    fn latest_turn(&self, session: &str) -> Option<Annotated<Row>> {
+        self.turns(session).into_iter().max_by_key(|turn| turn.value.started_at)
+    }
+
     /// The chunks held that overlap `range`.
     fn read(&self, name: &str, range: Range<u64>, caller: &Caller) -> Result<Read, RegistryError>;
 

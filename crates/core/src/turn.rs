@@ -17,7 +17,7 @@ pub use fold::Fold;
 pub use outline::{Item, Outline};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use summary::{Change, Head, Summary};
+pub use summary::{Change, Changed, Head, Headway, Summary};
 
 use crate::feed::Roster;
 use crate::signal::Class;

@@ -29,7 +29,7 @@ use porthole_workspace::Workspace;
 // `run` and `hook` start for every command of a job, so only the one that is called is built.
 #[command(defer = true)]
 pub enum Command {
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     Open(open::Args),
     Status(status::Args),
     Stop(stop::Args),
@@ -57,7 +57,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, workspace: &Workspace) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Serve(args) => serve::run(args, workspace),
+            Self::Serve(args) => serve::run(*args, workspace),
             Self::Open(args) => open::run(args, workspace),
             Self::Status(args) => status::run(args, workspace),
             Self::Stop(args) => stop::run(args, workspace),

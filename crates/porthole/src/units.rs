@@ -18,6 +18,14 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     with_bare_unit(text, "s")
 }
 
+/// The same, or none at all.
+pub fn threshold(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text.trim())
+        .ok()
+        .filter(Duration::is_zero)
+        .map_or_else(|| duration(text), Ok)
+}
+
 /// `1s`, `16ms` or a number of milliseconds.
 pub fn milliseconds(text: &str) -> Result<u64, String> {
     with_bare_unit(text, "ms").map(|duration| duration.as_millis() as u64)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use tungstenite::http::Uri;
-use ureq::{Proxy, ProxyProtocol};
+use ureq::{Proxy, ProxyBuilder, ProxyProtocol};
 
 /// How long connecting, and then each read or write, may take.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -19,11 +19,30 @@ pub fn dial(url: &Uri) -> io::Result<TcpStream> {
     let port = url.port_u16().unwrap_or(if is_secure { 443 } else { 80 });
     let applies =
         |proxy: &Proxy| proxy.protocol() == ProxyProtocol::Http && !proxy.is_no_proxy(url);
-    match is_secure.then(Proxy::try_from_env).flatten().filter(applies) {
+    match is_secure.then(https_proxy).flatten().filter(applies) {
         None => connect(host, port),
         Some(proxy) => tunnel(&proxy, &format!("{host}:{port}"))
             .map_err(|error| io::Error::other(format!("the proxy {}: {error}", proxy.host()))),
     }
+}
+
+/// The proxy that the environment names for `https`. One of SOCKS cannot be used, and hides no other.
+pub fn https_proxy() -> Option<Proxy> {
+    let values = |name: &str| {
+        [name.to_lowercase(), name.to_owned()]
+            .into_iter()
+            .filter_map(|name| std::env::var(name).ok())
+    };
+    let named = ["HTTPS_PROXY", "ALL_PROXY", "HTTP_PROXY"].into_iter().flat_map(values);
+    let proxy = named
+        .filter_map(|url| Proxy::new(url.trim()).ok())
+        .find(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https))?;
+    let builder = Proxy::builder(proxy.protocol()).host(proxy.host()).port(proxy.port());
+    let builder = proxy.username().into_iter().fold(builder, ProxyBuilder::username);
+    let builder = proxy.password().into_iter().fold(builder, ProxyBuilder::password);
+    let exempt = values("NO_PROXY").next().unwrap_or_default();
+    let exempt = exempt.split(',').map(str::trim).filter(|host| !host.is_empty());
+    exempt.fold(builder, ProxyBuilder::no_proxy).build().ok()
 }
 
 fn connect(host: &str, port: u16) -> io::Result<TcpStream> {

@@ -14,6 +14,8 @@ mod uplink;
 mod workflow;
 
 pub use address::{Address, ConnectError, Socket, default_workspace};
+#[doc(hidden)]
+pub use dial::https_proxy;
 pub use exit::ending_of;
 pub use file_set::FileSet;
 pub use followed::FollowedFile;

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use porthole_core::board::{Evidence, Standing, millis, newest_by_room};
+use porthole_core::inbox::Scene;
 use porthole_core::turn::Summary;
-use porthole_core::{Row, Session, SessionState};
+use porthole_core::{Additions, Row, Session, SessionState};
 use serde::Serialize;
 
 use crate::{ApiError, App, Grant, Server, events};
@@ -30,10 +31,10 @@ pub enum Listed {
 
 impl App {
     /// What `describe` makes of each id that a grant reaches: a session's, a room's, or both.
-    async fn survey<T>(
+    pub(crate) async fn survey<T>(
         &self,
         grant: &Grant,
-        describe: impl Fn(Option<Standing>, Evidence, Option<&Session>) -> Option<T>,
+        describe: impl Fn(Scene, Option<&Session>) -> Option<T>,
     ) -> Result<Vec<T>, ApiError> {
         let (rooms, steps) = events::rooms(self, grant).await?;
         let (sessions, steps) = (self.registry.sessions(&grant.caller()), newest_by_room(&steps));
@@ -49,10 +50,15 @@ impl App {
                 step: steps.get(id.as_str()).copied(),
                 activities: &session.map(|_| self.registry.group(Some(id))).unwrap_or_default(),
             };
-            let additions = |row: &Row| Some(self.registry.additions(&row.key).as_of(row));
-            describe(Standing::with_additions(id, evidence, &additions, now), evidence, session)
+            let turn = session.and_then(|_| self.registry.latest_turn(id));
+            let additions = &|row: &Row| self.additions_of(row);
+            describe(Scene { id: Some(id), evidence, turn: turn.as_ref(), additions, now }, session)
         });
         Ok(described.collect())
+    }
+
+    pub(crate) fn additions_of(&self, row: &Row) -> Option<Additions> {
+        Some(self.registry.additions(&row.key).as_of(row))
     }
 }
 
@@ -60,20 +66,18 @@ pub async fn sessions(
     State(app): State<Arc<App>>,
     grant: Grant,
 ) -> Result<Json<Vec<Listed>>, ApiError> {
-    let listed = app.survey(&grant, |standing, evidence, session| match evidence.room {
+    let listed = app.survey(&grant, |scene, session| match scene.evidence.room {
         Some(room) if room.agent.is_some() => {
-            let turns = session.map(|session| app.registry.turns(&session.id)).unwrap_or_default();
-            let latest = turns.into_iter().max_by_key(|turn| turn.value.started_at);
             let Summary { agent, asks, .. } =
-                latest.and_then(|turn| turn.additions.turn).unwrap_or_default();
-            standing.map(|standing| {
+                scene.turn.and_then(|turn| turn.additions.turn.clone()).unwrap_or_default();
+            scene.standing().map(|standing| {
                 let asks = asks.filter(|_| standing.state == SessionState::Waiting);
                 Listed::Agent { standing, agent, asks }
             })
         }
         _ => session.cloned().map(|session| {
             let waiting =
-                standing.map(|it| it.state).filter(|state| *state == SessionState::Waiting);
+                scene.standing().map(|it| it.state).filter(|state| *state == SessionState::Waiting);
             Listed::Plain(Session { state: waiting.unwrap_or(session.state), ..session })
         }),
     });
@@ -85,9 +89,9 @@ impl Server {
     /// [`occasion`](Standing::occasion).
     pub async fn needs(&self) -> Result<Vec<(String, Standing)>, ApiError> {
         let everything = Grant { all: true, ..Grant::default() };
-        let needs = self.0.survey(&everything, |standing, evidence, _| {
-            let standing = standing.filter(|it| it.state.needs_attention())?;
-            Some((standing.occasion(evidence), standing))
+        let needs = self.0.survey(&everything, |scene, _| {
+            let standing = scene.standing().filter(|it| it.state.needs_attention())?;
+            Some((standing.occasion(scene.evidence), standing))
         });
         needs.await
     }

@@ -140,15 +140,19 @@ pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<BareEvent
     hub.read(move |reader| reader.rooms(&fence)).await
 }
 
-/// The tasks of one room, if the grant reaches it.
+/// The tasks within a grant's reach, oldest first.
+pub async fn tasks(app: &App, grant: &Grant) -> Result<Vec<Typed<TaskState>>, ApiError> {
+    let (Ok(hub), fence) = (current_hub(app).await, fence_of(grant)) else { return Ok(Vec::new()) };
+    hub.read(move |reader| reader.task_states(&fence, None)).await
+}
+
+/// Those of one room.
 pub async fn tasks_in(
     app: &App,
     grant: &Grant,
     room: &str,
 ) -> Result<Vec<Typed<TaskState>>, ApiError> {
-    let Ok(hub) = current_hub(app).await else { return Ok(Vec::new()) };
-    let fence = fence_of(grant);
-    let mut tasks = hub.read(move |reader| reader.task_states(&fence, None)).await?;
+    let mut tasks = tasks(app, grant).await?;
     tasks.retain(|task| task.room.as_deref() == Some(room));
     Ok(tasks)
 }

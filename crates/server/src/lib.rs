@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod alerts;
 mod assets;
 mod board;
 mod connections;
@@ -62,6 +63,7 @@ struct App {
     glances: glances::Glances,
     events: Option<Arc<events::Hub>>,
     metrics: metrics::Metrics,
+    try_alerts: std::sync::OnceLock<alerts::TryOut>,
     requests: Gate,
     producers: Gate,
     viewers: Gate,
@@ -98,6 +100,7 @@ impl Server {
             glances: Default::default(),
             events,
             metrics,
+            try_alerts: Default::default(),
             requests: Gate::new(INTAKE_DRAIN),
             producers: Gate::new(INTAKE_DRAIN),
             viewers,

@@ -29,6 +29,7 @@ pub fn router() -> Router<Arc<App>> {
         .route("/api/activities/{id}/log", get(download::log))
         .route("/api/activities/{id}/ticket", post(download::ticket))
         .route("/api/activities/{id}/checkpoint", get(history::checkpoint))
+        .route("/api/alerts/test", post(crate::alerts::test))
         .route("/api/history", get(history::search))
         .route("/api/reach", get(crate::access::reach))
         .route("/api/sessions", get(crate::board::sessions))

@@ -1,17 +1,28 @@
-//! The app at `/`: sessions on the left, the chosen one's activities and messages beside them, and
-//! the dock on the right.
+//! The app at `/`: the sidebar, one view beside it, and the dock when it is asked for.
 
-mod board;
+mod bell;
+mod card;
 mod conversation;
+mod dialog;
 mod dock;
-mod entries;
+mod face;
+mod frame;
+mod help;
+mod history;
+mod inbox;
+mod jobs;
+mod jump;
+mod keyboard;
+mod line;
 mod link;
 mod messages;
 mod notices;
-mod older;
+mod now;
+mod overview;
+mod past;
 mod preferences;
 mod route;
-mod sessions;
+mod session;
 mod sidebar;
 mod tab;
 
@@ -22,7 +33,9 @@ use porthole_client::{Client, Connection, Options, Token};
 use crate::boxed::effect;
 use crate::lang::{Lang, words};
 use crate::live::Live;
-use crate::session::Turns;
+use history::Navigator;
+use inbox::Inbox;
+use route::View;
 
 /// The whole page.
 #[component]
@@ -46,7 +59,7 @@ fn of_server(server: String, preferences: preferences::Preferences) -> impl Into
         };
         let live = Live::new(Client::connect(Options::new(&server, Token::Fixed(first.clone()))));
         follow_token(live, token, first, restart);
-        connected(live, preferences).into_any()
+        connected(live, &server, preferences).into_any()
     }
 }
 
@@ -66,14 +79,30 @@ fn follow_token(live: Live, token: ReadSignal<Option<String>>, first: String, re
     });
 }
 
-fn connected(live: Live, preferences: preferences::Preferences) -> impl IntoView {
+/// What the parts of the page share.
+#[derive(Clone, Copy)]
+struct Page {
+    live: Live,
+    route: Navigator,
+    inbox: Inbox,
+    /// The dialog that is open.
+    dialog: RwSignal<Option<dialog::Dialog>>,
+    preferences: preferences::Preferences,
+}
+
+fn connected(
+    live: Live,
+    server: &str,
+    preferences: preferences::Preferences,
+) -> impl IntoView + use<> {
     provide_context(live);
-    let route = route::Navigator::follow_address_bar();
+    provide_context(preferences::TAB_MEMORY);
+    provide_context(bell::Wishes::new());
     live.client().follow_events();
-    let entries = Memo::new(move |_| entries::list(live));
-    let session = Memo::new(move |_| route.get().session);
-    let turns = Turns::of(live, session.into());
-    let dock = dock::Dock::new(live, turns);
+    let route = Navigator::follow_address_bar();
+    let inbox = Inbox::new(live, route, server);
+    let page = Page { live, route, inbox, dialog: RwSignal::new(None), preferences };
+    keyboard::listen(page);
     // A reader who comes back should not sit out the back-off.
     let focus = window_event_listener(leptos::ev::focus, move |_| live.client().reconnect());
     on_cleanup(move || focus.remove());
@@ -83,14 +112,25 @@ fn connected(live: Live, preferences: preferences::Preferences) -> impl IntoView
         Connection::Refused(reason) if !live.roster(|roster| roster.is_ready()) => Some(reason),
         _ => None,
     });
+    let view = Memo::new(move |_| route.get().view());
+    let main = move || {
+        let view = view.get();
+        untrack(|| match view {
+            View::Now => now::view(page),
+            View::Past => past::view(page),
+            View::Session(id) => session::view(page, id),
+            View::Jobs => jobs::view(page),
+        })
+    };
     move || match refusal.get() {
         Some(reason) => notices::locked(Some(reason)).into_any(),
         None => view! {
-            <div class="app">
+            <div class="app" data-view=move || view.read().name()>
                 <a class="skip-link" href="#board">{words("Skip to activities", "跳到活动")}</a>
-                {sidebar::sidebar(entries, route, preferences)}
-                {board::board(entries, route, dock, turns)}
-                {dock.view(route)}
+                {sidebar::sidebar(page)}
+                <main class="board" id="board" tabindex="-1">{main}</main>
+                {dock::dock(page)}
+                {dialog::dialog(page)}
             </div>
         }
         .into_any(),

@@ -60,6 +60,23 @@ pub fn elapsed(started_at: u64, finished_at: Option<u64>, lang: Lang) -> String 
     }
 }
 
+/// A duration in its largest unit alone, such as `4m`.
+pub fn roughly(ms: u64, lang: Lang) -> String {
+    let [d, h, m, s] = lang.pick(["d", "h", "m", "s"], ["天", "小时", "分钟", "秒"]);
+    match ms / 1000 {
+        secs @ ..60 => format!("{secs}{s}"),
+        secs @ ..3600 => format!("{}{m}", secs / 60),
+        secs @ ..86400 => format!("{}{h}", secs / 3600),
+        secs => format!("{}{d}", secs / 86400),
+    }
+}
+
+/// Whether a moment is of today on the reader's calendar.
+pub fn is_today(at: u64) -> bool {
+    js_sys::Date::new(&(at as f64).into()).to_date_string()
+        == js_sys::Date::new_0().to_date_string()
+}
+
 /// A moment on the reader's clock, such as `Mar 7, 09:41`.
 pub fn moment(at: u64, lang: Lang) -> String {
     const MONTHS: [&str; 12] =

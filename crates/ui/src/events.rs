@@ -12,7 +12,7 @@ mod row;
 mod step;
 
 pub use card::{MessageCard, RoomCard, TaskCard};
-pub use dock::EventsPanel;
+pub use dock::{EventsPanel, SessionLink};
 pub use drawer::Drawer;
 use leptos::prelude::*;
 pub use paging::{ask, failure};

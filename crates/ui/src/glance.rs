@@ -1,6 +1,7 @@
 //! How a glance reads: whether work is stuck, how far it is, and why it failed.
 
 use leptos::prelude::*;
+use porthole_client::Connection;
 use porthole_core::glance::{Exertion, Glance, Vitals};
 use porthole_core::{Row, Status};
 
@@ -17,9 +18,10 @@ pub fn of(row: impl Fn() -> Option<Row> + Send + Sync + 'static) -> Memo<Glance>
     })
 }
 
-/// When a running row's silence began.
+/// When a running row's silence began. Of one whose producer is out of touch, nobody knows.
 pub fn quiet_since(row: &Row) -> Option<u64> {
-    (row.status == Status::Running).then(|| row.last_output_at.unwrap_or(row.started_at))
+    (row.status == Status::Running && !row.disconnected)
+        .then(|| row.last_output_at.unwrap_or(row.started_at))
 }
 
 /// The line that matters: the cause of a failure, or else the last line.
@@ -39,26 +41,31 @@ pub fn liveness(
     glance: Signal<Glance>,
 ) -> AnyView {
     let (lang, since) = (use_lang(), boxed(since));
-    let quiet = memo(move |_| since().map(|since| now().saturating_sub(since)));
+    let live = use_context::<Live>();
+    // With the server out of reach, it is the page that hears nothing.
+    let is_heard = move || live.is_none_or(|live| live.connection() == Connection::Open);
+    let quiet =
+        memo(move |_| since().filter(|_| is_heard()).map(|since| now().saturating_sub(since)));
     let vitals = memo(move |_| glance.read().vitals.clone());
     let words = move || quiet_words(quiet.get()?, vitals.get(), lang.get());
     let is_long = boxed(move || match vitals.read().as_ref().map(|it| it.state) {
         Some(Exertion::Busy) => false,
         state => state == Some(Exertion::Input) || quiet.get() >= Some(SILENCE_LONG_MS),
     });
-    let title = boxed(move || {
-        vitals
-            .get()
-            .map(|it| format!("{} · {} · {} MB", it.process, cpu(&it), it.rss_bytes / 1_000_000))
-    });
+    let title = boxed(move || vitals.read().as_ref().map(load));
     view! { <span class=class class:long=is_long title=title>{maybe(words)}</span> }.into_any()
+}
+
+/// What its processes use.
+pub(crate) fn load(vitals: &Vitals) -> String {
+    format!("{} · {} · {} MB", vitals.process, cpu(vitals), vitals.rss_bytes / 1_000_000)
 }
 
 fn cpu(vitals: &Vitals) -> String {
     format!("{}% CPU", (vitals.cpu * 100.0).round() as u64)
 }
 
-fn quiet_words(ms: u64, vitals: Option<Vitals>, lang: Lang) -> Option<String> {
+pub(crate) fn quiet_words(ms: u64, vitals: Option<Vitals>, lang: Lang) -> Option<String> {
     let time = duration(ms, lang);
     Some(match vitals.as_ref().map(|it| (it.state, &it.process, cpu(it))) {
         Some((Exertion::Input, ..)) => lang.pick("Waiting for input", "等待输入").to_owned(),

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use porthole_client::Connection;
 use porthole_core::{Ending, Row, Status};
 use wasm_bindgen::JsCast;
 
@@ -76,6 +77,11 @@ pub fn ActivityPanel(
     });
 
     let download_error = RwSignal::new(None::<String>);
+    effect(move || {
+        if live.connection() == Connection::Open {
+            download_error.set(None);
+        }
+    });
     let facts = memo(move |_| {
         let mut row = row.get();
         if let Some(ending) = ending.get() {
@@ -109,6 +115,7 @@ pub fn ActivityPanel(
             };
             let failure = url.map(|url| follow(&url)).err();
             download_error.try_set(failure.map(|cause| {
+                let cause = crate::status::in_language(&cause, lang);
                 lang.pick(format!("The download failed: {cause}"), format!("下载失败：{cause}"))
             }));
         });

@@ -9,6 +9,7 @@ use leptos::prelude::*;
 pub use list::{Expansion, RosterList};
 use porthole_core::{Row, Status};
 pub use row::roster_row;
+pub(crate) use row::{name as row_name, note as row_note};
 
 use crate::boxed::{effect, maybe, memo, text};
 use crate::icons::{Icon, icon};
@@ -78,7 +79,9 @@ pub fn Roster(
 
     let popover = move || {
         let expansion = Expansion { keys: expanded.into(), toggle, in_place: true };
-        view! { <div class="roster-popover" part="popover"><RosterList rows expansion /></div> }
+        let popover = NodeRef::<html::Div>::new();
+        popover.on_load(|popover| keep_in_window(&popover));
+        view! { <div class="roster-popover" part="popover" node_ref=popover><RosterList rows expansion /></div> }
     };
     maybe(move || {
         any.get().then(|| {
@@ -101,4 +104,11 @@ pub fn Roster(
             .into_any()
         })
     })
+}
+
+/// It hangs from the button's right edge, which may be nearer to the window's left than it is wide.
+fn keep_in_window(popover: &web_sys::HtmlElement) {
+    const MARGIN_PIXELS: f64 = 12.0;
+    let outside = (popover.get_bounding_client_rect().left() - MARGIN_PIXELS).min(0.0);
+    _ = popover.style().set_property("right", &format!("{outside}px"));
 }

@@ -7,12 +7,12 @@ mod aside;
 mod body;
 mod diff;
 mod following;
-mod markdown;
+pub(crate) mod markdown;
 mod source;
 mod step;
 mod steps;
 mod turn;
-mod wording;
+pub(crate) mod wording;
 
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
@@ -23,6 +23,7 @@ use crate::events::use_journal;
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
 use crate::live::Live;
+use crate::status::in_language;
 use following::Following;
 
 /// How many turns are listed at first, and how many more at each request.
@@ -57,6 +58,12 @@ struct Shared {
 }
 
 impl Shared {
+    /// What the reader has chosen for a turn or a step.
+    fn choice(self, sort: &str, id: &str) -> RwSignal<Option<bool>> {
+        let session = self.turns.session.get_untracked().unwrap_or_default();
+        crate::memory::choice(format!("{sort} {session} {id}"))
+    }
+
     /// `content` as a link to `place`, where places have addresses.
     fn link(self, place: Spot, class: &'static str, content: AnyView) -> Option<AnyView> {
         let Addresses { href, follow } = self.addresses?;
@@ -128,8 +135,9 @@ pub fn SessionView(
         };
         match turns.error.get() {
             Some(cause) => Some(format!(
-                "{}{cause}",
-                lang.pick("The turns could not be loaded: ", "无法加载对话：")
+                "{}{}",
+                lang.pick("The turns could not be loaded: ", "无法加载对话："),
+                in_language(&cause, lang)
             )),
             None if place.read().as_ref().is_some_and(is_missing) => Some(
                 lang.pick(

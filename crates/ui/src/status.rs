@@ -1,7 +1,8 @@
 //! How an activity's status looks and reads.
 
 use leptos::prelude::*;
-use porthole_core::presence::is_lost;
+use porthole_client::OUT_OF_REACH;
+use porthole_core::presence::{OWNER_DISPOSED, PRODUCER_LOST, is_lost};
 use porthole_core::{SessionState, Status};
 
 use crate::boxed::text;
@@ -23,6 +24,20 @@ pub fn outcome_word(status: Status, detail: Option<&str>, lang: Lang) -> &'stati
         true => lang.pick("Ending unknown", "结局未知"),
         false => status_word(status, lang),
     }
+}
+
+/// A detail or a cause in this language, if its words are Porthole's own.
+pub fn in_language(text: &str, lang: Lang) -> String {
+    const CHINESE: [(&str, &str); 5] = [
+        ("exit code: ", "退出码："),
+        ("signal: ", "信号："),
+        (PRODUCER_LOST, "生产者已失联"),
+        (OWNER_DISPOSED, "会话已删除"),
+        (OUT_OF_REACH, "无法连接服务器"),
+    ];
+    let translate = |(en, zh): (&str, &str)| Some(format!("{zh}{}", text.strip_prefix(en)?));
+    let chinese = CHINESE.into_iter().filter(|_| lang == Lang::Zh).find_map(translate);
+    chinese.unwrap_or_else(|| text.to_owned())
 }
 
 /// A session's state in a word.

@@ -3,6 +3,7 @@
 //! Leptos draws the panel. The lines are drawn by hand, in `viewport`, because only the visible ones
 //! exist and they change on every frame.
 
+mod copy;
 mod decorate;
 mod dom;
 mod errors;

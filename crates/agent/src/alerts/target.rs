@@ -4,31 +4,31 @@ use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::str::FromStr;
-use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use porthole_core::alerts::{Message, Request, Service};
+use porthole_core::stable_hash;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::poster::Poster;
+use crate::poster::{Failure, Poster};
 
-/// How often a target with nothing new to send looks at its retries.
-const LOOK: Duration = Duration::from_millis(250);
-/// The pauses before each further attempt.
-const RETRIES: [Duration; 3] =
-    [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(15)];
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
-/// Alerts that may wait for one slow target. Later ones are dropped, and logged.
-const QUEUE: usize = 256;
 
 /// A URL to post to, or a command to run.
 #[derive(Clone)]
-pub struct Target(Way);
+pub struct Target {
+    way: Way,
+    service: Service,
+    /// Names it in the ledger, and gives no secret away.
+    pub(super) fingerprint: String,
+}
 
 #[derive(Clone)]
 enum Way {
-    Url(Poster),
+    Url(Box<Poster>),
     /// Run by `sh`. What an alert says goes to its stdin, and is never part of it.
     Command(String),
 }
@@ -37,52 +37,63 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let scheme = text.trim().split_once("://").map(|(scheme, _)| scheme);
-        match scheme {
-            Some(scheme) if scheme.bytes().all(|it| it.is_ascii_alphabetic()) => {
-                Poster::new(text, None).map(Way::Url).map(Self)
-            }
-            _ if text.trim().is_empty() => Err("give a URL or a command".into()),
-            _ => Ok(Self(Way::Command(text.to_owned()))),
-        }
+        let (text, fingerprint) = (text.trim(), format!("{:016x}", stable_hash(text.trim())));
+        let is_scheme =
+            |scheme: &&str| scheme.bytes().all(|it| it.is_ascii_alphabetic() || it == b'+');
+        let Some(scheme) = text.split_once("://").map(|(scheme, _)| scheme).filter(is_scheme)
+        else {
+            let way = (!text.is_empty()).then(|| Way::Command(text.to_owned()));
+            return Ok(Self {
+                way: way.ok_or("give a URL or a command")?,
+                service: Service::Json,
+                fingerprint,
+            });
+        };
+        let named = scheme.split_once('+').map(|(name, _)| name);
+        let poster = Poster::new(&text[named.map_or(0, |name| name.len() + 1)..], None)?;
+        let url = poster.url();
+        let name = named
+            .unwrap_or_else(|| Service::name_at(url.host_str().unwrap_or_default(), url.path()));
+        let chat = url
+            .query_pairs()
+            .find(|(name, _)| name == "chat_id")
+            .map(|(_, chat)| chat.into_owned());
+        Ok(Self {
+            service: Service::named(name, chat)?,
+            way: Way::Url(Box::new(poster)),
+            fingerprint,
+        })
     }
 }
 
 impl Target {
-    /// One thread for each target, so that a failing one holds up no other. An alert that is
-    /// waiting to be tried again holds up no later one either.
-    pub(super) fn start(self) -> SyncSender<String> {
-        let (queue, alerts) = mpsc::sync_channel::<String>(QUEUE);
-        thread::spawn(move || {
-            let mut again: Vec<(Instant, usize, String)> = Vec::new();
-            loop {
-                let due = again.iter().position(|(when, ..)| *when <= Instant::now());
-                let (failures, alert) = match due.map(|at| again.remove(at)) {
-                    Some((_, failures, alert)) => (failures, alert),
-                    None => match alerts.recv_timeout(LOOK) {
-                        Ok(alert) => (0, alert),
-                        Err(mpsc::RecvTimeoutError::Timeout) => continue,
-                        Err(mpsc::RecvTimeoutError::Disconnected) => return,
-                    },
-                };
-                let Err(cause) = self.send(&alert) else { continue };
-                match RETRIES.get(failures) {
-                    Some(pause) => {
-                        tracing::warn!("an alert failed, and will be tried again: {cause}");
-                        again.push((Instant::now() + *pause, failures + 1, alert));
-                    }
-                    None => tracing::warn!("an alert failed, and is given up: {cause}"),
-                }
-            }
-        });
-        queue
+    /// What a log may call it.
+    pub(super) fn name(&self) -> &str {
+        match &self.way {
+            Way::Url(poster) => poster.url().host_str().unwrap_or_default(),
+            Way::Command(_) => "a command",
+        }
     }
 
-    fn send(&self, alert: &str) -> Result<()> {
-        match &self.0 {
-            Way::Url(poster) => poster.post(alert).or_else(|why| bail!("{}: {why}", poster.host())),
-            Way::Command(command) => run(command, alert),
+    /// It blocks until the target has taken the message, or has not.
+    pub(super) fn send(&self, message: &Message) -> Result<(), Failure> {
+        let Request { headers, body } = self.service.request(message);
+        match &self.way {
+            Way::Url(poster) => {
+                let headers =
+                    Vec::from_iter(headers.into_iter().map(|(name, text)| (name, in_ascii(text))));
+                poster.post_with(&headers, &body).map(drop)
+            }
+            Way::Command(command) => run(command, &body).map_err(Failure::of),
         }
+    }
+}
+
+/// A header's value, as RFC 2047 writes text of any script. ntfy reads that.
+fn in_ascii(text: String) -> String {
+    match text.is_ascii() && !text.contains("=?") {
+        true => text,
+        false => format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode(text)),
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Roster {
     /// By key, for the rows that have any.
     additions: BTreeMap<String, Additions>,
     sessions: Sessions,
+    /// Each session's latest turn.
+    turns: BTreeMap<String, Annotated<Row>>,
     /// How often each session has been told of since the last baseline.
     revisions: BTreeMap<String, u64>,
     ready: bool,
@@ -138,6 +140,11 @@ impl Roster {
         }
     }
 
+    /// A session's latest turn, if it is among the most recent.
+    pub fn turn(&self, session: &str) -> Option<&Annotated<Row>> {
+        self.turns.get(session)
+    }
+
     /// The live sessions, by id.
     pub fn sessions(&self) -> &Sessions {
         &self.sessions
@@ -179,7 +186,13 @@ impl Roster {
             Frame::Sessions { sessions, removed } => {
                 self.trouble.take_if(|_| first);
                 self.sessions.retain(|id, _| !first && !removed.contains(id));
+                self.turns.retain(|id, _| !first && !removed.contains(id));
                 self.sessions.extend(sessions.into_iter().map(|it| (it.id.clone(), it)));
+            }
+            Frame::Turns { latest } => {
+                let by_session =
+                    |turn: Annotated<Row>| Some((turn.value.session_id.clone()?, turn));
+                self.turns.extend(latest.into_iter().filter_map(by_session));
             }
             Frame::Trouble { error } => self.trouble = error,
             _ => {}

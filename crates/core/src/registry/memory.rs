@@ -134,6 +134,13 @@ impl Registry for MemoryRegistry {
             .collect()
     }
 
+    fn latest_turn(&self, session: &str) -> Option<Annotated<Row>> {
+        let state = self.state();
+        let turns = state.owners.get(session)?.turns.members.iter().map(|seq| &state.entries[seq]);
+        let latest = turns.max_by_key(|it| it.row.started_at)?;
+        Some(Annotated { value: latest.snapshot(), additions: latest.additions.clone() })
+    }
+
     fn read(&self, name: &str, range: Range<u64>, caller: &Caller) -> Result<Read, RegistryError> {
         let state = self.state();
         let (_, entry) = state.find(name, caller)?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{State, Turn};
+use super::{Stage, State, Turn};
 use crate::conversation::one_line;
 use crate::limits::{MAX_DETAIL_BYTES, MAX_NAME_BYTES, check_length, clip};
 use crate::signal::Class;
@@ -12,7 +12,7 @@ const LINE_CHARS: usize = 240;
 
 /// The addition that makes an activity a turn. Its row's label is the start of the prompt.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Summary {
     /// The turn's id.
@@ -28,14 +28,55 @@ pub struct Summary {
     /// The agent's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// Its pane in tmux.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pane: Option<String>,
+    /// The end of its answer, which is where an agent asks what it wants to know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closing: Option<String>,
+    /// What sort of step [`asks`](Self::asks) is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asks_about: Option<Class>,
+    /// How far its plan is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Headway>,
+    /// What its edits add up to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Changed>,
+}
+
+/// How far a plan is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Headway {
+    /// How many of its items are done.
+    pub done: u64,
+    /// How many it has.
+    pub total: u64,
+    /// The item under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doing: Option<String>,
+}
+
+/// The sum of a turn's [`Change`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Changed {
+    /// How many files.
+    pub files: u64,
+    /// The lines added.
+    pub added: u64,
+    /// The lines removed.
+    pub removed: u64,
 }
 
 impl Summary {
     pub(crate) fn check(&self) -> Result<(), RegistryError> {
         check_length("a turn's id", &self.id, MAX_NAME_BYTES)?;
-        let texts = [&self.answer, &self.asks, &self.agent].into_iter().flatten();
-        texts
+        [&self.answer, &self.asks, &self.agent, &self.pane, &self.closing]
             .into_iter()
+            .chain(self.plan.as_ref().map(|plan| &plan.doing))
+            .flatten()
             .try_for_each(|text| check_length("a turn's summary", text, MAX_DETAIL_BYTES))
     }
 }
@@ -79,7 +120,7 @@ impl Head {
 
     /// `None` for an activity that is no turn.
     pub fn of(Annotated { value: row, additions }: Annotated<Row>) -> Option<Self> {
-        let Summary { id, steps, answer, asks, agent } = additions.turn?;
+        let Summary { id, steps, answer, asks, agent, .. } = additions.turn?;
         let is_waiting = asks.is_some() && row.finished_at.is_none();
         Some(Self {
             id,
@@ -125,7 +166,32 @@ impl Turn {
             answer: self.answer.as_deref().and_then(opening_line),
             asks: waiting.map(|step| clip(step.literal(), MAX_DETAIL_BYTES)),
             agent: self.seat.agent.clone(),
+            pane: self.seat.pane.as_deref().map(|pane| one_line(pane, LINE_CHARS)),
+            closing: self.answer.as_deref().and_then(closing_words),
+            asks_about: waiting.map(|step| step.class),
+            plan: self.headway(),
+            changed: self.changed(),
         }
+    }
+
+    fn headway(&self) -> Option<Headway> {
+        let at = |stage| self.plan.iter().filter(move |item| item.status == stage);
+        (!self.plan.is_empty()).then(|| Headway {
+            done: at(Stage::Completed).count() as u64,
+            total: self.plan.len() as u64,
+            doing: at(Stage::Running).next().map(|item| one_line(&item.text, LINE_CHARS)),
+        })
+    }
+
+    fn changed(&self) -> Option<Changed> {
+        let changes = self.changes();
+        let sum =
+            |lines: fn(&Change) -> u64| changes.iter().map(lines).fold(0, u64::saturating_add);
+        (!changes.is_empty()).then(|| Changed {
+            files: changes.len() as u64,
+            added: sum(|it| it.added),
+            removed: sum(|it| it.removed),
+        })
     }
 
     /// The files that its edits have changed, in the order in which they first did.
@@ -146,12 +212,43 @@ impl Turn {
     }
 }
 
-/// The first line of an answer that is a sentence, and not a heading, a table or code.
-fn opening_line(answer: &str) -> Option<String> {
+/// The lines of an answer that are sentences, and not headings, tables or code.
+fn prose(answer: &str) -> impl Iterator<Item = &str> {
     let mut is_code = false;
-    let prose = answer.lines().map(str::trim).find(|line| {
+    answer.lines().map(str::trim).filter(move |line| {
         is_code ^= line.starts_with("```");
         !is_code && !line.is_empty() && !line.starts_with(['#', '|']) && !line.starts_with("```")
-    });
-    Some(one_line(prose.unwrap_or(answer), LINE_CHARS)).filter(|line| !line.is_empty())
+    })
+}
+
+fn opening_line(answer: &str) -> Option<String> {
+    Some(one_line(prose(answer).next().unwrap_or(answer), LINE_CHARS)).filter(|it| !it.is_empty())
+}
+
+/// The last line of prose. Of a long one it is the end, from the start of a sentence if there is one.
+fn closing_words(answer: &str) -> Option<String> {
+    let line = one_line(prose(answer).last().unwrap_or(answer), usize::MAX);
+    let Some((cut, _)) = line.char_indices().nth_back(LINE_CHARS) else {
+        return Some(line).filter(|line| !line.is_empty());
+    };
+    let end = &line[cut..];
+    let after = |stop| Some(end.split_once(stop)?.1).filter(|rest| !rest.is_empty());
+    let sentences =
+        [". ", "? ", "! ", "。"].into_iter().filter_map(after).max_by_key(|it| it.len());
+    Some(sentences.map_or_else(|| format!("…{}", end.trim_start()), str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_closes_with_its_last_prose() {
+        let answer = "# Done\n\nIt works.\n\nWhich remote?\n```\ngit push\n```\n";
+        assert_eq!(closing_words(answer).unwrap(), "Which remote?");
+        let long = format!("{}. Shall I push?", "word ".repeat(100));
+        assert_eq!(closing_words(&long).unwrap(), "Shall I push?");
+        assert!(closing_words(&"长".repeat(500)).unwrap().starts_with("…长"));
+        assert_eq!(closing_words(" \n"), None);
+    }
 }

@@ -4,6 +4,7 @@ mod conversation;
 mod cursor;
 mod feed;
 mod hops;
+mod inbox;
 mod listeners;
 mod mask {
     mod cases;

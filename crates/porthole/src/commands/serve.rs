@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 pub use flags::Args;
 use porthole_agent::alerts;
 use porthole_agent::sweep::Sweeper;
-use porthole_core::board::Standing;
+use porthole_core::alerts::Alert;
 use porthole_eventlog::Journal;
 use porthole_producer::{Address, Spool};
 use porthole_server::{Claims, Server};
@@ -71,7 +71,9 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     file.persist(Address::file(workspace.root()))?;
     if !targets.is_empty() {
         let page = holder.remote_page.as_ref().unwrap_or(&holder.page);
-        alerts::start(Served(server.clone()), &targets, page.clone(), workspace.clone())?;
+        let (page, board) = (format!("{}/", page.trim_end_matches('/')), Served(server.clone()));
+        alerts::start(board, &targets, args.alert_wishes(), page.clone(), workspace.clone())?;
+        server.on_test_alert(move || alerts::try_out(targets.clone(), page.clone()));
     }
     sweep_agents(workspace.clone());
     collect(spool, address.clone());
@@ -97,9 +99,9 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
 struct Served(Server);
 
 impl alerts::Board for Served {
-    async fn needs(&self) -> Vec<(String, Standing)> {
+    async fn alerts(&self, with_turns: bool) -> Option<Vec<Alert>> {
         // A journal that cannot be read has been logged, and may mend.
-        self.0.needs().await.unwrap_or_default()
+        self.0.alerts(with_turns).await.ok()
     }
 
     async fn claim(&self, name: &str) -> bool {

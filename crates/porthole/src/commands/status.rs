@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use porthole_core::Status;
+use porthole_core::alerts::Trial;
 use porthole_eventlog::Outbox;
 use porthole_producer::{Backlog, ConnectError, Spool};
 
@@ -14,9 +15,13 @@ use porthole_workspace::Workspace;
 /// Check the workspace, the server and the agent's hooks; exit 1 if no server answers
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  porthole status || porthole serve --detach")]
-pub struct Args {}
+pub struct Args {
+    /// Have the server send each of its targets a test alert; exit 1 unless all of them take it
+    #[arg(long)]
+    test_alert: bool,
+}
 
-pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let note = if workspace.root().is_dir() { "" } else { " (made on first use)" };
     say(format!("workspace  {}{note}", workspace.root().display()))?;
     let server = describe_server(workspace);
@@ -32,7 +37,22 @@ pub fn run(_: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
         let fault = outbox.fault().map(|fault| format!("; {fault}")).unwrap_or_default();
         say(format!("forwarding {state}{fault}"))?;
     }
-    Ok(if server.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let works = server.is_ok() && (!args.test_alert || test_alert(workspace)?);
+    Ok(if works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn test_alert(workspace: &Workspace) -> anyhow::Result<bool> {
+    let trials = porthole_agent::alerts::ask_for_trial(&workspace.server()?)?;
+    if trials.is_empty() {
+        say("alerts     the server has no target; start it with --notify or PORTHOLE_NOTIFY")?;
+    }
+    for Trial { target, error } in &trials {
+        let outcome = error
+            .as_ref()
+            .map_or("has taken a test alert".into(), |it| format!("has failed: {it}"));
+        say(format!("alerts     {target} {outcome}"))?;
+    }
+    Ok(!trials.is_empty() && trials.iter().all(|trial| trial.error.is_none()))
 }
 
 fn describe_server(workspace: &Workspace) -> Result<String, ConnectError> {

@@ -1,35 +1,15 @@
 //! `serve --notify`.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{Receiver, channel};
-use std::thread;
+mod chats;
+mod delivery;
+mod kinds;
 
 use serde_json::{Value, json};
 
 use crate::claude::Claude;
+use crate::receiver::Receiver;
 use crate::scratch::Scratch;
-use crate::support::{PATIENCE, TestServer, wait_for};
-
-/// A URL that gives these answers in turn, and the bodies that are posted to it.
-fn web_hook(statuses: &'static [u16]) -> (String, Receiver<Value>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, (sender, bodies)) =
-        (format!("http://{}/hook", listener.local_addr().unwrap()), channel());
-    thread::spawn(move || {
-        for (status, stream) in statuses.iter().zip(listener.incoming()) {
-            let mut stream = BufReader::new(stream.unwrap());
-            let head = stream.by_ref().lines().flat_map(|line| line.map(|it| it.to_lowercase()));
-            let head: Vec<_> = head.take_while(|line| !line.is_empty()).collect();
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
-            let body = stream.by_ref().take(length.unwrap().parse().unwrap());
-            let body = serde_json::from_reader(body).unwrap();
-            write!(stream.get_mut(), "HTTP/1.0 {status} X\r\ncontent-length: 0\r\n\r\n").unwrap();
-            let _ = sender.send(body);
-        }
-    });
-    (url, bodies)
-}
+use crate::support::{TestServer, wait_for};
 
 /// A target that adds each alert to a file.
 struct Inbox(Scratch);
@@ -97,15 +77,15 @@ fn what_began_before_alerts_were_asked_for_is_no_news() {
 
 #[test]
 fn a_failing_target_is_tried_again_and_holds_up_no_other() {
-    let (inbox, (url, bodies)) = (Inbox(Scratch::new()), web_hook(&[500, 200]));
-    let flags = ["--notify", "exit 1", "--notify", &url, "--notify", &inbox.command()];
+    let (inbox, receiver) = (Inbox(Scratch::new()), Receiver::answering(&["500 X"]));
+    let flags = ["--notify", "exit 1", "--notify", &receiver.url(), "--notify", &inbox.command()];
     let server = TestServer::start(&flags);
     let claude = Claude::beside(&server, "a b&c");
     let code = "'; touch ran; $(touch ran) `touch ran` <!channel>";
     claude.prompt(code);
     claude.ask("1", code);
 
-    let [refused, taken] = [(); 2].map(|()| bodies.recv_timeout(PATIENCE).unwrap());
+    let [refused, taken] = [(); 2].map(|()| receiver.next().json());
     inbox.until("a b&c");
     assert_eq!(inbox.0.values("alerts"), std::slice::from_ref(&refused));
     assert_eq!(refused, taken);
@@ -118,7 +98,7 @@ fn a_failing_target_is_tried_again_and_holds_up_no_other() {
 
 #[test]
 fn a_failing_target_is_logged_without_its_secret_path() {
-    let (url, _bodies) = web_hook(&[503]);
+    let url = Receiver::answering(&["503 X\r\n\r\nCannot POST /hook: no_service"]).url();
     let claude = Claude::new();
     claude.home.run(&["serve", "--detach", "--listen", "127.0.0.1:0", "--notify", &url]);
     claude.ask("1", "make");
@@ -129,5 +109,6 @@ fn a_failing_target_is_logged_without_its_secret_path() {
     });
     claude.home.run(&["stop"]);
     let log = logged.unwrap();
+    assert!(log.contains("no_service"), "{log}");
     assert!(log.contains("will be tried again") && !log.contains("/hook"), "{log}");
 }

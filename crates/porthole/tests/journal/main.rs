@@ -13,6 +13,7 @@ mod masking;
 mod prefix;
 mod privacy;
 mod prompts;
+mod receiver;
 mod recorded;
 mod scratch;
 #[path = "../support/mod.rs"]

@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 
-use super::route::{Navigator, Route};
+use super::history::Navigator;
+use super::route::Route;
 use crate::lang::words;
 use crate::session::{Addresses, SessionView, Spot, Turns};
 

@@ -1,103 +1,89 @@
-//! The page's right side: the journal's whole history.
+//! The Events view: the journal's whole history, beside the page or over it.
 
-use leptos::ev::KeyboardEvent;
 use leptos::html;
 use leptos::prelude::*;
 
-use super::preferences::{recall, remember};
-use super::route::Navigator;
-use crate::events::EventsPanel;
+use super::Page;
+use super::card::session_name;
+use super::history::has_room_for_dock;
+use super::route::Route;
+use crate::boxed::{effect, maybe, memo, text};
+use crate::events::{EventsPanel, SessionLink};
+use crate::focus;
 use crate::icons::{Icon, icon};
 use crate::lang::words;
-use crate::live::Live;
-use crate::session::Turns;
 
 const PANEL: Icon = Icon("M2 3h12v10H2zM10 3v10");
-/// In a narrower window the dock would crowd the page, so it opens only when asked.
-const ROOMY_PIXELS: f64 = 1_280.0;
 
-#[derive(Clone, Copy)]
-pub struct Dock {
-    /// The reader's choice. Without one, it is open once there is something in it that no
-    /// conversation says already.
-    chosen: RwSignal<Option<bool>>,
-    open: Memo<bool>,
-    roomy: bool,
-    switch: NodeRef<html::Button>,
+/// A button that opens and closes it. The stylesheet shows one at a time.
+pub fn switch(
+    Page { route, .. }: Page,
+    class: &'static str,
+    label: impl IntoView + 'static,
+) -> AnyView {
+    view! {
+        <button
+            class=format!("{class} dock-switch")
+            aria-label=words("Events", "事件")
+            aria-expanded=text(move || route.get().events.to_string())
+            on:click=move |_| route.set_dock(!route.get_untracked().events)
+        >
+            {icon(PANEL)} {label.into_any()}
+        </button>
+    }
+    .into_any()
 }
 
-impl Dock {
-    pub fn new(live: Live, turns: Turns) -> Self {
-        let roomy = window().inner_width().ok().and_then(|it| it.as_f64()) >= Some(ROOMY_PIXELS);
-        let chosen =
-            RwSignal::new(if roomy { recall("dock").map(|it| it == "open") } else { Some(false) });
-        let any_room = move || live.events(|events| events.rooms().next().is_some());
-        let has_room = move || turns.session.read().is_none() || turns.has_detail() == Some(false);
-        let open = Memo::new(move |_| chosen.get().unwrap_or_else(|| any_room() && has_room()));
-        Self { chosen, open, roomy, switch: NodeRef::new() }
-    }
-
-    fn set(self, open: bool) {
-        self.chosen.set(Some(open));
-        if self.roomy {
-            remember("dock", if open { "open" } else { "closed" });
+pub fn dock(page: Page) -> AnyView {
+    let route = page.route;
+    let (session, narrowed) = (memo(move |_| route.get().session), RwSignal::new(false));
+    let is_open = memo(move |_| route.get().events);
+    let room = Signal::derive(move || session.get().filter(|_| narrowed.get()));
+    let mut was_open = false;
+    effect(move || {
+        if std::mem::replace(&mut was_open, is_open.get()) && !was_open {
+            request_animation_frame(return_focus);
         }
-    }
-
-    pub fn switch(self) -> impl IntoView {
-        let label = words("Events", "事件");
+    });
+    let narrow = move || {
         view! {
-            <button
-                class="dock-switch"
-                node_ref=self.switch
-                title=label
-                aria-label=label
-                aria-expanded=move || self.open.get().to_string()
-                on:click=move |_| self.set(!self.open.get_untracked())
-            >
-                {icon(PANEL)}
-            </button>
+            <label>
+                <input type="checkbox" prop:checked=narrowed on:change=move |it| narrowed.set(event_target_checked(&it)) />
+                {words("This session only", "仅此会话")}
+            </label>
         }
-    }
+    };
+    let dock = move || {
+        provide_context(SessionLink(Callback::new(move |id| session_link(page, id))));
+        let closer = NodeRef::<html::Button>::new();
+        // Where it covers the page, the keyboard must follow it.
+        closer.on_load(move |button| drop((!has_room_for_dock()).then(|| button.focus())));
+        view! {
+            <aside class="dock" aria-label=words("Dock", "侧栏")>
+                <div class="dock-header">
+                    <h2>{words("Events", "事件")}</h2>
+                    {move || session.read().is_some().then(narrow)}
+                    <button class="tool" node_ref=closer aria-label=words("Close events", "关闭事件") on:click=move |_| route.set_dock(false)>
+                        {icon(Icon::CLOSE)}
+                    </button>
+                </div>
+                <EventsPanel room />
+            </aside>
+        }
+    };
+    maybe(move || is_open.get().then(dock)).into_any()
+}
 
-    pub fn view(self, route: Navigator) -> impl IntoView {
-        let (session, narrowed) = (Memo::new(move |_| route.get().session), RwSignal::new(false));
-        let room = Signal::derive(move || session.get().filter(|_| narrowed.get()));
-        let close = move || {
-            self.set(false);
-            self.switch.get_untracked().map(|switch| switch.focus());
-        };
-        let on_key = move |event: KeyboardEvent| {
-            if event.key() == "Escape" && !event.is_composing() {
-                close();
-            }
-        };
-        let narrow = move || {
-            view! {
-                <label>
-                    <input type="checkbox" prop:checked=narrowed on:change=move |it| narrowed.set(event_target_checked(&it)) />
-                    {words("This session only", "仅此会话")}
-                </label>
-            }
-        };
-        let dock = move || {
-            let closer = NodeRef::<html::Button>::new();
-            // Where it covers the page, the keyboard must follow it.
-            closer.on_load(move |button| drop((!self.roomy).then(|| button.focus())));
-            view! {
-                <aside class="dock" aria-label=words("Dock", "侧栏") on:keydown=on_key>
-                    <div class="dock-header">
-                        <h2>{words("Events", "事件")}</h2>
-                        {move || session.read().is_some().then(narrow)}
-                        <button class="dock-switch" node_ref=closer aria-label=words("Close events", "关闭事件") on:click=move |_| close()>
-                            {icon(Icon::CLOSE)}
-                        </button>
-                    </div>
-                    <EventsPanel room />
-                </aside>
-            }
-            .into_any()
-        };
-        move || self.open.get().then(dock)
+/// To the switch that shows, if the focus has gone with the dock.
+fn return_focus() {
+    if let Some(body) = document().active_element().filter(|it| it.tag_name() == "BODY") {
+        focus::all(&body, ".dock-switch").iter().for_each(focus::quietly);
     }
+}
+
+fn session_link(Page { live, route, .. }: Page, id: String) -> AnyView {
+    let (client, target) = (live.client(), Route::of_session(&id));
+    let name = client
+        .roster(|roster| client.events(|events| session_name(&id, roster, events).to_owned()));
+    view! { <a href=target.href() on:click=move |click| route.follow(target.clone(), &click)>{name}</a> }.into_any()
 }

@@ -1,11 +1,13 @@
 //! A room's messages, newest first, each with its task's card.
 
 use leptos::prelude::*;
+use porthole_core::board::millis;
 use porthole_core::events::TaskState;
 use wasm_bindgen::JsCast;
 
+use crate::clock::{is_today, moment};
 use crate::events::{TaskCard, ask, clock_time, failure};
-use crate::lang::words;
+use crate::lang::{use_lang, words};
 use crate::live::Live;
 
 const PAGE: usize = 25;
@@ -63,8 +65,15 @@ fn message(task: TaskState) -> AnyView {
             it.task_in(room.as_deref(), &first.id).map_or(&first, |it| &it.task).clone()
         })
     });
-    let time = clock_time(task.started);
-    let from = move || about.get().from.map_or(time.clone(), |from| format!("{from} · {time}"));
+    let (lang, started) = (use_lang(), task.started);
+    let from = move || {
+        let time = if is_today(millis(started)) {
+            clock_time(started)
+        } else {
+            moment(millis(started), lang.get())
+        };
+        about.get().from.map_or(time.clone(), |from| format!("{from} · {time}"))
+    };
     let text = move || {
         about.get().text.map(|text| view! { <p class="message-text" dir="auto">{text}</p> })
     };

@@ -28,25 +28,78 @@ pub fn locked(reason: Option<String>) -> impl IntoView {
                 {reason.map(|reason| view! { <p role="alert" lang="en">{reason}</p> })}
                 <p>{advice}</p>
                 <code>"porthole open"</code>
+                {link_field()}
             </div>
         </main>
     }
 }
 
-pub fn empty(session: Option<String>) -> impl IntoView {
-    let flag = session.map(|id| format!("--session {} ", shell_word(&id))).unwrap_or_default();
-    let advice = words(
-        "Put Porthole in front of any command. It runs as it always does, and its output shows here, live.",
-        "在任意命令前加上 Porthole。命令照常运行，输出会实时显示在这里。",
+/// A page on a phone's home screen has no address bar, and on iOS a storage of its own.
+fn link_field() -> impl IntoView {
+    let (field, is_wrong) = (NodeRef::<leptos::html::Input>::new(), RwSignal::new(false));
+    let enter = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        let link = field.get_untracked().map(|field| field.value()).unwrap_or_default();
+        let fragment =
+            link.trim().split_once('#').map(|(_, it)| it).filter(|it| it.contains("token="));
+        is_wrong.set(fragment.is_none());
+        fragment.map(|fragment| location().set_hash(fragment));
+    };
+    let name = words("Or paste the link here", "或在此粘贴链接");
+    let wrong = words(
+        "That link has no token. Copy all of it, with the part after “#”.",
+        "该链接不含令牌。请完整复制，包括“#”之后的部分。",
     );
+    view! {
+        <form class="filters" on:submit=enter>
+            <input type="text" autocomplete="off" autocapitalize="off" spellcheck="false" aria-label=name placeholder=name node_ref=field />
+            <button>{words("Open", "打开")}</button>
+        </form>
+        {move || is_wrong.get().then(|| view! { <p role="alert">{wrong}</p> })}
+    }
+}
+
+const WATCH_A_COMMAND: (&str, &str) = (
+    "Put Porthole in front of any command. It runs as it always does, and its output shows here, live.",
+    "在任意命令前加上 Porthole。命令照常运行，输出会实时显示在这里。",
+);
+
+fn blank(content: impl IntoView) -> impl IntoView {
     view! {
         <div class="blank">
             <img src="icon.svg" alt="" width="56" height="56" />
             <h2>{words("Nothing is running yet", "还没有任何活动")}</h2>
-            <p>{advice}</p>
-            <code>{format!("porthole run {flag}-- cargo build")}</code>
+            {content}
         </div>
     }
+}
+
+/// For a page with nothing on it.
+pub fn first_steps() -> impl IntoView {
+    let agent = words(
+        "Install the hooks once. What Claude Code says, changes and wants then shows here as it works.",
+        "只需安装一次钩子。之后 Claude Code 说了什么、改了什么、想要什么，都会实时显示在这里。",
+    );
+    blank(view! {
+        <div class="first-steps">
+            <section>
+                <h3>{words("Watch a command", "查看命令")}</h3>
+                <p>{words(WATCH_A_COMMAND.0, WATCH_A_COMMAND.1)}</p>
+                <code>"porthole run -- cargo build"</code>
+            </section>
+            <section>
+                <h3>{words("Watch an agent", "查看智能体")}</h3>
+                <p>{agent}</p>
+                <code>"porthole hooks install"</code>
+            </section>
+        </div>
+    })
+}
+
+/// For a session with nothing in it.
+pub fn empty(session: &str) -> impl IntoView + use<> {
+    let command = format!("porthole run --session {} -- cargo build", shell_word(session));
+    blank(view! { <p>{words(WATCH_A_COMMAND.0, WATCH_A_COMMAND.1)}</p><code>{command}</code> })
 }
 
 /// The id comes from the address, which anyone may have written, and the reader will paste it.
@@ -57,14 +110,6 @@ fn shell_word(text: &str) -> String {
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
-}
-
-pub fn hint() -> impl IntoView {
-    let text = words(
-        "Choose an activity to watch its output. Several can be open.",
-        "选择一项活动即可查看输出，可同时打开多项。",
-    );
-    view! { <p class="hint">{text}</p> }
 }
 
 /// In place of a panel that the address names and the server does not know.

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, words};
+use crate::memory::Memory;
 
 const HALF_DISC: Icon = Icon("M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2v12M8 5h5M8 8h6M8 11h5");
 
@@ -17,6 +18,18 @@ pub fn remember(name: &str, value: &str) {
         _ = storage.set_item(&format!("porthole:{name}"), value);
     }
 }
+
+/// Folds last as long as the tab does.
+pub const TAB_MEMORY: Memory = Memory {
+    recall: |name| window().session_storage().ok()??.get_item(&format!("porthole:{name}")).ok()?,
+    keep: |name, value| {
+        if let (Ok(Some(storage)), name) = (window().session_storage(), format!("porthole:{name}"))
+        {
+            _ = value
+                .map_or_else(|| storage.remove_item(&name), |value| storage.set_item(&name, value));
+        }
+    },
+};
 
 #[derive(Clone, Copy)]
 pub struct Preferences {

@@ -1,18 +1,18 @@
-//! The address bar as the page's state: `?session=S&turn=T&step=P&open=KEY&open=KEY&line=KEY:N`.
+//! What an address names: `?session=S&turn=T&step=P&open=KEY&open=KEY&line=KEY:N`, `?view=past`
+//! with its filters, and `events=open` beside any of them.
 
-use leptos::ev::MouseEvent;
-use leptos::prelude::*;
-use wasm_bindgen::JsValue;
+use porthole_core::Status;
 use web_sys::UrlSearchParams;
 
 use crate::session::Spot;
 
 /// No address opens more panels than this; opening another closes the oldest.
 const MAX_PANELS: usize = 32;
+pub const STATUSES: [Status; 4] =
+    [Status::Running, Status::Completed, Status::Failed, Status::Killed];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Route {
-    /// Without one, every activity is listed.
     pub session: Option<String>,
     /// The open panels, by key, newest first. An id will do until the roster turns it into a key.
     pub open: Vec<String>,
@@ -20,17 +20,88 @@ pub struct Route {
     pub line: Option<(String, u64)>,
     /// A turn or a step of the session.
     pub place: Option<Spot>,
+    pub past: Option<Filters>,
+    /// The dock is open.
+    pub events: bool,
+}
+
+/// Which past runs are listed. An empty text lets all through.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filters {
+    pub label: String,
+    pub status: Option<Status>,
+    /// A place's title.
+    pub place: String,
+    /// `2026-03-07`, on the reader's calendar.
+    pub day: String,
+}
+
+/// What fills the window.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum View {
+    Now,
+    Past,
+    Session(String),
+    Jobs,
+}
+
+impl View {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Now => "now",
+            Self::Past => "past",
+            Self::Session(_) => "session",
+            Self::Jobs => "jobs",
+        }
+    }
+}
+
+pub fn status_named(word: &str) -> Option<Status> {
+    STATUSES.into_iter().find(|status| status.as_str() == word)
 }
 
 impl Route {
-    fn parse(query: &str) -> Option<Self> {
+    pub fn of_session(id: &str) -> Self {
+        Self { session: Some(id.to_owned()), ..Self::default() }
+    }
+
+    pub fn of_job(key: String, session: Option<String>) -> Self {
+        Self { session, open: vec![key], ..Self::default() }
+    }
+
+    pub fn of_past(session: Option<String>) -> Self {
+        Self { session, past: Some(Filters::default()), ..Self::default() }
+    }
+
+    pub fn view(&self) -> View {
+        match self {
+            _ if !self.open.is_empty() => View::Jobs,
+            Self { past: Some(_), .. } => View::Past,
+            Self { session: Some(id), .. } => View::Session(id.clone()),
+            _ => View::Now,
+        }
+    }
+
+    pub fn parse(query: &str) -> Option<Self> {
         let params = UrlSearchParams::new_with_str(query).ok()?;
+        let text = |name| params.get(name).unwrap_or_default();
         let line = params.get("line").and_then(|line| {
             let (key, number) = line.rsplit_once(':')?;
             Some((key.to_owned(), number.parse().ok()?))
         });
-        let place = params.get("turn").map(|turn| Spot { turn, step: params.get("step") });
-        let mut route = Self { session: params.get("session"), open: Vec::new(), line, place };
+        let mut route = Self {
+            session: params.get("session"),
+            open: Vec::new(),
+            line,
+            place: params.get("turn").map(|turn| Spot { turn, step: params.get("step") }),
+            past: (text("view") == "past").then(|| Filters {
+                label: text("label"),
+                status: status_named(&text("status")),
+                place: text("place"),
+                day: text("day"),
+            }),
+            events: params.has("events"),
+        };
         params
             .get_all("open")
             .iter()
@@ -42,18 +113,25 @@ impl Route {
 
     pub fn href(&self) -> String {
         let line = self.line.as_ref().map(|(key, number)| format!("{key}:{number}"));
+        let filters = self.past.iter().flat_map(|Filters { label, status, place, day }| {
+            let status = status.map_or("", Status::as_str);
+            [("view", "past"), ("label", label), ("status", status), ("place", place), ("day", day)]
+        });
         let params = (self.session.iter().map(|id| ("session", id)))
             .chain(self.place.iter().map(|place| ("turn", &place.turn)))
             .chain(self.place.iter().flat_map(|place| &place.step).map(|step| ("step", step)))
             .chain(self.open.iter().map(|key| ("open", key)))
-            .chain(line.iter().map(|line| ("line", line)));
+            .chain(line.iter().map(|line| ("line", line)))
+            .map(|(name, value)| (name, value.as_str()))
+            .chain(filters.filter(|(_, value)| !value.is_empty()))
+            .chain(self.events.then_some(("events", "open")));
         let pairs =
             params.map(|(name, value)| format!("{name}={}", js_sys::encode_uri_component(value)));
         let query = pairs.collect::<Vec<_>>().join("&");
         if query.is_empty() { "./".to_owned() } else { format!("?{query}") }
     }
 
-    /// Opens a panel above the others, next to the row that was pressed.
+    /// Opens a panel before the others.
     pub fn show(&mut self, key: String) {
         self.open.retain(|open| *open != key);
         self.open.insert(0, key);
@@ -63,46 +141,5 @@ impl Route {
     pub fn hide(&mut self, key: &str) {
         self.open.retain(|open| open != key);
         self.line.take_if(|(marked, _)| marked == key);
-    }
-}
-
-/// Keeps a [`Route`] and the address bar the same.
-#[derive(Clone, Copy)]
-pub struct Navigator(RwSignal<Route>);
-
-impl Navigator {
-    pub fn follow_address_bar() -> Self {
-        let current =
-            || location().search().ok().and_then(|it| Route::parse(&it)).unwrap_or_default();
-        let route = RwSignal::new(current());
-        let listener = window_event_listener(leptos::ev::popstate, move |_| route.set(current()));
-        on_cleanup(move || listener.remove());
-        Self(route)
-    }
-
-    /// Reactive.
-    pub fn get(self) -> Route {
-        self.0.get()
-    }
-
-    /// Changes the present entry of the history.
-    pub fn edit(self, edit: impl FnOnce(&mut Route)) {
-        self.0.update(edit);
-        if let Ok(history) = window().history() {
-            let href = self.0.read_untracked().href();
-            _ = history.replace_state_with_url(&JsValue::NULL, "", Some(&href));
-        }
-    }
-
-    /// Takes a plain click on a link to `route`, and leaves any other to the browser.
-    pub fn follow(self, route: Route, click: &MouseEvent) {
-        if click.button() != 0 || click.ctrl_key() || click.meta_key() || click.shift_key() {
-            return;
-        }
-        click.prevent_default();
-        if let Ok(history) = window().history() {
-            _ = history.push_state_with_url(&JsValue::NULL, "", Some(&route.href()));
-        }
-        self.0.set(route);
     }
 }

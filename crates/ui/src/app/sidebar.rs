@@ -1,98 +1,100 @@
-//! The page's left side: the sessions, and the reader's switches.
+//! The page's left side, or on a phone its foot: the views, and the sessions by name.
 
 use leptos::prelude::*;
-use porthole_core::board::Standing;
-use porthole_core::{SessionState, Status};
+use porthole_core::inbox::Shelf;
 
-use super::entries::{Entry, follow, running};
+use super::dialog::Dialog;
 use super::notices::brand;
-use super::preferences::Preferences;
-use super::route::{Navigator, Route};
-use crate::lang::{use_lang, words};
-use crate::live::Live;
-use crate::roster::count_in_words;
-use crate::status::{StatusDot, state_word};
+use super::overview::Named;
+use super::route::{Route, View};
+use super::{Page, dock};
+use crate::boxed::{boxed, maybe, memo, text};
+use crate::focus::Keeper;
+use crate::icons::{Icon, icon};
+use crate::lang::words;
 
-/// Older sessions than these are reached through the list of all activities, or by their address.
-const MAX_LISTED: usize = 500;
+const INBOX: Icon = Icon("M2 9l2-6h8l2 6v4H2zM2 9h3.5l1 1.8h3l1-1.8H14");
+const KEYS: Icon = Icon("M1.5 4h13v8h-13zM4.5 6.8v.01M7 6.8v.01M9.2 6.8v.01M11.5 6.8v.01M5 9.5h6");
 
-pub fn sidebar(
-    entries: Memo<Vec<Entry>>,
-    route: Navigator,
-    preferences: Preferences,
-) -> impl IntoView {
-    let (live, lang) = (expect_context::<Live>(), use_lang());
-    let totals = Memo::new(move |_| live.roster(|it| (running(it.rows()), it.rows().count())));
-    let listed = move || entries.read().iter().take(MAX_LISTED).cloned().collect::<Vec<_>>();
-    let session = move |first: Entry| {
-        let (id, entry) = (first.standing.id.clone(), follow(entries, first));
-        let status = Memo::new(move |_| match entry.read().standing.state {
-            SessionState::Working => Some(Status::Running),
-            SessionState::Failed => Some(Status::Failed),
-            SessionState::Waiting | SessionState::Silent => Some(Status::Killed),
-            _ => None,
-        });
-        let summary = move || {
-            let Entry {
-                standing: Standing { id, state, prompt, .. },
-                running,
-                total,
-                narrated,
-                ..
-            } = entry.get();
-            let state = match narrated || state.needs_attention() {
-                true => state_word(state, lang.get()).to_owned(),
-                false => count_in_words(running, total, lang.get()),
-            };
-            format!("{state} · {}", prompt.unwrap_or(id))
-        };
-        let title = Signal::derive(move || entry.read().standing.title.clone());
-        link(route, Some(id), title, Signal::derive(summary), status.into())
+pub fn sidebar(page: Page) -> AnyView {
+    let Page { route, inbox, dialog, preferences, .. } = page;
+    let needs = memo(move |_| inbox.overview.read().count(Shelf::NeedsYou));
+    let sessions = memo(move |_| inbox.overview.read().sessions.clone());
+    let (any, keeper) =
+        (memo(move |_| !sessions.read().is_empty()), Keeper::new(move || sessions.track()));
+    let view = move |target: Route, look: Icon, name: AnyView| {
+        let own = target.view();
+        view! {
+            <a
+                class="place"
+                href=target.href()
+                aria-current=boxed(move || (route.get().view() == own).then_some("page"))
+                on:click=move |click| route.follow(target.clone(), &click)
+            >
+                {icon(look)} {name}
+            </a>
+        }
     };
-    let everything = words("All activity", "全部活动");
-    let all = link(
-        route,
-        None,
-        Signal::derive(move || everything().to_owned()),
-        Signal::derive(move || count_in_words(totals.get().0, totals.get().1, lang.get())),
-        Signal::derive(move || (totals.get().0 > 0).then_some(Status::Running)),
-    );
+    let count = maybe(move || {
+        (needs.get() > 0).then(|| view! { <span class="place-count">{needs.get()}</span> })
+    });
+    let list = move || {
+        let name = words("Sessions", "会话");
+        view! {
+            <nav class="sessions" aria-label=name on:focusin=move |event| keeper.entered(event) on:focusout=move |_| keeper.left()>
+                <p class="sidebar-heading" aria-hidden="true">{name}</p>
+                <ul role="list">
+                    <For each=move || sessions.get() key=|it| it.id.clone() children=move |it| session(page, sessions, it) />
+                </ul>
+            </nav>
+        }
+    };
+    let keys = words("Keyboard shortcuts", "键盘快捷键");
     view! {
         <header class="sidebar">
             {brand()}
-            <nav aria-label=words("Sessions", "会话")>
-                <ul role="list">
-                    {all}
-                    <For each=listed key=|entry| entry.standing.id.clone() children=session />
-                </ul>
+            <nav class="places" aria-label=words("Views", "视图")>
+                {view(Route::default(), INBOX, view! { <span>{words("Now", "现在")}</span> {count} }.into_any())}
+                {view(Route::of_past(None), Icon::CLOCK, view! { <span>{words("Past runs", "运行记录")}</span> }.into_any())}
+                {dock::switch(page, "place", view! { <span>{words("Events", "事件")}</span> })}
+                <button class="place" aria-haspopup="dialog" on:click=move |_| dialog.set(Some(Dialog::Jump))>
+                    {icon(Icon::SEARCH)} <span>{words("Go to", "前往")}</span> <kbd aria-hidden="true">"g"</kbd>
+                </button>
             </nav>
-            {preferences.switches()}
+            {maybe(move || any.get().then(list))}
+            <div class="sidebar-foot">
+                {preferences.switches()}
+                <button class="tool" aria-label=keys title=keys on:click=move |_| dialog.set(Some(Dialog::Help))>{icon(KEYS)}</button>
+            </div>
         </header>
     }
     .into_any()
 }
 
-fn link(
-    route: Navigator,
-    session: Option<String>,
-    title: Signal<String>,
-    summary: Signal<String>,
-    status: Signal<Option<Status>>,
-) -> AnyView {
-    let target = Route { session: session.clone(), ..Route::default() };
+fn session(Page { route, .. }: Page, sessions: Memo<Vec<Named>>, first: Named) -> AnyView {
+    let (target, id) = (Route::of_session(&first.id), first.id.clone());
+    let own = memo(move |last: Option<&Named>| {
+        sessions.read().iter().find(|it| it.id == first.id).or(last).unwrap_or(&first).clone()
+    });
+    let current = move || {
+        let route = route.get();
+        let word = if matches!(route.view(), View::Session(_)) { "page" } else { "true" };
+        (route.session.as_ref() == Some(&own.read().id)).then_some(word)
+    };
+    let name = move || own.read().name.clone();
     view! {
         <li>
             <a
-                class="session"
+                class="place"
                 href=target.href()
-                aria-current=move || (route.get().session == session).then_some("page")
+                title=text(name)
+                data-item=id
+                data-phase=boxed(move || own.read().phase)
+                aria-current=boxed(current)
                 on:click=move |click| route.follow(target.clone(), &click)
             >
-                <span class="session-mark">
-                    {move || status.get().map(|status| view! { <StatusDot status /> })}
-                </span>
-                <span class="session-title" title=title>{title}</span>
-                <span class="session-summary">{summary}</span>
+                <span class="item-dot" aria-hidden="true"></span>
+                <span>{text(name)}</span>
             </a>
         </li>
     }

@@ -14,6 +14,7 @@ use crate::clock::{duration, now};
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang, words};
 use crate::live::Live;
+use crate::memory;
 
 /// How many of a live task's rows show until the reader asks for all.
 const NEWEST_ROWS: usize = 8;
@@ -92,7 +93,9 @@ pub fn TaskCard(
     });
     let done = memo(move |_| state.read().done);
     // The reader's choice; without one, a card stays open while it is live or its output is read.
-    let (chosen, opened) = (RwSignal::new(None::<bool>), Opened::default());
+    let name = format!("{} {}", room.get_value().unwrap_or_default(), id.read_value());
+    let (chosen, opened) =
+        (memory::choice(format!("card {name}")), memory::ids(format!("rows {name}")));
     let whole = RwSignal::new(false);
     let expanded = memo(move |was: Option<&bool>| {
         let is_read = was == Some(&true) && (whole.get() || !opened.read().is_empty());

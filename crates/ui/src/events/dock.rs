@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use porthole_core::events::{Backlog, Event, Filter, Kind};
 
 use super::paging::{Pages, failure};
-use super::row::{self, Opened, date_of, kind_word};
+use super::row::{self, date_of, kind_word};
 use super::use_journal;
 use crate::boxed::{effect, maybe, memo, text};
 use crate::lang::{use_lang, words};
@@ -31,6 +31,10 @@ enum Item {
     Row(Arc<Event>),
 }
 
+/// In context, it draws the link to a room's session, which then stands under each of its events.
+#[derive(Clone, Copy)]
+pub struct SessionLink(pub Callback<String, AnyView>);
+
 /// The journal's rows, with a search and a filter that reach back through the archives.
 #[component]
 pub fn EventsPanel(
@@ -48,7 +52,8 @@ pub fn EventsPanel(
             ..Filter::default()
         })
     });
-    let (pages, opened) = (Pages::new(live, filter), Opened::default());
+    let (pages, opened) = (Pages::new(live, filter), crate::memory::ids("dock".into()));
+    let link_to = use_context::<SessionLink>();
     let items = paced_items(pages);
     let key = |item: &Item| match item {
         Item::Day(row) => (true, row.row_id.clone()),
@@ -64,6 +69,13 @@ pub fn EventsPanel(
         Item::Row(row) => {
             let text_of = || live.client().events(|it| it.task_holding(&row)?.task.text.clone());
             let about = row.task.as_ref().and_then(|it| it.text.clone().or_else(text_of));
+            let session =
+                link_to.zip(row.room.clone()).map(|(SessionLink(draw), room)| draw.run(room));
+            // A room that no agent has named goes by its message.
+            let title =
+                || live.client().events(|it| Some(it.room(row.room.as_ref()?)?.title().to_owned()));
+            let about = about.filter(|about| session.is_none() || title().as_ref() != Some(about));
+            let about = (about.is_some() || session.is_some()).then(|| (session, about).into_any());
             row::item(row, Signal::stored(false), about, opened)
         }
     };

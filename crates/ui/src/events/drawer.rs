@@ -5,11 +5,12 @@ use std::time::Duration;
 use leptos::prelude::*;
 
 use super::phrases::line_of;
-use super::row::{self, Opened};
+use super::row;
 use super::{pulse, use_journal};
 use crate::boxed::{effect, maybe, memo, text};
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
+use crate::memory;
 
 const AGENT: Icon = Icon("M3 5.5h10V13H3zM8 5.5v-3M6 8.5V10M10 8.5V10M1 8.5V10M15 8.5V10");
 /// A timer is no good for longer: it stands still while the machine sleeps.
@@ -39,7 +40,9 @@ pub fn Drawer(
     let newest = memo(move |_| rows.read().last().map(|it| it.event.clone()));
     let any = memo(move |_| newest.read().is_some());
     let lull = memo(move |_| pulse::lull(live, Some(&room.read()), newest.read().as_ref()?.ts));
-    let (expanded, opened) = (RwSignal::new(false), Opened::default());
+    let chosen = memory::choice(format!("drawer {}", room.read_untracked()));
+    let opened = memory::ids(format!("drawer's rows {}", room.read_untracked()));
+    let expanded = memo(move |_| chosen.get() == Some(true));
     // A new element for each row, so that its animation plays.
     let line = move || {
         let key = |row: &std::sync::Arc<porthole_core::events::Event>| row.row_id.clone();
@@ -58,7 +61,7 @@ pub fn Drawer(
                 <button
                     class="drawer-head"
                     aria-expanded=text(move || expanded.get().to_string())
-                    on:click=move |_| expanded.update(|it| *it = !*it)
+                    on:click=move |_| chosen.set(Some(!expanded.get_untracked()))
                 >
                     <span class="drawer-avatar" part="avatar">{icon(AGENT)}</span>
                     {pulse::dots(lull)}

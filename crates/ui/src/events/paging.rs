@@ -8,6 +8,7 @@ use porthole_core::events::{Backlog, Filter};
 use crate::boxed::{effect, maybe, memo, text};
 use crate::lang::{use_lang, words};
 use crate::live::Live;
+use crate::status::in_language;
 
 /// Runs `request` once the stream has its baseline, and again after each new one, after a lost
 /// connection, or when a signal that it reads changes. Gives the reason while it has failed.
@@ -137,5 +138,6 @@ impl Pages {
 /// Says that a request has failed, and why.
 pub fn failure(cause: String) -> AnyView {
     let lead = words("The events could not be loaded: ", "无法加载事件：");
-    view! { <p class="events-note failed" role="alert">{lead} {cause}</p> }.into_any()
+    let lang = use_lang();
+    view! { <p class="events-note failed" role="alert">{lead} {text(move || in_language(&cause, lang.get()))}</p> }.into_any()
 }

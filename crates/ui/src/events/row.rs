@@ -58,7 +58,7 @@ pub fn list(rows: Signal<Vec<LiveEvent>>, opened: Opened) -> AnyView {
 pub fn item(
     row: Arc<Event>,
     first: Signal<bool>,
-    about: Option<String>,
+    about: Option<AnyView>,
     opened: Opened,
 ) -> AnyView {
     let (lang, kind) = (use_lang(), row.kind);

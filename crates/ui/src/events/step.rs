@@ -16,7 +16,7 @@ use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
 use crate::live::Live;
 use crate::panel::ActivityPanel;
-use crate::status::status_word;
+use crate::status::{in_language, status_word};
 
 /// The height of a panel that opens inside a list.
 const PANEL_LINES: u32 = 14;
@@ -56,7 +56,10 @@ pub fn step(row: Arc<Event>, opened: Opened) -> (AnyView, AnyView) {
         Some(match (activity.status, activity.disconnected) {
             (Status::Running, true) => lang.get().pick("Disconnected", "已断开").to_owned(),
             (Status::Completed, _) => status_word(Status::Completed, lang.get()).to_owned(),
-            (status, _) => activity.detail.unwrap_or(status_word(status, lang.get()).to_owned()),
+            (status, _) => in_language(
+                activity.detail.as_deref().unwrap_or(status_word(status, lang.get())),
+                lang.get(),
+            ),
         })
     };
     let is_shell = is_command(&row.read_value()) == Some(true);

@@ -5,6 +5,7 @@ use porthole_core::Row;
 
 use super::row::roster_row;
 use crate::boxed::{maybe, memo};
+use crate::focus::Keeper;
 use crate::lang::words;
 use crate::panel::ActivityPanel;
 
@@ -60,8 +61,16 @@ pub fn RosterList(
             </button>
         }
     };
+    let keeper = Keeper::new(move || shown.track());
     view! {
-        <ul class="roster-list" part="list" role="list" aria-label=words("Activities", "活动")>
+        <ul
+            class="roster-list"
+            part="list"
+            role="list"
+            aria-label=words("Activities", "活动")
+            on:focusin=move |event| keeper.entered(event)
+            on:focusout=move |_| keeper.left()
+        >
             <For each=move || shown.get() key=|row| row.key.clone() children=item />
         </ul>
         {maybe(move || more.get().then(show_more))}

@@ -8,7 +8,7 @@ use crate::clock::{elapsed, moment};
 use crate::glance;
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
-use crate::status::{StatusDot, outcome_word};
+use crate::status::{StatusDot, in_language, outcome_word};
 
 /// The button that stands for an activity. `toggle` gets its key.
 pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
@@ -24,6 +24,7 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
         <button
             class="roster-row"
             part="row"
+            data-item=row.read_untracked().key.clone()
             {..leptos::attr::custom::custom_attribute("aria-description", cause)}
             data-status=text(move || status.get().as_str())
             aria-expanded=text(move || expanded.get().to_string())
@@ -57,27 +58,31 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
 
 /// The detail, or else the status word.
 fn state(row: &Row, lang: Lang) -> String {
-    note(row, lang).unwrap_or(outcome_word(row.status, row.detail.as_deref(), lang)).to_owned()
+    note(row, lang)
+        .unwrap_or_else(|| outcome_word(row.status, row.detail.as_deref(), lang).to_owned())
 }
 
-fn note(row: &Row, lang: Lang) -> Option<&str> {
+/// What it says of itself beside its status.
+pub fn note(row: &Row, lang: Lang) -> Option<String> {
     if row.disconnected {
-        return Some(lang.pick("producer disconnected", "生产者已断开"));
+        return Some(lang.pick("producer disconnected", "生产者已断开").to_owned());
     }
-    row.detail.as_deref().filter(|detail| !detail.is_empty() && !row.is_lost())
+    let detail = row.detail.as_deref().filter(|detail| !detail.is_empty() && !row.is_lost())?;
+    Some(in_language(detail, lang))
 }
 
 /// It always has the status, and no time: a name that ticks would be read out again and again.
-fn name(row: &Row, expanded: bool, lang: Lang) -> String {
+pub fn name(row: &Row, expanded: bool, lang: Lang) -> String {
     let action = if expanded {
         lang.pick("Hide output of ", "隐藏输出：")
     } else {
         lang.pick("Show output of ", "显示输出：")
     };
+    let note = note(row, lang);
     let parts = [
         Some(row.label.as_str()),
         Some(outcome_word(row.status, row.detail.as_deref(), lang)),
-        note(row, lang),
+        note.as_deref(),
     ];
     action.to_owned() + &parts.into_iter().flatten().collect::<Vec<_>>().join(lang.pick(", ", "，"))
 }

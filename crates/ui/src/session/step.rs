@@ -48,7 +48,8 @@ pub fn step(open: Open, id: String, depth: usize) -> AnyView {
 
 fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
     let (Open { shared, outline, wanted }, lang) = (open, use_lang());
-    let (chosen, id) = (RwSignal::new(None), StoredValue::new(told.get_untracked().id));
+    let id = StoredValue::new(told.get_untracked().id);
+    let chosen = open.choice("step", &id.read_value());
     let is_wanted = memo(move |_| wanted.read().contains(&id.read_value()));
     let needs_row = Signal::derive(move || {
         matches!(told.read().status, State::Running | State::Failed)

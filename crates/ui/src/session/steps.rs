@@ -77,7 +77,7 @@ fn paged(open: Open, items: Memo<Vec<Item>>, depth: usize) -> AnyView {
 
 /// Reads and searches in a row, as one line.
 fn quiet(open: Open, items: Memo<Vec<Item>>, first: String, depth: usize) -> AnyView {
-    let (lang, chosen) = (use_lang(), RwSignal::new(None));
+    let (lang, chosen) = (use_lang(), open.choice("reads", &first));
     let ids = memo(move |_| {
         let own = items.read().iter().rfind(|item| item.steps[0] == first).cloned();
         own.map(|item| item.steps).unwrap_or_default()

@@ -10,11 +10,12 @@ use super::source::{self, Reading};
 use super::wording::{self, mark, state_word};
 use super::{Shared, Spot, aside, markdown, steps};
 use crate::boxed::{boxed, effect, maybe, memo, text};
-use crate::clock::{elapsed, moment};
+use crate::clock::{elapsed, is_today, moment};
 use crate::events::pulse;
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
 use crate::panel::StreamOnlyOnScreen;
+use crate::status::in_language;
 
 /// What the parts of one open turn share.
 #[derive(Clone, Copy)]
@@ -23,6 +24,13 @@ pub struct Open {
     pub outline: Signal<Arc<Outline>>,
     /// The ids of the step that the address names, and of all that it stands under.
     pub wanted: Memo<Vec<String>>,
+}
+
+impl Open {
+    /// What the reader has chosen for a line of this turn.
+    pub fn choice(self, sort: &str, step: &str) -> RwSignal<Option<bool>> {
+        self.shared.choice(sort, &format!("{} {step}", self.outline.read_untracked().turn().id))
+    }
 }
 
 pub fn turn(shared: Shared, first: Head) -> AnyView {
@@ -42,7 +50,8 @@ pub fn turn(shared: Shared, first: Head) -> AnyView {
         heads.read().iter().flatten().next_back().is_some_and(|last| last.id == *id.read_value())
     });
     let place = memo(move |_| shared.place.get().filter(|place| place.turn == *id.read_value()));
-    let (state, chosen) = (memo(move |_| head.read().status), RwSignal::new(None));
+    let (state, chosen) =
+        (memo(move |_| head.read().status), shared.choice("turn", &id.read_value()));
     let is_open = memo(move |was: Option<&bool>| {
         // It does not fold under a reader's eyes.
         let is_read = was == Some(&true) && !shared.following.is_on();
@@ -73,9 +82,10 @@ pub fn turn(shared: Shared, first: Head) -> AnyView {
         let (head, lang) = (head.read(), lang.get());
         let time = (head.finished_at.is_some() || head.status.is_open())
             .then(|| elapsed(head.started_at, head.finished_at, lang));
-        head.steps
-            .map(|steps| wording::steps(steps, lang))
-            .into_iter()
+        let date =
+            (!is_today(head.started_at) && !is_open.get()).then(|| moment(head.started_at, lang));
+        date.into_iter()
+            .chain(head.steps.map(|steps| wording::steps(steps, lang)))
             .chain(time)
             .collect::<Vec<_>>()
             .join(" · ")
@@ -114,6 +124,7 @@ fn opened(shared: Shared, head: Memo<Head>, place: Memo<Option<Spot>>) -> AnyVie
     boxed(move || match outcome.get() {
         None => view! { <p class="turn-note">{words("Loading…", "加载中…")}</p> }.into_any(),
         Some(Err(cause)) => {
+            let cause = in_language(&cause, use_lang().get());
             view! { <p class="turn-note" role="alert">{failed} {cause}</p> }.into_any()
         }
         Some(Ok(())) => untrack(|| whole(Open { shared, outline, wanted }, head)),

@@ -6,7 +6,7 @@ use porthole_core::Status;
 use super::{Insight, Panel};
 use crate::boxed::{maybe, memo, text};
 use crate::lang::{use_lang, words};
-use crate::status::{StatusDot, outcome_word};
+use crate::status::{StatusDot, in_language, outcome_word};
 use crate::{clock, glance};
 
 pub fn header(Panel { facts, insight: Insight { glance, place, .. }, .. }: Panel) -> impl IntoView {
@@ -15,7 +15,8 @@ pub fn header(Panel { facts, insight: Insight { glance, place, .. }, .. }: Panel
     let state =
         memo(move |_| facts.with(|it| outcome_word(it.status, it.detail.as_deref(), lang.get())));
     let label = move || facts.with(|facts| facts.label.clone());
-    let detail = move || facts.with(|facts| facts.detail.clone().unwrap_or_default());
+    let detail =
+        move || facts.with(|it| in_language(it.detail.as_deref().unwrap_or_default(), lang.get()));
     let elapsed = move || {
         let facts = facts.read();
         let known = facts.started_at > 0
@@ -28,7 +29,7 @@ pub fn header(Panel { facts, insight: Insight { glance, place, .. }, .. }: Panel
     };
     let silent_since = move || {
         let facts = facts.read();
-        let known = facts.status == Status::Running && facts.started_at > 0;
+        let known = facts.status == Status::Running && facts.started_at > 0 && !facts.disconnected;
         known.then(|| facts.last_output_at.unwrap_or(facts.started_at))
     };
     let disconnected = words("Disconnected", "连接已断开");

@@ -1,6 +1,6 @@
 //! The output area, and what the mouse and the keyboard do in it.
 
-use leptos::ev::{Event, KeyboardEvent, MouseEvent, WheelEvent};
+use leptos::ev::{Event, KeyboardEvent, MouseEvent, PointerEvent, WheelEvent};
 use leptos::html;
 use leptos::prelude::*;
 use porthole_core::Status;
@@ -45,6 +45,23 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
         }
     };
 
+    let is_pressed = StoredValue::new(false);
+    let on_press = move |event: PointerEvent| {
+        if event.button() == 0 {
+            is_pressed.set_value(true);
+            viewport.update(Viewport::press);
+        }
+    };
+    // On the window, since a drag may end anywhere.
+    for ending in ["pointerup", "pointercancel"] {
+        let listener = window_event_listener_untyped(ending, move |_| {
+            if is_pressed.try_update_value(std::mem::take) == Some(true) {
+                viewport.update(Viewport::release);
+            }
+        });
+        on_cleanup(move || listener.remove());
+    }
+
     view! {
         <div class="term-body" on:copy=move |event| on_copy(event.into())>
             // A live log would read every line aloud.
@@ -58,6 +75,7 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
                 node_ref=scroller
                 on:scroll=move |_| viewport.scrolled()
                 on:wheel=on_wheel
+                on:pointerdown=on_press
                 on:click=move |event| on_click(viewport, on_line, &event)
                 on:keydown=move |event| on_key(panel, &event)
             ></div>

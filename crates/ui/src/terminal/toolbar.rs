@@ -1,11 +1,7 @@
 //! The block's buttons.
 
-use std::time::Duration;
-
 use leptos::prelude::*;
 use porthole_core::Status;
-use wasm_bindgen::JsCast;
-use wasm_bindgen_futures::JsFuture;
 
 use super::viewport::Viewport;
 use super::{Panel, export};
@@ -13,10 +9,8 @@ use crate::boxed::{boxed, effect, maybe, memo, text};
 use crate::icons::{Icon, icon};
 use crate::lang::use_lang;
 
-const CONFIRMATION: Duration = Duration::from_millis(1500);
-
 /// A name in English and in Chinese.
-type Name = (&'static str, &'static str);
+pub type Name = (&'static str, &'static str);
 
 /// In context, it gives a running block a switch that asks for word of its end.
 #[derive(Clone, Copy)]
@@ -108,7 +102,7 @@ pub fn toolbar(
         button(Icon::BOTTOM, ("Jump to bottom", "跳到底部"), move || {
             _ = viewport.update(Viewport::follow)
         }),
-        copy_button(panel),
+        super::copy::button(panel),
         button(Icon::DOWNLOAD, ("Download", "下载"), download),
     ];
     tools.extend(use_context().map(|RawDownload(download)| {
@@ -140,41 +134,4 @@ fn bell_switch(Bell { on, refused, toggle }: Bell) -> AnyView {
         true => (Icon::BELL_OFF, ("The browser blocks notifications", "浏览器已屏蔽通知")),
     });
     tool(look, Some(on), Box::new(move || toggle.run(())))
-}
-
-fn copy_button(Panel { viewport, announcement, facts, .. }: Panel) -> AnyView {
-    let lang = use_lang();
-    let outcome = RwSignal::new(None);
-    let look = Signal::derive(move || match outcome.get() {
-        None => (Icon::COPY, ("Copy output", "复制输出")),
-        Some(true) => (Icon::CHECK, ("Copied", "已复制")),
-        Some(false) => (Icon::CLOSE, ("The browser refused to copy", "浏览器拒绝了复制")),
-    });
-    let confirm = move |copied| {
-        if outcome.try_set(Some(copied)).is_none() {
-            let (_, (en, zh)) = look.get_untracked();
-            announcement.set(lang.get_untracked().pick(en, zh));
-            set_timeout(
-                move || _ = (outcome.try_set(None), announcement.try_set("")),
-                CONFIRMATION,
-            );
-        }
-    };
-    let copy = move || {
-        let Some(log) = viewport.update(|viewport| viewport.log()) else { return };
-        if let Some(written) =
-            export::write_clipboard(|| export::with_ending(log.text(), &facts.read_untracked()))
-        {
-            return leptos::task::spawn_local(async move {
-                confirm(JsFuture::from(written).await.is_ok())
-            });
-        }
-        // Over plain HTTP, as on a phone in the same network, only a selection can be copied.
-        viewport.update(Viewport::select_all);
-        viewport.paint();
-        confirm(
-            document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy") == Ok(true),
-        );
-    };
-    tool(look, None, Box::new(copy))
 }

@@ -33,6 +33,8 @@ pub struct Report {
     pub errors: errors::Standing,
     /// Its lines have times.
     pub has_times: bool,
+    /// There is earlier output to load.
+    pub has_earlier: bool,
 }
 
 /// Where the next frame goes.
@@ -53,6 +55,12 @@ pub struct Viewport {
     flood: Flood,
     search: Option<Search>,
     jump: Option<Jump>,
+    /// Where the last search stood when it was closed.
+    last_match: Option<Point>,
+    /// It is only a press that keeps the view from following.
+    is_held: bool,
+    /// All of the log is needed, wherever the view is.
+    pub wants_all: bool,
     marked_line: Option<u64>,
     errors: errors::Errors,
     /// All of the output is here, and parsed.
@@ -82,6 +90,9 @@ impl Viewport {
             flood: Flood::default(),
             search: None,
             jump: None,
+            last_match: None,
+            is_held: false,
+            wants_all: false,
             marked_line: None,
             errors: Default::default(),
             is_settled: false,
@@ -122,6 +133,19 @@ impl Viewport {
         self.scroll.let_go_if_scrollable();
     }
 
+    /// A selection can begin only in text that holds still.
+    pub fn press(&mut self) {
+        self.is_held = self.scroll.is_following();
+        self.scroll.let_go_if_scrollable();
+    }
+
+    /// A press that has neither selected nor scrolled changes nothing.
+    pub fn release(&mut self) {
+        if std::mem::take(&mut self.is_held) && self.selected_text().is_none() {
+            self.scroll.follow();
+        }
+    }
+
     pub fn go_to_line(&mut self, number: Option<u64>) {
         if self.marked_line != number {
             self.marked_line = number;
@@ -148,6 +172,7 @@ impl Viewport {
     pub fn search(&mut self, query: &Query) -> bool {
         let from = self.reading_point();
         let matcher = if query.text.is_empty() { None } else { Matcher::new(query) };
+        self.last_match = self.search.as_ref().and_then(Search::current).or(self.last_match);
         self.search = matcher.map(|matcher| Search::new(matcher, from));
         self.search.is_some() || query.text.is_empty()
     }
@@ -165,9 +190,15 @@ impl Viewport {
         self.search.as_ref().and_then(Search::current).unwrap_or_else(top)
     }
 
-    /// The number of the line being read, to click.
+    /// The number of the line being read, to click. A match counts for as long as it is in view.
     pub fn reading_line_link(&self) -> Option<HtmlElement> {
-        dom::find(&self.rows.get(self.reading_point().index)?.element, "[data-line]")
+        let matched = self
+            .last_match
+            .filter(|it| self.search.is_none() && self.scroll.shows(&self.rows, it.index));
+        dom::find(
+            &self.rows.get(matched.unwrap_or(self.reading_point()).index)?.element,
+            "[data-line]",
+        )
     }
 
     pub fn select_all(&mut self) {

@@ -5,6 +5,8 @@ use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use porthole_agent::alerts;
+use porthole_core::inbox::Phase;
 use porthole_core::{Config, Pace};
 use porthole_server::{Asset, Hosts, PublicUrl, Settings, Tokens, parse_origin};
 
@@ -68,11 +70,25 @@ pub struct Args {
     /// Write a `queued` notice when a task file lands in the workspace's `tasks` folder
     #[arg(long)]
     watch_tasks: bool,
-    /// When a session starts waiting, fails or falls silent: post JSON to this URL, or run this
-    /// command with JSON on its stdin. Other users can read a flag, so give a secret URL in
-    /// $PORTHOLE_NOTIFY instead
+    /// Where alerts go: a URL to post to, or a command to run with JSON on its stdin. Other users can
+    /// read a flag, so give a secret URL in $PORTHOLE_NOTIFY instead
     #[arg(long, value_name = "TARGET")]
-    pub notify: Vec<porthole_agent::alerts::Target>,
+    pub notify: Vec<alerts::Target>,
+    /// Which alerts are sent, of waiting, failed, silent, input and finished
+    #[arg(
+        long,
+        value_name = "KINDS",
+        default_value = "waiting,failed,silent,input",
+        value_delimiter = ',',
+        value_parser = alert_kind
+    )]
+    notify_on: Vec<Phase>,
+    /// The shortest work that `finished` reports
+    #[arg(long, value_name = "D", default_value = "1m", value_parser = units::threshold)]
+    notify_after: Duration,
+    /// Let alerts quote what is asked, a failure's cause and an answer's end
+    #[arg(long)]
+    notify_detail: bool,
     #[command(flatten)]
     pub storage: super::storage::Flags,
     /// A command to run as the first activity
@@ -80,7 +96,21 @@ pub struct Args {
     pub command: Vec<OsString>,
 }
 
+fn alert_kind(word: &str) -> Result<Phase, String> {
+    let kinds = [Phase::Waiting, Phase::Failed, Phase::Silent, Phase::Input, Phase::Finished];
+    let kind = kinds.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(word.trim()));
+    kind.ok_or_else(|| format!("the kinds are {}", kinds.map(Phase::as_str).join(", ")))
+}
+
 impl Args {
+    pub fn alert_wishes(&self) -> alerts::Wishes {
+        alerts::Wishes {
+            kinds: self.notify_on.clone(),
+            after: self.notify_after,
+            detail: self.notify_detail,
+        }
+    }
+
     pub fn retention(&self) -> Config {
         Config {
             retain_bytes: self.retain_bytes,

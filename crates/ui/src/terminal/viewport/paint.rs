@@ -33,6 +33,7 @@ impl Viewport {
         let (log, version, cols) = (self.log.clone(), self.log.version(), self.log.cols());
         let began = js_sys::Date::now();
         self.scroll.measure(scrolled)?;
+        self.is_held &= !self.scroll.has_moved();
         let loader = log.loader();
         self.has_earlier = loader.is_some();
         self.is_settled = log.is_whole();
@@ -46,7 +47,10 @@ impl Viewport {
 
     /// How far back the reader needs the log to go, if further than it does.
     fn reach(&self, history: &Scrollback) -> Option<Reach> {
-        if self.search.is_some() || self.jump.is_some_and(|jump| jump.is_before(history)) {
+        if self.wants_all
+            || self.search.is_some()
+            || self.jump.is_some_and(|jump| jump.is_before(history))
+        {
             return Some(Reach::Start);
         }
         let slots = Slots::new(history, &self.folds);
@@ -80,6 +84,7 @@ impl Viewport {
         self.scroll.place(&self.rows, &slots, window, anchor);
         if to_match && let Some(current) = dom::find(&self.rows.container, ".term-current") {
             self.scroll.bring_into_view(&current);
+            crate::focus::reveal(&current);
         }
         let away = self.scroll.is_away_from_end();
         if !away {
@@ -88,6 +93,7 @@ impl Viewport {
         Report {
             errors: self.errors.standing(history, last_line),
             has_times: last_time.is_some(),
+            has_earlier: self.has_earlier,
             has_output: slots.count > 0,
             has_groups: history.groups().len() > 0,
             new_lines: away.then(|| last_line.saturating_sub(self.seen_line)),

@@ -172,6 +172,19 @@ impl Scroll {
         .map(|row| row.index)
     }
 
+    /// Whether any of this entry is in view.
+    pub fn shows(&self, rows: &Rows, index: u64) -> bool {
+        rows.get(index).filter(|row| !row.parked).is_some_and(|row| {
+            let top = self.at.window_top + row.element.offset_top() - self.at.scroll_top;
+            top < self.at.height && top + row.element.offset_height() > 0
+        })
+    }
+
+    /// Whether the reader has scrolled since the last frame.
+    pub fn has_moved(&self) -> bool {
+        self.moved != 0
+    }
+
     /// The row to hold still, or `None` to show the end.
     pub fn anchor(
         &mut self,
