@@ -18,7 +18,8 @@ Usage: ./x COMMAND
 
   demo             build, start a server, and run real commands in it
   build            build target/release/porthole, with the page inside
-  test [PART]...   run every check, or some: lint, native, wasm, e2e, cluster
+  test [PART]...   run every check, or some: lint, native, wasm, e2e, cluster;
+                   and only when named, agents: every case of the real agents
   serve            serve the page with Trunk, reloading as you edit
   bench [NAME]...  run the benchmarks in bench/, or some of them
   package          make the release archive and the npm tarball in target/dist;
@@ -85,6 +86,7 @@ test_wasm() {
 
 test_e2e() {
   need_claude_code
+  need_other_agents
   need_chromium
   need_firefox
   need_webkit
@@ -98,6 +100,16 @@ test_e2e() {
   need_trunk
   need_wasm_bindgen
   node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.js
+}
+
+# The end-to-end part runs one case for each of Codex, Gemini CLI and OpenCode. This runs them all.
+test_agents() {
+  need_claude_code
+  need_other_agents
+  need_chromium
+  need_node_modules
+  build_debug "${NATIVE_CRATES[@]}" --bins --examples
+  ALL_AGENT_CASES=1 node --test --test-concurrency=1 --test-reporter=spec tests/e2e/{agent-host,recordings}.test.js
 }
 
 # The tests of a single server again, with NATS as its store. Only those of history's files cannot be.

@@ -6,6 +6,7 @@ CONDA_RUST=(rust=1.96.0 rust-std-{wasm32-unknown-unknown,aarch64-apple-darwin}=1
 TRUNK_VERSION=0.21.14
 # The newest that is tested, one that does not know all of its events, and one that is a script.
 CLAUDE_CODE_PACKAGES=(claude-code-linux-ARCH@2.1.358 claude-code-linux-ARCH@2.1.288 claude-code@2.1.100)
+OTHER_AGENTS=(@openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-linux-ARCH@1.19.5 @anthropic-ai/claude-agent-sdk@0.3.358)
 export PATH=$CACHE/rust/bin:$CACHE/tools/bin:$PATH
 
 say() { printf '\n==> %s\n' "$*" >&2; }
@@ -94,6 +95,15 @@ need_claude_code() {
     say "Installing Claude Code ${package#*@}"
     npm install --prefix "$folder" --no-save --no-audit --no-fund --ignore-scripts "@anthropic-ai/$package" >&2
   done
+}
+
+need_other_agents() {
+  [ "$(uname)" = Linux ] || return 0
+  [ "$(cat "$CACHE/agents/versions" 2>/dev/null)" = "${OTHER_AGENTS[*]}" ] && return
+  say "Installing Codex, Gemini CLI, OpenCode and the Claude Agent SDK"
+  npm install --prefix "$CACHE/agents" --no-save --no-audit --no-fund --ignore-scripts \
+    "${OTHER_AGENTS[@]/ARCH/$(node --print process.arch)}" >&2
+  echo "${OTHER_AGENTS[*]}" >"$CACHE/agents/versions"
 }
 
 need_chromium() {

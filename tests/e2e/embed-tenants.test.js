@@ -158,6 +158,9 @@ test("the app keeps its page for a renewed link, and starts again for another vi
   await page.getByRole("log").getByText("more").waitFor();
   assert.ok(await log.evaluate((log) => log.isConnected));
   await page.evaluate((token) => void (location.hash = `token=${token}`), tokenFor("bob"));
+  await page.getByText("This activity is not on the server").waitFor();
+  assert.equal(await page.getByText("ann's").count(), 0);
+  await page.getByRole("link", { name: "Now" }).click();
   await page.getByText("bob's job").first().waitFor();
   assert.equal(await page.getByText("ann's").count(), 0);
 });

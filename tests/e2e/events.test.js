@@ -44,7 +44,7 @@ async function openRecorded(t, room, token) {
   cpSync(join(import.meta.dirname, "../fixtures/events/workspace"), porthole.workspace, { recursive: true });
   const { page } = await open(t, "about:blank", { timezoneId: "UTC" });
   await page.clock.setFixedTime(RECORDED_AT);
-  await page.goto(porthole.link(inRoom(room), token?.(porthole)));
+  await page.goto(porthole.link(`${inRoom(room)}&events=open`, token?.(porthole)));
   return { porthole, page };
 }
 
@@ -121,7 +121,7 @@ test("a step opens into its live output, which outlasts the task; text stays tex
   const job = porthole.run("--session", "ops", "--call-id", "c1", "-c", "echo tick; read _; exit 3");
   await card.getByRole("button", { name: "Run the tests Running" }).click();
   await card.locator(".term-row", { hasText: /^tick$/ }).waitFor();
-  assert.equal(await page.getByRole("navigation").getByRole("link").count(), 2, "session and room are one entry");
+  assert.equal(await page.getByRole("navigation", { name: "Sessions" }).getByRole("link").count(), 1, "session and room are one entry");
   job.stdin.end();
   porthole.exec("event", "done", "gave up", "--task-id", "d");
   await shows(card, [markup, "Run the tests", "gave up"]);
@@ -131,7 +131,7 @@ test("a step opens into its live output, which outlasts the task; text stays tex
 test("eight writers' 4,000 rows are each once on disk and once in the page, across a restart", async (t) => {
   const porthole = await serve(t);
   porthole.exec("event", "append", "start", "--room", "load");
-  const { page } = await open(t, porthole.link());
+  const { page } = await open(t, porthole.link("?events=open"));
   await shows(dock(page), ["start"]);
   const script = 'for n in $(seq 500); do "$0" event append "$1-$n" --room load >/dev/null || exit; done';
   const write = (writer) => promisify(execFile)("sh", ["-c", script, BINARY, `${writer}`], { env: porthole.env });

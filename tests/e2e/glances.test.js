@@ -79,8 +79,8 @@ test("a job has its place, and its usual length from successes of the same comma
   await run("build", shop, { status: "failed" });
   await run("build all", shop, { status: "completed" });
   assert.deepEqual(await Promise.all([run("build", shop), run("build", other)]), [finishedAt - startedAt, undefined]);
-  const { page } = await open(t, porthole.link("?session=s"));
-  await page.getByRole("heading", { name: `shop · main · ${place.host}` }).waitFor();
+  const { page } = await open(t, porthole.link("?open=bash-1"));
+  await page.locator(".term-head").getByText(`shop · main · ${place.host}`).waitFor();
 });
 
 test("a failure has its cause at once and for good, and its log opens there", async (t) => {

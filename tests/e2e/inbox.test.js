@@ -1,6 +1,7 @@
 // Now, Past runs, and the ways between the views.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -8,6 +9,7 @@ import { serve, useBrowser } from "../support/app.js";
 import { violations } from "../support/axe.js";
 import { until, untilEqual } from "../support/porthole.js";
 import { signaller } from "../support/session.js";
+import { connect } from "../support/wire.js";
 
 const open = useBrowser();
 const DAY = 86_400_000;
@@ -145,7 +147,13 @@ test("past runs filter by place and day, and keep their filters in the address",
     execFileSync(porthole.binary, ["run", "--label", `in ${folder}`, "--", "true"], { env: porthole.env, cwd: join(porthole.workspace, folder) });
   }
   const noon = Date.parse(`${new Date().toISOString().slice(0, 10)}T12:00Z`);
-  for (const days of [2, 3, 4]) await job(porthole, `${days} days ago`, { startedAt: noon - days * DAY, status: "completed" });
+  const socket = connect(porthole, "produce");
+  t.after(() => socket.close());
+  await once(socket, "open");
+  for (const days of [2, 3, 4]) {
+    const activity = { kind: "bash", label: `${days} days ago`, startedAt: noon - days * DAY };
+    socket.send(JSON.stringify({ type: "open", streamId: `${days}`, activity }));
+  }
   const { page } = await open(t, porthole.link(), { timezoneId: "UTC" });
   await page.getByRole("link", { name: "Past runs" }).click();
   await lists(page, ["in blog", "in shop", "2 days ago", "3 days ago", "4 days ago"]);

@@ -40,10 +40,12 @@ test("an unknown ending is called so, and the page joins what its producer sends
   await panel.getByText("exit code: 0").waitFor();
   await panel.getByText("after").waitFor();
   assert.equal(await copied(), "before\nafter\n");
-  assert.equal(await page.getByRole("button", { name: /output of nap/ }).count(), 1);
   assert.equal(await page.getByText(/ending unknown/i).count(), 0);
   const [download] = await Promise.all([page.waitForEvent("download"), panel.getByRole("button", { name: "Save raw" }).click()]);
   assert.equal(await text(await download.createReadStream()), "\x1b[1mbefore\x1b[m\nafter\n");
+  await page.getByRole("link", { name: "Now" }).click();
+  await page.getByRole("button", { name: /output of nap, Completed/ }).waitFor();
+  assert.equal(await page.getByRole("button", { name: /output of nap/ }).count(), 1);
 });
 
 test("live output goes through HTTPS_PROXY, with its credentials", async (t) => {

@@ -159,6 +159,6 @@ test("a viewer whose clock is wrong sees no silence", async (t) => {
   const { page } = await open(t, "about:blank");
   await page.clock.setSystemTime(Date.now() + 240_000);
   await page.goto(porthole.link());
-  await page.getByRole("list", { name: "Board" }).getByRole("link", { name: /^Working .* \d+s Go/ }).click();
+  await page.getByRole("region", { name: "Running" }).getByRole("link", { name: / \d+s Go/ }).click();
   await page.locator(".turn-totals", { hasText: /^0 steps · \d+s$/ }).waitFor();
 });

@@ -1,7 +1,7 @@
 // The main paths in three engines and three windows. What is pointed at must be inside the window.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { By, Key } from "selenium-webdriver";
+import { Key } from "selenium-webdriver";
 import { serve } from "../support/app.js";
 import { ENGINE_NAMES, startEngine } from "../support/engines.js";
 import { until } from "../support/porthole.js";
@@ -28,8 +28,10 @@ for (const name of ENGINE_NAMES) {
     const sees = (selector, text = "") => until(`${selector} with “${text}” in the window`, () => evaluate(isInWindow, selector, text));
     const holds = (what, script, ...args) => until(what, () => evaluate(script, ...args));
     const focusIs = (selector) => holds(`the focus on ${selector}`, (it) => document.activeElement.matches(it), selector);
+    // Not by `:focus`, which matches nothing in a window that no window manager has raised.
+    const seesFocus = async (selector) => (await focusIs(selector), sees(`[data-item="${await evaluate(() => document.activeElement.dataset.item)}"]`));
     const type = (...keys) => engine.driver.actions().sendKeys(...keys).perform();
-    const click = async (selector) => (await sees(selector), engine.driver.findElement(By.css(selector)).click());
+    const click = async (selector) => (await sees(selector), engine.click(selector));
 
     for (const [width, height] of WINDOWS) {
       async function open(porthole, query) {
@@ -74,14 +76,15 @@ for (const name of ENGINE_NAMES) {
         await open(porthole, "");
         await holds("all of them", () => document.querySelectorAll(".item").length === 15);
         await type(..."j".repeat(15), "k");
-        await sees(".item-open:focus");
+        await holds("the last but one", () => document.activeElement === [...document.querySelectorAll(".item-open")].at(-2));
+        await seesFocus(".item-open");
         const place = () => evaluate(() => [document.activeElement.dataset.item, Math.round(document.querySelector(".board-body")?.scrollTop)]);
         const before = await place();
         await type(Key.ENTER);
         await focusIs(".term-output");
         await type(Key.ESCAPE);
         await until("the same place", async () => `${await place()}` === `${before}`);
-        await sees(".item-open:focus");
+        await seesFocus(".item-open");
       });
 
       test(`${width}x${height}: an agent's wish leads to its session, and Back closes the dock`, async (t) => {

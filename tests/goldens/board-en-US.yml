@@ -1,19 +1,30 @@
-- list "Board":
-  - listitem:
-    - 'link "Waiting shop · main · kiln <time> Work on shop Waiting for permission: Ship it"':
-      - /url: "?session=shop"
-  - listitem:
-    - 'link "Failed web · main · kiln <time> Work on web Stopped by an error: overloaded"':
-      - /url: "?session=web"
-  - listitem:
-    - link "Silent etl · main · kiln <time> Work on etl Load the dump":
-      - /url: "?session=etl"
-  - listitem:
-    - link "Working api · main · kiln <time> Work on api Run the tests":
-      - /url: "?session=api"
-  - listitem:
-    - link "Idle docs · main · kiln <time> Work on docs The guide is <b>done</b>":
-      - /url: "?session=docs"
-  - listitem:
-    - link "Ended blog · main · kiln <time> Work on blog Session ended":
-      - /url: "?session=blog"
+- region "Needs you":
+  - heading "Needs you" [level=2]
+  - list:
+    - listitem:
+      - 'link "shop · main · kiln waiting <time> Work on shop Waiting for permission: Ship it"':
+        - /url: "?session=shop"
+    - listitem:
+      - 'link "web · main · kiln failed <time> ago Work on web Stopped by an error: overloaded"':
+        - /url: "?session=web"
+      - button "Dismiss web · main · kiln": Dismiss
+    - listitem:
+      - link "etl · main · kiln Work on etl Load the dump":
+        - /url: "?session=etl"
+      - button "Dismiss etl · main · kiln": Dismiss
+- region "Running":
+  - heading "Running" [level=2]
+  - list:
+    - listitem:
+      - link "api · main · kiln <time> Work on api Run the tests":
+        - /url: "?session=api"
+- region "Finished since you last looked":
+  - heading "Finished since you last looked" [level=2]
+  - button "Mark all read"
+  - list:
+    - listitem:
+      - link "blog · main · kiln <time> ago Work on blog Session ended":
+        - /url: "?session=blog"
+    - listitem:
+      - link "docs · main · kiln <time> ago Work on docs The guide is <b>done</b>":
+        - /url: "?session=docs"

@@ -1,19 +1,30 @@
-- list "看板":
-  - listitem:
-    - link "等待中 shop · main · kiln <time> Work on shop 等待授权：Ship it":
-      - /url: "?session=shop"
-  - listitem:
-    - link "失败 web · main · kiln <time> Work on web 因错误而停止：overloaded":
-      - /url: "?session=web"
-  - listitem:
-    - link "无动静 etl · main · kiln <time> Work on etl Load the dump":
-      - /url: "?session=etl"
-  - listitem:
-    - link "工作中 api · main · kiln <time> Work on api Run the tests":
-      - /url: "?session=api"
-  - listitem:
-    - link "空闲 docs · main · kiln <time> Work on docs The guide is <b>done</b>":
-      - /url: "?session=docs"
-  - listitem:
-    - link "已结束 blog · main · kiln <time> Work on blog 会话已结束":
-      - /url: "?session=blog"
+- region "需要你处理":
+  - heading "需要你处理" [level=2]
+  - list:
+    - listitem:
+      - link "shop · main · kiln 已等待 <time> Work on shop 等待授权：Ship it":
+        - /url: "?session=shop"
+    - listitem:
+      - link "web · main · kiln <time>前 失败 Work on web 因错误而停止：overloaded":
+        - /url: "?session=web"
+      - button "忽略 web · main · kiln": 忽略
+    - listitem:
+      - link "etl · main · kiln Work on etl Load the dump":
+        - /url: "?session=etl"
+      - button "忽略 etl · main · kiln": 忽略
+- region "正在运行":
+  - heading "正在运行" [level=2]
+  - list:
+    - listitem:
+      - link "api · main · kiln <time> Work on api Run the tests":
+        - /url: "?session=api"
+- region "上次查看后已结束":
+  - heading "上次查看后已结束" [level=2]
+  - button "全部标为已读"
+  - list:
+    - listitem:
+      - link "blog · main · kiln <time>前 Work on blog 会话已结束":
+        - /url: "?session=blog"
+    - listitem:
+      - link "docs · main · kiln <time>前 Work on docs The guide is <b>done</b>":
+        - /url: "?session=docs"

@@ -24,49 +24,69 @@
         - img "Done"
         - text: replied
         - time: 14:01:23
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Working"
         - text: Open a pull request
         - time: 14:01:20
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Working"
         - text: Run the billing tests again
         - time: 14:01:06
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Working"
         - text: Patch the date helper
         - time: 14:01:03
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Thinking"
         - text: The invoice test assumes February has 30 days.
         - time: 14:00:52
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Working"
         - text: Run the billing tests
         - time: 14:00:38
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Working"
         - text: Download the failing job log
         - time: 14:00:34
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Working"
         - text: List the latest CI runs
         - time: 14:00:17
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Processing"
         - text: "Your agent is working on a task from Noor: Why is the nightly b…"
         - time: 14:00:12
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?
       - listitem:
         - img "Notice"
         - text: queued
         - time: 14:00:03
+        - link "Search got slow after the last deploy. Find out why.":
+          - /url: "?session=!api%3Akiln.example"
         - text: Why is the nightly build red?

@@ -68,7 +68,7 @@ pub async fn try_out(targets: Vec<Target>, page: String) -> Vec<Trial> {
     let message = Message::test(page, SystemHost.now());
     let begin = |target: Target| {
         let message = message.clone();
-        (target.name().to_owned(), in_thread(move || target.send(&message)))
+        (target.name().to_owned(), in_thread(move || target.send(&message, "/dev/null".as_ref())))
     };
     let mut trials = Vec::new();
     for (target, outcome) in Vec::from_iter(targets.into_iter().map(begin)) {

@@ -88,11 +88,10 @@ impl Follower {
         });
         match (pumped, watch.lock().call.exit.take()) {
             (Err(error), _) => mirror.end(Status::Killed, Some(&format!("output lost: {error}"))),
-            (_, Some(exit)) => {
-                let (status, detail) = exit.ending();
+            (_, exit) => {
+                let (status, detail) = exit.unwrap_or(Exit::Untold).ending();
                 mirror.end(status, Some(&detail));
             }
-            (_, None) => mirror.end(Status::Killed, Some("ended; no exit code was reported")),
         }
         if !matches!(workspace.server(), Err(ConnectError::NoServer | ConnectError::BadAddress(_)))
         {

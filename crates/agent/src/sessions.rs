@@ -9,5 +9,5 @@ mod surroundings;
 pub(crate) use self::process::is_here;
 pub use self::process::{Process, has_ended, has_gone};
 pub use self::shell_call::ShellCall;
-pub(crate) use self::store::{OpenSession, SessionFile, exists, read, update};
+pub(crate) use self::store::{OpenSession, SessionFile, exists, path, read, update};
 pub use self::surroundings::{Surroundings, secrets};

@@ -29,7 +29,13 @@ impl Sweeper {
         let (folder, mut known) = (journal.agents_folder(), HashMap::new());
         let unheard = |file: &SessionFile| {
             let is_gone = !file.conversation.ended && file.process.as_ref().is_some_and(&has_gone);
-            claude::unheard(file, is_gone)
+            match file.notes {
+                // Its tender sees to the rest, for as long as there is anything.
+                Some(ref notes) => {
+                    Vec::from_iter(is_gone.then(|| notes.farewell(&file.conversation)))
+                }
+                None => claude::unheard(file, is_gone),
+            }
         };
         for name in files::names_in(&folder) {
             let path = folder.join(&name);

@@ -97,8 +97,8 @@ impl Tip {
     }
 
     /// Stores an entry after this one, and moves on to it. False if another server was first.
-    pub async fn push(&mut self, log: &Log, key: &str, body: Body, head_cap: u64) -> Result<bool> {
-        let (next, bytes) = match &body {
+    pub async fn push(&mut self, log: &Log, key: &str, body: &Body, head_cap: u64) -> Result<bool> {
+        let (next, bytes) = match body {
             Body::Output(output) => (output.value.next, timed::encode("", output)),
             Body::End(ending) => (self.mark.next, to_json(ending).into_bytes()),
         };
@@ -114,7 +114,7 @@ impl Tip {
         };
         (self.seq, self.in_tail, self.mark) = (seq, in_tail, Mark { next, stored, head });
         if let Body::End(ending) = body {
-            self.ending = Some(ending);
+            self.ending = Some(ending.clone());
         }
         Ok(true)
     }

@@ -1,7 +1,9 @@
 //! One server's writes to one activity, and what it knows that the activity's record may not.
 
+use std::ops::Range;
+
 use parking_lot::Mutex;
-use porthole_core::{Dates, Write};
+use porthole_core::{Dates, Ring, Window, Write};
 use porthole_store::Caps;
 
 use crate::Result;
@@ -9,8 +11,13 @@ use crate::entry::{Body, Mark, Tip};
 use crate::node::Node;
 use crate::note::Activity;
 
+/// Enough for a glance to keep up with all but a flood.
+const WRITTEN_BYTES: usize = 1 << 20;
+
 #[derive(Default)]
 pub struct Scribe {
+    /// The end of what this server has stored, with no other's entry in between.
+    written: Mutex<Option<Ring>>,
     /// The last entry as far as this server knows. If it is stale, the next publish is refused.
     tip: tokio::sync::Mutex<Option<Tip>>,
     news: Mutex<News>,
@@ -66,6 +73,11 @@ impl Scribe {
     /// Another server may have written since.
     pub async fn forget_tip(&self) {
         *self.tip.lock().await = None;
+    }
+
+    pub fn just_written(&self, range: Range<u64>, max_bytes: usize) -> Option<Window> {
+        let has_start = |ring: &&Ring| (ring.earliest()..ring.total()).contains(&range.start);
+        self.written.lock().as_ref().filter(has_start).map(|ring| ring.window(range, max_bytes))
     }
 
     pub fn note_arrival(&self) {
@@ -159,8 +171,14 @@ impl Scribe {
                     _ => None,
                 };
                 for body in frames.into_iter().map(Body::Output).chain(end) {
-                    if !tip.push(log, key, body, head_cap).await? {
+                    let from = tip.mark.next;
+                    if !tip.push(log, key, &body, head_cap).await? {
                         continue 'again;
+                    }
+                    if let Body::Output(output) = &body {
+                        let mut written = self.written.lock();
+                        written.take_if(|ring| ring.total() != from);
+                        written.get_or_insert_with(|| Ring::new(WRITTEN_BYTES)).merge_frame(output);
                     }
                     if tip.ending.is_none() {
                         self.note(|news| news.output = Some((tip.mark, node.host.now())));

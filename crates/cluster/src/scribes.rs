@@ -39,6 +39,10 @@ impl Scribes {
         self.all.lock().entry(key.to_owned()).or_default().clone()
     }
 
+    pub fn find(&self, key: &str) -> Option<Arc<Scribe>> {
+        self.all.lock().get(key).cloned()
+    }
+
     pub async fn write(&self, key: &str, write: Write) -> Result<Row> {
         self.write_dated(key, write, Dates::default()).await
     }

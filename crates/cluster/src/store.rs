@@ -1,5 +1,6 @@
 //! The cluster as the server's [`Store`].
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,7 +14,7 @@ use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
     Additions, Annotated, Caller, Config, Dates, Host, MemoryRegistry, OpenSpec, Registry, Row,
-    Scope, Source, Subscription, Write,
+    Scope, Source, Subscription, Window, Write,
 };
 use porthole_eventlog::Reader;
 use porthole_store::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
@@ -160,6 +161,10 @@ impl Store for Cluster {
 
     async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
         Ok(Box::new(self.showings.attach(name, caller, waker).await?))
+    }
+
+    fn just_written(&self, key: &str, range: Range<u64>, max_bytes: usize) -> Option<Window> {
+        self.scribes.find(key)?.just_written(range, max_bytes)
     }
 
     async fn search(&self, search: Search) -> Result<Vec<Row>> {

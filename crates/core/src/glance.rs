@@ -8,6 +8,8 @@ use crate::{Annotated, Row, Status};
 pub const USUAL_RUNS: usize = 10;
 /// The label of a pipe that was given none, which says nothing of what work it is.
 pub const UNNAMED_PIPE: &str = "stdin";
+/// The detail of a running command whose agent gives its output only at its end.
+pub const LATE_OUTPUT: &str = "output comes at its end";
 
 /// Worked out by the producer's server. Times are milliseconds since the epoch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -275,6 +275,8 @@ pub enum Exit {
     Failed(String),
     /// It was stopped, for this reason.
     Stopped(String),
+    /// It has ended, and the agent does not say how.
+    Untold,
 }
 
 impl Exit {
@@ -282,7 +284,7 @@ impl Exit {
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Code(code) | Self::Answer(code) => Some(*code),
-            Self::Failed(_) | Self::Stopped(_) => None,
+            Self::Failed(_) | Self::Stopped(_) | Self::Untold => None,
         }
     }
 
@@ -295,6 +297,7 @@ impl Exit {
             Self::Code(code) => (Status::Failed, format!("exit code: {code}")),
             Self::Failed(reason) => (Status::Failed, reason.clone()),
             Self::Stopped(reason) => (Status::Killed, reason.clone()),
+            Self::Untold => (Status::Killed, "ended; no exit code was reported".into()),
         }
     }
 

@@ -251,6 +251,9 @@ pub struct Matter {
     /// The answers that a question offers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<String>,
+    /// The agent gives the command's output only when it ends.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub late_output: bool,
 }
 
 impl Matter {
@@ -267,6 +270,7 @@ impl Matter {
             input: self.input.or(older.input),
             error: self.error.or(older.error),
             options: if self.options.is_empty() { older.options } else { self.options },
+            late_output: self.late_output || older.late_output,
         }
     }
 }

@@ -5,6 +5,7 @@ mod input;
 #[cfg(target_os = "linux")]
 mod tree;
 
+use porthole_core::glance::Vitals;
 use porthole_producer::Mirror;
 
 /// Gives `mirror` the vitals of process `pid` and its descendants, until its activity ends.
@@ -19,10 +20,10 @@ pub fn watch_vitals(pid: i32, mirror: &Mirror) {
 
     let mirror = mirror.clone();
     let watch = move || {
-        let mut tree = tree::Tree::of(pid);
+        let mut look = vitals_of(pid);
         for wait in WAITS.into_iter().chain(std::iter::repeat(WAITS[2])) {
             sleep(wait);
-            if !mirror.set_vitals(tree.look()) {
+            if !mirror.set_vitals(look()) {
                 return;
             }
         }
@@ -34,3 +35,16 @@ pub fn watch_vitals(pid: i32, mirror: &Mirror) {
 /// Vitals are read only on Linux.
 #[cfg(not(target_os = "linux"))]
 pub fn watch_vitals(_: i32, _: &Mirror) {}
+
+/// Each call gives what process `pid` and its descendants have done since the call before.
+#[cfg(target_os = "linux")]
+pub fn vitals_of(pid: i32) -> impl FnMut() -> Option<Vitals> {
+    let mut tree = tree::Tree::of(pid);
+    move || tree.look()
+}
+
+/// Vitals are read only on Linux.
+#[cfg(not(target_os = "linux"))]
+pub fn vitals_of(_: i32) -> impl FnMut() -> Option<Vitals> {
+    || None
+}

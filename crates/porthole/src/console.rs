@@ -17,3 +17,14 @@ pub fn say(line: impl Display) -> anyhow::Result<()> {
 pub fn warn(line: impl Display) {
     let _ = porthole_job::write_all(io::stderr(), format!("{line}\n").as_bytes());
 }
+
+/// Asks a question whose answer is no, unless the next line of stdin says yes.
+pub fn ask(question: &str) -> io::Result<bool> {
+    let (mut stdout, mut answer) = (io::stdout(), String::new());
+    write!(stdout, "{question} [y/N] ").and_then(|()| stdout.flush())?;
+    io::stdin().read_line(&mut answer)?;
+    if !io::IsTerminal::is_terminal(&io::stdin()) {
+        writeln!(stdout)?;
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -8,6 +8,7 @@ mod pass;
 mod replay;
 mod search;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -18,7 +19,7 @@ use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
     Additions, Annotated, Caller, Dates, OpenSpec, Registry, RegistryError, Row, Scope, Source,
-    Status, Subscription, Write,
+    Status, Subscription, Window, Write,
 };
 pub use replay::{Checkpoint, Replay};
 pub use search::Search;
@@ -112,6 +113,12 @@ pub trait Store: Send + Sync {
     /// A reader of all the output that is kept, as [`Registry::attach`].
     async fn attach(&self, name: &str, caller: &Caller, waker: Waker) -> Result<Box<dyn Source>> {
         self.registry().attach(name, caller, waker)
+    }
+
+    /// For a [shared](Self::is_shared) store, the start of `range` if this server has only just written
+    /// it, and so need not fetch it.
+    fn just_written(&self, _key: &str, _range: Range<u64>, _max_bytes: usize) -> Option<Window> {
+        None
     }
 
     /// The rows that match, newest first, whether or not they are in the roster.

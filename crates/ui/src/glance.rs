@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use porthole_client::Connection;
-use porthole_core::glance::{Exertion, Glance, Vitals};
+use porthole_core::glance::{Exertion, Glance, LATE_OUTPUT, Vitals};
 use porthole_core::{Row, Status};
 
 use crate::boxed::{boxed, maybe, memo, text};
@@ -18,10 +18,12 @@ pub fn of(row: impl Fn() -> Option<Row> + Send + Sync + 'static) -> Memo<Glance>
     })
 }
 
-/// When a running row's silence began. Of one whose producer is out of touch, nobody knows.
+/// When a running row's silence began. Of one whose output is not arriving, nobody knows.
 pub fn quiet_since(row: &Row) -> Option<u64> {
-    (row.status == Status::Running && !row.disconnected)
-        .then(|| row.last_output_at.unwrap_or(row.started_at))
+    (row.status == Status::Running
+        && !row.disconnected
+        && row.detail.as_deref() != Some(LATE_OUTPUT))
+    .then(|| row.last_output_at.unwrap_or(row.started_at))
 }
 
 /// The line that matters: the cause of a failure, or else the last line.

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use porthole_client::OUT_OF_REACH;
+use porthole_core::glance::LATE_OUTPUT;
 use porthole_core::presence::{OWNER_DISPOSED, PRODUCER_LOST, is_lost};
 use porthole_core::{SessionState, Status};
 
@@ -28,12 +29,14 @@ pub fn outcome_word(status: Status, detail: Option<&str>, lang: Lang) -> &'stati
 
 /// A detail or a cause in this language, if its words are Porthole's own.
 pub fn in_language(text: &str, lang: Lang) -> String {
-    const CHINESE: [(&str, &str); 5] = [
+    const CHINESE: [(&str, &str); 7] = [
         ("exit code: ", "退出码："),
         ("signal: ", "信号："),
         (PRODUCER_LOST, "生产者已失联"),
         (OWNER_DISPOSED, "会话已删除"),
         (OUT_OF_REACH, "无法连接服务器"),
+        (LATE_OUTPUT, "输出将在结束时给出"),
+        ("ended; no exit code was reported", "已结束，未报告退出码"),
     ];
     let translate = |(en, zh): (&str, &str)| Some(format!("{zh}{}", text.strip_prefix(en)?));
     let chinese = CHINESE.into_iter().filter(|_| lang == Lang::Zh).find_map(translate);
@@ -60,4 +63,9 @@ pub fn StatusDot(
     status: Signal<Status>,
 ) -> impl IntoView {
     view! { <span class="status-dot" data-status=text(move || status.get().as_str()) aria-hidden="true"></span> }
+}
+
+/// Words for a screen reader alone, as a part of the name of the button that they are in.
+pub(crate) fn spoken(words: crate::boxed::Boxed<String>) -> impl IntoView {
+    view! { <span class="term-unseen" role="img" aria-label=words></span> }
 }

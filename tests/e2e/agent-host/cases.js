@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { Agent, NEWEST } from "../../support/agent.js";
 import { serve, useBrowser } from "../../support/app.js";
 import { call, startModel } from "../../support/model.js";
+import { PACKAGES } from "../../support/other-agents.js";
 import { BINARY, until } from "../../support/porthole.js";
 
 const open = useBrowser();
@@ -62,7 +63,7 @@ test("a session shows live, and each command settles as it really ended", async 
   const said = agent.ask(model, "Fix the build", [...MCP, "--allowedTools", "Bash", "mcp__desk__echo"]);
 
   const { page } = await open(t, porthole.link());
-  await page.getByRole("list", { name: "Board" }).getByRole("link", { name: /Working shop · main · .* Fix the build/ }).click();
+  await page.getByRole("region", { name: "Running" }).getByRole("link", { name: /^shop · main · .* Fix the build/ }).click();
   const prints = (title, line) => page.locator(".step", { hasText: title }).locator(".term-row", { hasText: new RegExp(`^${line}$`) }).waitFor();
   await prints("Run the tests", "tick 1");
   assert.equal(model.results.size, 0, "the command still runs");
@@ -134,15 +135,15 @@ test("a session waits for permission until its command starts, and fails if it i
   const model = await script({ Deploy: [[bash("ship", `touch begun; ${gate("go")}`, { description: "Ship it" })]] });
   const said = agent.ask(model, "Deploy", [...MCP, "--permission-prompt-tool", "mcp__desk__approve"]);
   const { page } = await open(t, porthole.link());
-  const stands = (name) => page.getByRole("list", { name: "Board" }).getByRole("link", { name }).waitFor();
-  await stands(/^Waiting .* Waiting for permission: Ship it$/);
+  const stands = (shelf, name) => page.getByRole("region", { name: shelf }).getByRole("link", { name }).waitFor();
+  await stands("Needs you", / waiting .* Wants to run touch begun/);
   agent.write("approved");
-  await stands(/^Working .* Approved: Ship it$/);
+  await stands("Running", / Approved: Ship it$/);
   await activity("ship", "running");
   agent.process.kill("SIGKILL");
   agent.write("go");
   await said;
-  await stands(/^Failed .* exited in the middle/);
+  await stands("Needs you", / failed .* exited in the middle/);
   await activity("ship", "killed");
 });
 
@@ -249,4 +250,17 @@ test("an API error fails the session", async (t) => {
   await agent.ask(await script({ Look: ["no such model"] }), "Look");
   const failed = await until("the failure", async () => (await porthole.api("GET", "sessions")).find((it) => it.state === "failed"));
   assert.equal(failed.reason, "Stopped by an error: API Error: 400 no such model");
+});
+
+test("an app on the Claude Agent SDK is watched if it loads the user's settings, as it does unless told otherwise", async (t) => {
+  const { porthole, agent, script, activity, output } = await setUp(t);
+  agent.porthole("hooks", "install");
+  const { query } = await import(join(PACKAGES, "@anthropic-ai/claude-agent-sdk/sdk.mjs"));
+  const model = await script({ Unseen: [[bash("unseen", "echo unseen")]], Seen: [[bash("seen", "echo seen")]] });
+  for (const [prompt, settingSources] of [["Unseen", ["project"]], ["Seen", undefined]]) {
+    const options = { cwd: agent.project, env: { ...agent.env, ANTHROPIC_BASE_URL: model.url }, allowedTools: ["Bash"], permissionMode: "default", settingSources };
+    for await (const message of query({ prompt, options })) assert.ok(!message.is_error);
+  }
+  assert.equal(await output(await activity("seen", "completed")), "seen\n");
+  assert.deepEqual((await porthole.api("GET", "sessions")).map((it) => it.prompt), ["Seen"]);
 });

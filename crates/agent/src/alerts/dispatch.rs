@@ -32,8 +32,7 @@ pub struct Dispatch {
 struct Courier {
     target: Target,
     queue: Queue,
-    /// The occasions of the message that is on its way.
-    carrying: Vec<String>,
+    is_away: bool,
 }
 
 impl Dispatch {
@@ -48,7 +47,7 @@ impl Dispatch {
         let courier = |target: &Target| Courier {
             target: target.clone(),
             queue: Queue::default(),
-            carrying: Vec::new(),
+            is_away: false,
         };
         let couriers = targets.iter().map(courier).collect();
         Ok(Self {
@@ -67,8 +66,8 @@ impl Dispatch {
             if let Some(current) = board.alerts(self.wishes.kinds.contains(&Phase::Finished)).await
             {
                 self.take_news(current, &board).await;
+                (0..self.couriers.len()).for_each(|place| _ = self.send(place));
                 self.save();
-                self.send();
             }
             tokio::select! {
                 Some(Ok((place, outcome))) = self.errands.join_next() => self.settle(place, outcome),
@@ -90,45 +89,43 @@ impl Dispatch {
         }
     }
 
-    fn send(&mut self) {
-        let now = self.started.elapsed().as_millis() as u64;
-        for (place, courier) in
-            self.couriers.iter_mut().enumerate().filter(|(_, it)| it.carrying.is_empty())
-        {
-            let owed = self.ledger.owed_to(&courier.target.fingerprint);
-            let names = Vec::from_iter(owed.iter().map(|alert| alert.occasion.as_str()));
-            courier.carrying = courier.queue.next(&names, now);
-            let owed = BTreeMap::from_iter(names.into_iter().zip(owed));
-            let alerts = courier.carrying.iter().filter_map(|name| owed.get(name.as_str()));
-            let message =
-                match &Vec::from_iter(alerts.map(|it| Message::of(it, link(it, &self.page))))[..] {
-                    [] => continue,
-                    [one] => one.clone(),
-                    burst => Message::gathering(burst, self.page.clone()),
-                };
-            let target = courier.target.clone();
-            self.errands.spawn(async move {
-                (place, super::in_thread(move || target.send(&message)).await)
-            });
+    /// Sends a target its next message, if it is free and one is due.
+    fn send(&mut self, place: usize) -> Option<()> {
+        let target = Some(&self.couriers[place]).filter(|it| !it.is_away)?.target.clone();
+        let receipt = self.workspace.state_file(&format!("alerts-{}.taken", target.fingerprint));
+        // It may be for what the server before this one has sent.
+        if receipt.exists() {
+            self.settle(place, Ok(()));
+            _ = std::fs::remove_file(&receipt);
         }
+        let owed = self.ledger.owed_to(&target.fingerprint);
+        let names = Vec::from_iter(owed.iter().map(|alert| alert.occasion.as_str()));
+        let due = self.couriers[place].queue.next(&names, self.started.elapsed().as_millis() as u64);
+        let owed = BTreeMap::from_iter(names.into_iter().zip(owed));
+        let alerts = due.iter().filter_map(|name| owed.get(name.as_str()));
+        let message = match &Vec::from_iter(alerts.map(|it| Message::of(it, link(it, &self.page))))[..] {
+            [] => return None,
+            [one] => one.clone(),
+            burst => Message::gathering(burst, self.page.clone()),
+        };
+        self.ledger.set_out(&target.fingerprint, due);
+        self.save();
+        self.couriers[place].is_away = true;
+        let sent = super::in_thread(move || target.send(&message, &receipt));
+        self.errands.spawn(async move { (place, sent.await) });
+        Some(())
     }
 
     fn settle(&mut self, place: usize, outcome: Result<(), Failure>) {
         let all = Vec::from_iter(self.couriers.iter().map(|it| it.target.fingerprint.clone()));
-        let Courier { target, queue, carrying } = &mut self.couriers[place];
-        let sent = std::mem::take(carrying);
+        let Courier { target, queue, is_away } = &mut self.couriers[place];
+        *is_away = false;
         match outcome {
-            Ok(()) => sent
-                .iter()
-                .for_each(|it| self.ledger.delivered(it, &all[place], &all, SystemHost.now())),
+            Ok(()) => self.ledger.delivered(&all[place], &all, SystemHost.now()),
             Err(failure) => {
-                tracing::warn!(
-                    "an alert failed, and will be tried again: {}: {failure}",
-                    target.name()
-                );
-                let pause =
-                    failure.pause.map(|pause| pause.as_millis().try_into().unwrap_or(u64::MAX));
-                queue.failed(&sent, pause, self.started.elapsed().as_millis() as u64);
+                tracing::warn!("an alert failed, and will be tried again: {}: {failure}", target.name());
+                let pause = failure.pause.map(|pause| pause.as_millis().try_into().unwrap_or(u64::MAX));
+                queue.failed(&self.ledger.come_back(&all[place]), pause, self.started.elapsed().as_millis() as u64);
             }
         }
         self.save();

@@ -29,6 +29,9 @@ pub struct Ledger {
     /// Those that this server has taken on, and that some target has yet to get.
     #[serde(default)]
     owed: BTreeMap<String, Debt>,
+    /// The occasions of the message that each target was last sent, until it has answered.
+    #[serde(default)]
+    under_way: BTreeMap<String, Vec<String>>,
     #[serde(skip)]
     has_changed: bool,
 }
@@ -106,13 +109,25 @@ impl Ledger {
         alerts
     }
 
-    /// `target`, which is one of `all`, has got this alert.
-    pub fn delivered(&mut self, occasion: &str, target: &str, all: &[String], now: u64) {
-        let Some(debt) = self.owed.get_mut(occasion) else { return };
-        debt.delivered.insert(target.to_owned());
+    /// These are about to be sent to a target.
+    pub fn set_out(&mut self, target: &str, occasions: Vec<String>) {
+        self.under_way.insert(target.to_owned(), occasions);
         self.has_changed = true;
-        if all.iter().all(|target| debt.delivered.contains(target)) {
-            self.close(occasion, now);
+    }
+
+    /// Gives what was under way to a target, which no longer is.
+    pub fn come_back(&mut self, target: &str) -> Vec<String> {
+        self.under_way.remove(target).inspect(|_| self.has_changed = true).unwrap_or_default()
+    }
+
+    /// `target`, which is one of `all`, has got what was under way.
+    pub fn delivered(&mut self, target: &str, all: &[String], now: u64) {
+        for occasion in self.come_back(target) {
+            let Some(debt) = self.owed.get_mut(&occasion) else { continue };
+            debt.delivered.insert(target.to_owned());
+            if all.iter().all(|target| debt.delivered.contains(target)) {
+                self.close(&occasion, now);
+            }
         }
     }
 }

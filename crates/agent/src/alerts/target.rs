@@ -2,6 +2,7 @@
 
 use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::str::FromStr;
 use std::thread;
@@ -75,8 +76,9 @@ impl Target {
         }
     }
 
-    /// It blocks until the target has taken the message, or has not.
-    pub(super) fn send(&self, message: &Message) -> Result<(), Failure> {
+    /// It blocks until the target has taken the message, or has not. A command outlives a server
+    /// that is killed, so its success also makes the file `receipt`.
+    pub(super) fn send(&self, message: &Message, receipt: &Path) -> Result<(), Failure> {
         let Request { headers, body } = self.service.request(message);
         match &self.way {
             Way::Url(poster) => {
@@ -84,7 +86,7 @@ impl Target {
                     Vec::from_iter(headers.into_iter().map(|(name, text)| (name, in_ascii(text))));
                 poster.post_with(&headers, &body).map(drop)
             }
-            Way::Command(command) => run(command, &body).map_err(Failure::of),
+            Way::Command(command) => run(command, &body, receipt).map_err(Failure::of),
         }
     }
 }
@@ -97,14 +99,14 @@ fn in_ascii(text: String) -> String {
     }
 }
 
-fn run(command: &str, alert: &str) -> Result<()> {
+fn run(command: &str, alert: &str, receipt: &Path) -> Result<()> {
     // A file, so that a command which does not read it blocks nobody.
     let mut input = tempfile::tempfile()?;
     input.write_all(alert.as_bytes())?;
     input.rewind()?;
     let mut shell = Command::new("/bin/sh");
-    let mut child =
-        shell.args(["-c", command]).stdin(input).stdout(Stdio::null()).process_group(0).spawn()?;
+    shell.args(["-c", r#"/bin/sh -c "$1" || exit; true 2>/dev/null >"$2"; exit 0"#, "sh", command]).arg(receipt);
+    let mut child = shell.stdin(input).stdout(Stdio::null()).process_group(0).spawn()?;
     let began = Instant::now();
     while began.elapsed() < COMMAND_PATIENCE {
         match child.try_wait()? {

@@ -109,7 +109,8 @@ impl<'a> Listener<'a> {
                 .activity
                 .clone()
                 .filter(|_| !step.answered || step.background && step.exit.is_none())?;
-            let open = OutputLine::Open { step: id.clone(), label: step.title.clone(), at };
+            let open =
+                OutputLine::Open { step: id.clone(), label: step.title.clone(), at, place: None };
             flows.push(Flow::Text { key, open, text: text.clone(), at });
         }
         let has_ended = open.file.conversation.ended;

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::process::{self, Process};
 use super::surroundings::Surroundings;
-use crate::turns::{Bookmark, Shelf};
+use crate::hosts::Notes;
+use crate::turns::{Bookmark, OutputLine, Shelf};
 
 /// How many events wait for a journal whose lock is stuck. The oldest go first.
 const UNWRITTEN_EVENTS: usize = 2_000;
@@ -39,6 +40,9 @@ pub struct SessionFile {
     heard: Vec<(u64, f64)>,
     /// Events that the journal has not taken yet.
     pub unwritten: Vec<Event>,
+    /// What its [`Adapter`](crate::hosts::Adapter) remembers, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<Notes>,
 }
 
 /// A session under its lock.
@@ -48,12 +52,19 @@ pub struct OpenSession {
     /// For its shelf, each with its turn's key.
     lines: Vec<(String, Line)>,
     bookmarks: Vec<(String, Bookmark)>,
+    /// The same for steps' output, each with its activity's key.
+    pub outputs: Vec<(String, OutputLine)>,
 }
 
 impl OpenSession {
     /// Takes what follows to have happened at this earlier time.
     pub fn date(&mut self, at: f64) {
         self.now = at;
+    }
+
+    /// When that is, in seconds since the epoch.
+    pub fn now(&self) -> f64 {
+        self.now
     }
 
     /// Has the reducer take signals.
@@ -92,6 +103,7 @@ impl OpenSession {
 
     fn shelve(&mut self, shelf: &Shelf) -> Result<()> {
         self.bookmarks.iter().try_for_each(|(key, bookmark)| shelf.set_bookmark(key, bookmark))?;
+        self.outputs.drain(..).try_for_each(|(key, line)| shelf.add_to_output(&key, None, line))?;
         let mut turns = self.lines.chunk_by(|one, next| one.0 == next.0);
         turns.try_for_each(|lines| {
             shelf.add_to_turn(&lines[0].0, lines.iter().map(|(_, line)| line.clone()))
@@ -156,6 +168,7 @@ pub fn update<T>(
         now: now(),
         lines: Vec::new(),
         bookmarks: Vec::new(),
+        outputs: Vec::new(),
     };
     id.clone_into(&mut session.file.conversation.id);
 

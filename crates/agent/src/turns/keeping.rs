@@ -87,6 +87,7 @@ pub fn matter(raw: Matter, secrets: &Secrets) -> Matter {
         text: raw.text.map(|text| whole(&text, secrets)),
         command: keep(raw.command, MAX_TEXT_BYTES),
         exit_code: raw.exit_code,
+        late_output: raw.late_output,
         path: keep(raw.path, MAX_NAME_BYTES),
         diff: keep(raw.diff.filter(|_| !is_secret), MAX_TEXT_BYTES),
         added: raw.added.or(added),

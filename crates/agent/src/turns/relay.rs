@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::time::{Duration, Instant};
 
+use porthole_core::glance::Glance;
 use porthole_core::turn::{Fold, Line, Turn};
 use porthole_core::{Additions, Annotated, Correlation, Handle, OpenSpec, Piece, TimeMark};
 use porthole_producer::Producer;
@@ -140,6 +141,8 @@ pub struct OutputRelay {
     lines: Lines,
     activity: Option<Handle>,
     total: u64,
+    /// It comes before the next text.
+    has_gap: bool,
 }
 
 impl OutputRelay {
@@ -149,6 +152,7 @@ impl OutputRelay {
             lines: Lines::open(shelf, key, OUTPUT)?,
             activity: None,
             total: 0,
+            has_gap: false,
         })
     }
 
@@ -156,16 +160,29 @@ impl OutputRelay {
         let lines = self.lines.more();
         for line in lines.iter().flat_map(|line| serde_json::from_str(line)) {
             match (line, &self.activity) {
-                (OutputLine::Open { step, label, at }, None) => {
+                (OutputLine::Open { step, label, at, place }, None) => {
                     let correlation = Some(Correlation { call_id: Some(step), job_id: None });
                     let (key, started_at) = (Some(self.key.clone()), Some(at));
-                    let spec =
-                        OpenSpec { key, correlation, started_at, ..OpenSpec::new("step", label) };
-                    self.activity = producer.open_masked(spec.into());
+                    let kind = if place.is_some() { "bash" } else { "step" };
+                    let mut spec = Annotated::from(OpenSpec {
+                        key,
+                        correlation,
+                        started_at,
+                        ..OpenSpec::new(kind, label)
+                    });
+                    spec.additions.place = place;
+                    self.activity = producer.open_masked(spec);
                 }
+                (OutputLine::Detail { detail }, Some(activity)) => activity.update_detail(&detail),
+                (OutputLine::Vitals { vitals }, Some(activity)) => {
+                    let mut glance = Glance::default();
+                    glance.vitals = vitals;
+                    activity.annotate(Additions::glancing(glance));
+                }
+                (OutputLine::Gap, _) => self.has_gap = true,
                 (OutputLine::Text { text, at }, Some(activity)) => {
                     activity.note_times(&[TimeMark { offset: self.total, at }]);
-                    activity.append(&text, None, false);
+                    activity.append(&text, None, std::mem::take(&mut self.has_gap));
                     self.total += text.len() as u64;
                 }
                 (OutputLine::Lost { bytes }, Some(activity)) => {

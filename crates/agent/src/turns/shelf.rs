@@ -12,8 +12,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use porthole_core::glance::Vitals;
 use porthole_core::turn::{Entry, LEAN_FROM_BYTES, LEAN_TEXT_BYTES, Line, MAX_TURN_BYTES};
-use porthole_core::{Status, stable_hash};
+use porthole_core::{Place, Status, stable_hash};
 use porthole_eventlog::{During, Journal, Result, files};
 use serde::{Deserialize, Serialize};
 
@@ -26,14 +27,25 @@ const BOOKMARK: &str = "bookmark";
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 
 /// One line of a `.output` file.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum OutputLine {
     Open {
         step: String,
         label: String,
         at: u64,
+        /// Where it runs, if it is a shell command.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        place: Option<Place>,
     },
+    Detail {
+        detail: String,
+    },
+    Vitals {
+        vitals: Option<Vitals>,
+    },
+    /// The agent has left something out here.
+    Gap,
     Text {
         text: String,
         at: u64,

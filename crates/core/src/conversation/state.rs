@@ -153,6 +153,16 @@ pub struct KnownStep {
 }
 
 impl KnownStep {
+    /// Whether a person is being asked about it.
+    pub fn is_waiting(&self) -> bool {
+        self.asks.is_some()
+    }
+
+    /// The subagent that it has started in the background, until that stops.
+    pub fn subagent_launched(&self) -> Option<&str> {
+        self.launched.as_deref()
+    }
+
     /// Whether nothing shows yet that it has run, or that it never will.
     pub fn is_pending(&self) -> bool {
         !self.answered && !self.followed

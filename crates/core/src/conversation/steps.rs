@@ -126,7 +126,8 @@ impl Draft<'_> {
             Need::Attention if self.state.question().is_some() => return,
             Need::Attention => Statement::new(Topic::NeedsAttention, &one_line(title, TITLE_CHARS)),
         };
-        let id = step.filter(|_| class.is_some());
+        // A change of the plan is no step of its turn, so a question about it stands alone.
+        let id = step.filter(|_| class.is_some_and(|class| class != Class::Plan));
         let asks = match id.as_ref().and_then(|id| self.open_step(id)) {
             Some(step) => &mut step.asks,
             None => &mut self.state.asks,

@@ -4,6 +4,7 @@
 //! it. So on every path it prints nothing, exits 0, and does so soon.
 
 use std::io::{self, BufRead, IsTerminal, Read};
+use std::os::unix::process::CommandExt;
 use std::process::{self, ExitCode};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use std::{env, panic, thread};
 
 use porthole_agent::deferral::Call;
 use porthole_agent::forwarder;
-use porthole_agent::hosts::claude;
+use porthole_agent::hosts::{Adapter, Wanted, claude, codex, gemini, opencode, tender};
 use porthole_agent::sessions::secrets;
 use porthole_agent::turns::{OpenTranscript, reporter};
 use porthole_eventlog::now;
@@ -28,7 +29,7 @@ const LONGEST_RUN: Duration = Duration::from_secs(3);
 
 /// The agent hook: reads a tool call as JSON on stdin, prints nothing, always exits 0
 #[derive(Clone, clap::Args)]
-#[command(after_help = r#"`porthole hooks install` has Claude Code run this.
+#[command(after_help = r#"`porthole hooks install` has an agent run this.
 
 Example:
   echo '{"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": "/src/shop",
@@ -40,6 +41,9 @@ pub struct Args {
     /// Keep no whole prompts, narration, diffs or answers
     #[arg(long)]
     no_detail: bool,
+    /// Keep no command's output
+    #[arg(long, hide = true)]
+    no_output: bool,
     /// The same as --agent claude --no-detail
     #[arg(long, group = "sessions")]
     prompts: bool,
@@ -64,6 +68,12 @@ pub struct Args {
     /// Be the reporter of this session's turns
     #[arg(long, hide = true, value_name = "SESSION")]
     report: Option<String>,
+    /// Be the tender of this session
+    #[arg(long, hide = true, value_name = "SESSION")]
+    tend: Option<String>,
+    /// The agent's process, for a call that had to wait
+    #[arg(long, hide = true, value_name = "PID")]
+    caller: Option<i32>,
     /// Be the forwarder of events to $PORTHOLE_URL
     #[arg(long, hide = true)]
     forward: bool,
@@ -76,10 +86,28 @@ pub struct Args {
 }
 
 /// The agents that have a hook.
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Agent {
     /// Claude Code
     Claude,
+    /// Codex CLI
+    Codex,
+    /// Gemini CLI
+    Gemini,
+    /// OpenCode
+    Opencode,
+}
+
+impl Agent {
+    /// `None` for Claude Code, which has a way of its own.
+    pub fn adapter(self) -> Option<&'static Adapter> {
+        match self {
+            Self::Claude => None,
+            Self::Codex => Some(&codex::ADAPTER),
+            Self::Gemini => Some(&gemini::ADAPTER),
+            Self::Opencode => Some(&opencode::ADAPTER),
+        }
+    }
 }
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
@@ -91,8 +119,21 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             reporter::run(
                 workspace,
                 &session,
-                agent.map(|Agent::Claude| claude::read_transcript as OpenTranscript),
+                (agent == Some(Agent::Claude)).then_some(claude::read_transcript as OpenTranscript),
             );
+            Ok(())
+        }
+        Args { tend: Some(session), agent, .. } => {
+            agent
+                .and_then(Agent::adapter)
+                .iter()
+                .for_each(|it| tender::run(workspace, it, &session));
+            Ok(())
+        }
+        // Its plugin keeps one process, and does not wait for it.
+        Args { agent: Some(Agent::Opencode), .. } => {
+            panic::set_hook(Box::new(|_| process::exit(0)));
+            opencode::listen(workspace, io::BufReader::new(io::stdin()), args.wanted());
             Ok(())
         }
         Args { forward: true, .. } => forwarder::run(workspace),
@@ -110,7 +151,15 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
 }
 
 /// Writes the call that the agent is making, or else defers it.
-fn take_call(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
+fn take_call(mut args: Args, workspace: &Workspace) -> anyhow::Result<()> {
+    args.caller = match args.agent {
+        Some(Agent::Codex) => codex::process_id(),
+        Some(Agent::Gemini) => gemini::process_id(),
+        _ => claude::process_id(),
+    };
+    if args.agent == Some(Agent::Codex) {
+        start_again_with(codex::environment(workspace, args.caller));
+    }
     let (call, input) = (args.call(workspace, now()), take_input());
     let (finished, is_finished) = mpsc::channel();
     thread::scope(|scope| {
@@ -125,14 +174,28 @@ fn take_call(args: Args, workspace: &Workspace) -> anyhow::Result<()> {
                 return Ok(());
             }
         }
-        let _ = call.defer(&args.words(), &input);
+        let _ = call.defer(&Vec::from_iter(args.words().iter().map(String::as_str)), &input);
         process::exit(0)
     })
 }
 
+/// Becomes the same hook with these variables set or removed, which all that it starts then has too.
+fn start_again_with(variables: Vec<(&str, Option<String>)>) {
+    if let Some(program) = env::current_exe().ok().filter(|_| !variables.is_empty()) {
+        let mut again = process::Command::new(program);
+        for (name, value) in variables {
+            match value {
+                Some(value) => again.env(name, value),
+                None => again.env_remove(name),
+            };
+        }
+        let _ = again.args(env::args_os().skip(1)).exec();
+    }
+}
+
 impl Args {
     fn call(&self, workspace: &Workspace, at: f64) -> Call {
-        let agent = claude::process_id().unwrap_or(0).unsigned_abs();
+        let agent = self.caller.unwrap_or(0).unsigned_abs();
         Call::new(workspace, agent << 1 | u32::from(self.is_for_sessions()), at)
     }
 
@@ -141,19 +204,45 @@ impl Args {
     }
 
     /// The arguments of the same hook again.
-    fn words(&self) -> Vec<&str> {
+    fn words(&self) -> Vec<String> {
         let flags = [
             (self.prompts, "--prompts"),
-            (self.agent.is_some(), "--agent=claude"),
             (self.no_detail, "--no-detail"),
+            (self.no_output, "--no-output"),
             (self.late_output, "--late-output"),
         ];
         let flags = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag));
-        let name = self.agent_name.iter().flat_map(|name| ["--agent-name", name]);
-        ["hook"].into_iter().chain(flags).chain(name).collect()
+        let values = [
+            self.agent.map(|it| format!("--agent={}", it.adapter().map_or(claude::ID, |it| it.id))),
+            self.agent_name.as_ref().map(|name| format!("--agent-name={name}")),
+            self.caller.map(|pid| format!("--caller={pid}")),
+        ];
+        ["hook"]
+            .into_iter()
+            .chain(flags)
+            .map(str::to_owned)
+            .chain(values.into_iter().flatten())
+            .collect()
+    }
+
+    fn wanted(&self) -> Wanted {
+        Wanted { detail: !self.no_detail, output: !self.no_output }
     }
 
     fn narrate(
+        &self,
+        input: &[u8],
+        at: f64,
+        workspace: &Workspace,
+    ) -> porthole_eventlog::Result<()> {
+        match self.agent {
+            Some(Agent::Codex) => codex::hear(workspace, input, self.caller, self.wanted(), at),
+            Some(Agent::Gemini) => gemini::hear(workspace, input, self.caller, self.wanted(), at),
+            _ => self.narrate_claude(input, at, workspace),
+        }
+    }
+
+    fn narrate_claude(
         &self,
         input: &[u8],
         at: f64,

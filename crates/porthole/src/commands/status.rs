@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use porthole_agent::hosts::{ADAPTERS, claude};
 use porthole_core::Status;
 use porthole_core::alerts::Trial;
 use porthole_eventlog::Outbox;
@@ -29,7 +30,8 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     for line in describe_spool(Spool::of(workspace.root()).backlog(), server.as_ref().err()) {
         say(format!("spool      {line}"))?;
     }
-    for line in porthole_agent::hosts::claude::install::check(workspace.root()) {
+    let others = ADAPTERS.iter().flat_map(|agent| agent.check(workspace));
+    for line in claude::install::check(workspace.root()).into_iter().chain(others) {
         say(format!("hooks      {line}"))?;
     }
     if let Some(outbox) = Outbox::of(&workspace.journal()) {

@@ -37,6 +37,7 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("PATCH", "/api/activities/{id}", r#"{"detail":"x"}"#, 404, 403),
     ("POST", "/api/activities/{id}/end", r#"{"status":"killed"}"#, 404, 403),
     ("POST", "/api/events", r#"[{"line":"x","room":"alice"}]"#, 403, 403),
+    ("POST", "/api/alerts/test", "", 403, 403),
     ("PATCH", "/api/sessions/{id}", r#"{"title":"x"}"#, 403, 403),
     ("DELETE", "/api/sessions/{id}", "", 403, 403),
 ];

@@ -16,7 +16,7 @@ pub struct Claude {
     pub home: Scratch,
     pub session: String,
     pub env: Vec<(&'static str, String)>,
-    /// The hook's, after `--prompts`.
+    /// The hook's. Unless they name the agent, `--prompts` goes before them.
     pub flags: &'static [&'static str],
 }
 
@@ -50,7 +50,8 @@ impl Claude {
         fields["hook_event_name"] = event.into();
         fields["session_id"] = self.session.clone().into();
         fields["cwd"] = fields.get("cwd").cloned().unwrap_or("/nowhere/shop".into());
-        let hook = self.porthole(&[&["hook", "--prompts"], self.flags].concat());
+        let start = if self.flags.contains(&"--agent") { &["hook"][..] } else { &["hook", "--prompts"] };
+        let hook = self.porthole(&[start, self.flags].concat());
         run_hook(hook, fields.to_string().as_bytes());
     }
 

@@ -10,6 +10,7 @@ mod install;
 mod late_output;
 mod live_output;
 mod masking;
+mod other_installs;
 mod prefix;
 mod privacy;
 mod prompts;

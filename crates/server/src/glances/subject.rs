@@ -1,5 +1,6 @@
 //! One activity whose glance this server keeps.
 
+use std::ops::Range;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -203,18 +204,19 @@ impl Subject {
         if pass.offset() >= total {
             return Ok(None);
         }
-        let source = app.store.attach(&self.key, &Caller::Everyone, Waker::noop().clone()).await?;
-        // In a cluster, a source hears of output a moment after its server.
-        let total = total.min(source.progress().total);
+        let mut output = Output { app, key: &self.key, source: None };
         work.fed = Some(Instant::now());
         while pass.offset() < total && (total - pass.offset() <= near || Instant::now() < deadline)
         {
-            pass.feed(&source.window(pass.offset()..total, SLICE_BYTES).await?);
+            // A flood is fetched back from a shared store only for its cause, if it fails.
+            let may_fetch = !app.store.is_shared() || total - pass.offset() <= near || self.news.lock().is_overdue;
+            let Some(window) = output.window(pass.offset()..total, SLICE_BYTES, may_fetch).await? else { break };
+            pass.feed(&window);
             self.news.lock().played = pass.offset();
             tokio::task::yield_now().await;
         }
         match wants_tail && pass.offset() < total {
-            true => tail(&*source, total).await.map(Some),
+            true => output.tail(total).await.map(Some),
             false => Ok(None),
         }
     }
@@ -228,11 +230,37 @@ impl Subject {
     }
 }
 
-/// The last unbroken run of text near the end.
-async fn tail(source: &dyn Source, total: u64) -> Result<Window> {
-    let mut window = Window { chunks: Vec::new(), next: total.saturating_sub(TAIL_BYTES) };
-    while window.next < total {
-        window = source.window(window.next..total, TAIL_BYTES as usize).await?;
+/// An activity's output, which is attached to only if it has to be.
+struct Output<'a> {
+    app: &'a App,
+    key: &'a str,
+    source: Option<Box<dyn Source>>,
+}
+
+impl Output<'_> {
+    async fn window(&mut self, range: Range<u64>, max_bytes: usize, may_fetch: bool) -> Result<Option<Window>> {
+        let written = self.app.store.just_written(self.key, range.clone(), max_bytes);
+        if written.is_some() || !may_fetch {
+            return Ok(written);
+        }
+        let source = match self.source.take() {
+            Some(source) => source,
+            None => self.app.store.attach(self.key, &Caller::Everyone, Waker::noop().clone()).await?,
+        };
+        let source = self.source.insert(source);
+        // In a cluster, a source hears of output a moment after its server.
+        let range = range.start..range.end.min(source.progress().total);
+        if range.is_empty() { Ok(None) } else { source.window(range, max_bytes).await.map(Some) }
     }
-    Ok(window)
+
+    /// The last unbroken run of text near the end.
+    async fn tail(&mut self, total: u64) -> Result<Window> {
+        let mut window = Window { chunks: Vec::new(), next: total.saturating_sub(TAIL_BYTES) };
+        while window.next < total
+            && let Some(later) = self.window(window.next..total, TAIL_BYTES as usize, true).await?
+        {
+            window = later;
+        }
+        Ok(window)
+    }
 }

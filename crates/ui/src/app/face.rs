@@ -38,14 +38,6 @@ pub enum Gist {
     Markdown(String),
 }
 
-impl Gist {
-    pub fn text(&self) -> &str {
-        let (Self::Output(text) | Self::Wish(_, text) | Self::Words(text) | Self::Markdown(text)) =
-            self;
-        text
-    }
-}
-
 /// How a card is read.
 #[derive(Clone, Copy)]
 pub struct Manner {

@@ -9,11 +9,12 @@ use wasm_bindgen::JsCast;
 use super::Page;
 use super::card::{Card, Subject};
 use super::face::{Face, Gist, Manner};
-use crate::boxed::{boxed, maybe, memo, text};
+use crate::boxed::{Boxed, boxed, maybe, memo, text};
 use crate::clock::now;
 use crate::lang::{use_lang, words};
 use crate::roster::row_name;
 use crate::session::{markdown, wording};
+use crate::status::spoken;
 
 /// What sort of list it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,14 +70,10 @@ fn line(page: Page, card: Memo<Card>, layout: Layout) -> AnyView {
                 Subject::Job(job) => row_name(&job.row, false, lang.get()),
                 Subject::Session(_) => String::new(),
             });
-            let gist = memo(move |_| face.read().gist.as_ref().filter(|_| card.read().phase != Phase::Running).cloned());
-            let description = boxed(move || gist.get().map(|gist| gist.text().to_owned()));
             view! {
                 <button
                     class="item-open job"
-                    {..leptos::attr::custom::custom_attribute("aria-description", description)}
                     data-item=id
-                    aria-label=name
                     on:click=move |click| {
                         // Safari focuses no button that is clicked, and Back should return to it.
                         if let Some(button) = click.current_target() {
@@ -85,14 +82,14 @@ fn line(page: Page, card: Memo<Card>, layout: Layout) -> AnyView {
                         page.route.go(target.clone());
                     }
                 >
-                    {content(face)}
+                    {content(face, Some(name))}
                 </button>
             }
             .into_any()
         }
         Subject::Session(_) => view! {
             <a class="item-open" data-item=id href=target.href() on:click=move |click| page.route.follow(target.clone(), &click)>
-                {content(face)}
+                {content(face, None)}
             </a>
         }
         .into_any(),
@@ -111,7 +108,8 @@ fn line(page: Page, card: Memo<Card>, layout: Layout) -> AnyView {
     .into_any()
 }
 
-fn content(face: Memo<Face>) -> AnyView {
+/// A job's `name` stands for its title, and says what a press does.
+fn content(face: Memo<Face>, name: Option<Boxed<String>>) -> AnyView {
     let part = move |read: fn(&Face) -> &String| {
         let part = memo(move |_| read(&face.read()).clone());
         maybe(move || Some(part.get()).filter(|it| !it.is_empty()))
@@ -130,9 +128,11 @@ fn content(face: Memo<Face>) -> AnyView {
         Gist::Words(words) => words.into_any(),
         Gist::Markdown(source) => markdown::line(source),
     };
+    let is_named = name.is_some();
     view! {
-        <span class="item-dot" aria-hidden="true"></span>
-        <span class="item-title">{part(|it| &it.title)}</span>
+        {name.map(spoken)}
+        <span class="item-dot"></span>
+        <span class="item-title" aria-hidden=is_named.then_some("true")>{part(|it| &it.title)}</span>
         <span class="item-meta">{part(|it| &it.meta)}{maybe(move || counts.get().map(|(added, removed)| wording::counts(added, removed)))}</span>
         <span class="item-when">{part(|it| &it.when)}</span>
         {maybe(move || has_progress.get().then(bar))}

@@ -77,8 +77,8 @@ fn blank(content: impl IntoView) -> impl IntoView {
 /// For a page with nothing on it.
 pub fn first_steps() -> impl IntoView {
     let agent = words(
-        "Install the hooks once. What Claude Code says, changes and wants then shows here as it works.",
-        "只需安装一次钩子。之后 Claude Code 说了什么、改了什么、想要什么，都会实时显示在这里。",
+        "Install the hooks once. What Claude Code, Codex, Gemini CLI or OpenCode says, changes and wants then shows here.",
+        "只需安装一次钩子。之后 Claude Code、Codex、Gemini CLI 或 OpenCode 说了什么、改了什么、想要什么，都会实时显示在这里。",
     );
     blank(view! {
         <div class="first-steps">
@@ -90,7 +90,7 @@ pub fn first_steps() -> impl IntoView {
             <section>
                 <h3>{words("Watch an agent", "查看智能体")}</h3>
                 <p>{agent}</p>
-                <code>"porthole hooks install"</code>
+                <code>"porthole hooks install --agent all"</code>
             </section>
         </div>
     })

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use porthole_core::Row;
 
-use super::row::roster_row;
+use super::row::row_button;
 use crate::boxed::{maybe, memo};
 use crate::focus::Keeper;
 use crate::lang::words;
@@ -49,7 +49,7 @@ pub fn RosterList(
             move || view! { <ActivityPanel row=row.get_untracked() max_lines=PANEL_LINES /> };
         view! {
             <li>
-                {roster_row(row, expanded, expansion.toggle)}
+                {row_button(row, expanded, expansion.toggle, expansion.in_place)}
                 {maybe(move || (expansion.in_place && expanded.get()).then(panel))}
             </li>
         }

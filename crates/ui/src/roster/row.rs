@@ -8,11 +8,17 @@ use crate::clock::{elapsed, moment};
 use crate::glance;
 use crate::icons::{Icon, icon};
 use crate::lang::{Lang, use_lang};
-use crate::status::{StatusDot, in_language, outcome_word};
+use crate::status::{StatusDot, in_language, outcome_word, spoken};
 
 /// The button that stands for an activity. `toggle` gets its key.
 pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>) -> impl IntoView {
+    row_button(row, expanded, toggle, true)
+}
+
+/// The same. One that opens no panel `in_place` leads elsewhere, and is named by what it holds, as a link is.
+pub(super) fn row_button(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>, in_place: bool) -> impl IntoView {
     let lang = use_lang();
+    let (name, unspoken) = (move || name(&row.read(), expanded.get(), lang.get()), (!in_place).then_some("true"));
     let status = memo(move |_| row.read().status);
     let glance = glance::of(move || Some(row.get()));
     let line = memo(move |_| {
@@ -28,15 +34,16 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
             {..leptos::attr::custom::custom_attribute("aria-description", cause)}
             data-status=text(move || status.get().as_str())
             aria-expanded=text(move || expanded.get().to_string())
-            aria-label=text(move || name(&row.read(), expanded.get(), lang.get()))
+            aria-label=in_place.then(|| text(name))
             on:click=move |_| toggle.run(row.with_untracked(|row| row.key.clone()))
         >
+            {(!in_place).then(|| spoken(text(name)))}
             <StatusDot status />
-            <span class="roster-kind">{text(move || row.read().kind.clone())}</span>
-            <span class="roster-label" title=text(move || row.read().label.clone())>
+            <span class="roster-kind" aria-hidden=unspoken>{text(move || row.read().kind.clone())}</span>
+            <span class="roster-label" aria-hidden=unspoken title=text(move || row.read().label.clone())>
                 {text(move || row.read().label.clone())}
             </span>
-            <span class="roster-facts">
+            <span class="roster-facts" aria-hidden=unspoken>
                 <span class="roster-state">{text(move || state(&row.read(), lang.get()))}</span>
                 {glance::liveness("roster-quiet", move || glance::quiet_since(&row.read()), glance.into())}
                 <span class="roster-when" aria-hidden="true">
@@ -48,7 +55,7 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
             </span>
             {icon(Icon::DOWN)}
             <span class="roster-glance" aria-hidden="true">
-                <span class="roster-line">{maybe(move || line.get())}</span>
+                <span class="roster-line">{maybe(move || line.get().filter(|_| !expanded.get()))}</span>
                 {glance::progress(glance.into())}
                 <span class="roster-usual">{maybe(move || glance::usually(&glance.read(), lang.get()))}</span>
             </span>

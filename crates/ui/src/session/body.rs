@@ -21,6 +21,11 @@ pub fn has_any(step: &Step) -> bool {
         || step.status == State::Waiting
 }
 
+/// Whether it runs, and its agent will give its output only at its end.
+pub fn awaits_output(step: &Step) -> bool {
+    step.matter.late_output && step.status == State::Running
+}
+
 pub fn body(
     open: Open,
     step: Memo<Step>,
@@ -42,8 +47,9 @@ pub fn body(
     let key =
         memo(move |_| activity.read().as_ref().map(|row| row.as_ref().map(|row| row.key.clone())));
     let has_ended = memo(move |_| !step.read().status.is_open());
+    let is_awaited = memo(move |_| awaits_output(&step.read()));
     let output = move || {
-        match key.get()?.and(activity.get_untracked().flatten()) {
+        match key.get().filter(|_| !is_awaited.get())?.and(activity.get_untracked().flatten()) {
         Some(row) => {
             let max_lines = if step.read_untracked().background { LINES.1 } else { LINES.0 };
             Some(view! { <ActivityPanel row max_lines /> }.into_any())

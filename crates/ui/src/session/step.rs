@@ -102,7 +102,7 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
             let row: Row = activity
                 .get()?
                 .filter(|_| state.get() == State::Running && !step.read().background)?;
-            Some(row.last_output_at.unwrap_or(row.started_at))
+            glance::quiet_since(&row)
         };
         view! {
             {mark(state)}
@@ -142,9 +142,13 @@ fn call(open: Open, told: Memo<Step>, depth: usize) -> (Memo<State>, AnyView) {
                     .to_owned(),
             )
         };
-        glance::open_line(&glance.read(), state.get().into())
-            .or_else(error)
-            .filter(|_| !is_open.get())
+        let late = || {
+            let load = glance.read().vitals.as_ref().map(|it| format!(" · {}", glance::load(it)));
+            let words = lang.get().pick("Its output comes when it ends", "输出将在它结束时给出");
+            format!("{words}{}", load.unwrap_or_default())
+        };
+        let line = || glance::open_line(&glance.read(), state.get().into()).or_else(error);
+        body::awaits_output(&step.read()).then(late).or_else(|| line().filter(|_| !is_open.get()))
     });
     // Whoever is using what has opened by itself keeps it.
     let keep = move || chosen.set(Some(true));
@@ -168,6 +172,7 @@ fn opens_by_itself(step: &Step) -> bool {
     let is_short = |diff: &String| diff.lines().nth(SHORT_DIFF_LINES).is_none();
     match step.status {
         State::Waiting => true,
+        _ if body::awaits_output(step) => false,
         State::Running if step.activity.is_some() || step.class == Class::Agent => true,
         State::Running | State::Completed => step.matter.diff.as_ref().is_some_and(is_short),
         _ => false,

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use porthole_core::Status;
+use porthole_core::glance::LATE_OUTPUT;
 
 use super::{Insight, Panel};
 use crate::boxed::{maybe, memo, text};
@@ -29,7 +30,8 @@ pub fn header(Panel { facts, insight: Insight { glance, place, .. }, .. }: Panel
     };
     let silent_since = move || {
         let facts = facts.read();
-        let known = facts.status == Status::Running && facts.started_at > 0 && !facts.disconnected;
+        let known = facts.status == Status::Running && facts.started_at > 0;
+        let known = known && !facts.disconnected && facts.detail.as_deref() != Some(LATE_OUTPUT);
         known.then(|| facts.last_output_at.unwrap_or(facts.started_at))
     };
     let disconnected = words("Disconnected", "连接已断开");

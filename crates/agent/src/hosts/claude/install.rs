@@ -1,26 +1,24 @@
 //! Registers the hook in Claude Code's settings, takes it out again, and checks it.
 
 mod check;
-mod handler;
 mod hazard;
-mod ordered;
+mod mode;
 mod places;
 mod prefix;
-mod settings;
 mod target;
 mod version;
 
 use std::path::{self, Path};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 pub use self::check::check;
-use self::handler::{Handler, Mode, form_for};
 use self::hazard::Hazard;
+use self::mode::{Mode, form_for};
 use self::places::{PYTHON_HOOK, settings_files};
-use self::settings::Settings;
-pub use self::target::{Said, SettingsFile};
+pub use self::target::SettingsFile;
 use self::target::{add_prefix, remove_prefix};
+use crate::hosts::installing::{Handler, Said, Settings, lasting_path, text_of};
 
 /// What an install is to show.
 pub struct Wanted {
@@ -37,8 +35,7 @@ pub struct Wanted {
 /// Adds the hook for the workspace in the folder `root` to a settings file, or brings it up to date.
 pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Result<Said> {
     let Wanted { task_files, no_live_output, no_detail, agent_name } = wanted;
-    let (program, root, mut said) =
-        (&*handler::lasting_path()?, &*path::absolute(root)?, Said::default());
+    let (program, root, mut said) = (&*lasting_path()?, &*path::absolute(root)?, Said::default());
     let (path, claude) = (target.path()?, version::installed());
     if let Some(found) = claude.as_ref().filter(|it| **it < version::OLDEST) {
         bail!(
@@ -96,13 +93,18 @@ pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Re
             version::FULL
         ));
     }
-    said.lines.push("\n  Watch them:  porthole serve --detach --open".into());
     Ok(said)
+}
+
+/// Whether this machine has Claude Code.
+pub fn is_found() -> bool {
+    which::which(super::ID).is_ok()
+        || places::users_settings().is_some_and(|it| it.parent().is_some_and(Path::is_dir))
 }
 
 /// Takes Porthole's hooks, or only that for task files, out of a settings file.
 pub fn uninstall(target: &SettingsFile, only_task_files: bool) -> anyhow::Result<Said> {
-    let (program, mut said) = (&*handler::lasting_path()?, Said::default());
+    let (program, mut said) = (&*lasting_path()?, Said::default());
     let path = target.path()?;
     let mut settings = Settings::read(&path)?;
     settings.set_hook(program, Mode::TaskFiles, None)?;
@@ -117,10 +119,6 @@ pub fn uninstall(target: &SettingsFile, only_task_files: bool) -> anyhow::Result
         false => format!("Porthole has no {hook} in {}", path.display()),
     });
     Ok(said)
-}
-
-fn text_of(path: &Path) -> anyhow::Result<&str> {
-    path.to_str().with_context(|| format!("JSON cannot hold the path {}", path.display()))
 }
 
 fn warn_of_python_hook(target: &Path, workspace: &Path, said: &mut Said) {

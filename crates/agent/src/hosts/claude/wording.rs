@@ -1,37 +1,11 @@
 //! Claude Code's texts, as signals carry them.
 
-use porthole_core::conversation::{TITLE_CHARS, one_line};
-use porthole_core::events::first_chars;
 use porthole_core::mask::Secrets;
 use porthole_core::signal::{Act, StepResult};
 
 use super::payload::Payload;
-
-/// How much of a text is looked at. It is masked before it is cut, so no secret shows by half.
-const SOURCE_CHARS: usize = 32 * 1024;
-
-/// The fields that name what a call is about, the most telling first.
-const TARGETS: [&str; 10] = [
-    "file_path",
-    "notebook_path",
-    "command",
-    "url",
-    "query",
-    "pattern",
-    "skill",
-    "path",
-    "subject",
-    "name",
-];
-
-pub fn masked(text: &str, secrets: &Secrets) -> String {
-    secrets.mask(first_chars(text.trim(), SOURCE_CHARS))
-}
-
-/// The text as one short line with no secret in it.
-pub fn tidy(text: &str, secrets: &Secrets) -> String {
-    one_line(&masked(text, secrets), TITLE_CHARS)
-}
+use crate::hosts::calls;
+pub use crate::hosts::wording::{first_prose, masked, tidy};
 
 /// The end of a call that never ran, from the `reply` that the model has had to it.
 pub fn refusal(id: &str, reply: &str, secrets: &Secrets) -> Act {
@@ -63,40 +37,22 @@ pub fn title(call: &Payload, folder: &str, secrets: &Secrets) -> String {
 
 /// A call's own description; without one, its tool and its target.
 pub fn own_title(call: &Payload, folder: &str, secrets: &Secrets) -> String {
-    let tidy = |text: &str| tidy(text, secrets);
     let (tool, input) = (call.tool(), &call.tool_input);
-    let text = |name: &str| input[name].as_str().filter(|text| !text.trim().is_empty());
     // Other tools' `description` is their payload, such as the body of a new ticket.
-    if let Some(description) = text("description").filter(|_| !tool.starts_with("mcp__")) {
-        return tidy(description.trim_end().trim_end_matches('.'));
+    if let Some(description) = calls::description(input).filter(|_| !tool.starts_with("mcp__")) {
+        return tidy(description, secrets);
     }
     let verb = match tool {
-        "AskUserQuestion" => {
-            return tidy(input["questions"][0]["question"].as_str().unwrap_or(tool));
-        }
+        "AskUserQuestion" => return tidy(calls::first_question(input).unwrap_or(tool), secrets),
         "ExitPlanMode" => return "Approve the plan".into(),
         "Bash" | "PowerShell" => "Run".into(),
         "MultiEdit" | "NotebookEdit" => "Edit".into(),
         "WebFetch" => "Fetch".into(),
         "WebSearch" => "Search the web for".into(),
         "Skill" => "Use the skill".into(),
-        _ => tool.strip_prefix("mcp__").map_or(tool.into(), |name| name.replacen("__", ": ", 1)),
+        _ => calls::tool_in_words(tool),
     };
-    let target = TARGETS.into_iter().find_map(text).unwrap_or_default();
-    let inside = target.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/'));
-    let target = inside.filter(|_| !folder.is_empty()).unwrap_or(target);
-    tidy(&format!("{verb} {}", first_chars(target, SOURCE_CHARS)))
-}
-
-/// The first line of a message that is not code.
-pub fn first_prose(message: &str) -> Option<&str> {
-    let mut in_code = false;
-    message.lines().map(str::trim).find_map(|line| {
-        let is_fence = line.starts_with("```");
-        in_code ^= is_fence;
-        let line = line.strip_prefix("##").map_or(line, |it| it.trim_start_matches(['#', ' ']));
-        (!in_code && !is_fence && !line.is_empty()).then_some(line)
-    })
+    tidy(&calls::with_target(&verb, input, folder), secrets)
 }
 
 /// The text of the first `<name>` element in a message of the host's.

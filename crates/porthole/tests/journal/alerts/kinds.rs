@@ -66,19 +66,13 @@ fn with_detail_an_alert_quotes_the_cause_the_command_and_the_answers_end() {
 #[test]
 fn only_the_kinds_asked_for_are_told_and_only_long_work_as_finished() {
     let receiver = Receiver::answering(&[]);
-    let server = server_with(&receiver, &["--notify-on", "finished"]);
+    let server = server_with(&receiver, &["--notify-on", "finished", "--notify-after", "3s"]);
     fail_a_command(&server, "failed");
-    for (label, ms) in [("short", 50_000.0), ("long", 125_000.0)] {
-        let started_at = (porthole_journal::now() * 1000.0 - ms) as u64;
-        server.end(
-            server.open(json!({ "label": label, "startedAt": started_at }))["key"]
-                .as_str()
-                .unwrap(),
-        );
-    }
+    server.end(server.open(json!({ "label": "short" }))["key"].as_str().unwrap());
+    run(&server, &["--label", "long"], "sleep 3");
     let alert = receiver.next().json();
-    assert_eq!((&alert["title"], &alert["state"]), (&json!("long"), &json!("finished")));
-    assert!(alert["reason"].as_str().unwrap().starts_with("finished after 2m "), "{alert}");
+    assert_eq!(alert["state"], "finished");
+    assert!(alert["reason"].as_str().unwrap().starts_with("long: finished after "), "{alert}");
 
     let refused = server.porthole().args(["serve", "--notify-on", "done"]).output().unwrap();
     assert!(String::from_utf8_lossy(&refused.stderr).contains("the kinds are waiting, failed"));

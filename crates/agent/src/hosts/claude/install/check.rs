@@ -9,12 +9,12 @@ use porthole_eventlog::Journal;
 use rustix::fs::Access;
 use rustix::io::Errno;
 
-use super::handler::{Form, Handler, Mode, form_for};
 use super::hazard::Hazard;
+use super::mode::{Mode, form_for};
 use super::places::{PROJECT_SETTINGS, PYTHON_HOOK, is_same_file, is_users_own, settings_files};
 use super::prefix;
-use super::settings::Settings;
 use super::version::{self, Version};
+use crate::hosts::installing::{Form, Handler, Settings};
 
 const SCRUB_VARIABLE: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::places::{is_linked, settings_files};
-use super::settings::Settings;
 use super::version::{self, Version};
+use crate::hosts::installing::Settings;
 
 pub enum Hazard {
     /// This file turns the sandbox on.

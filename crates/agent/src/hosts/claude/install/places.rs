@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+pub(super) use crate::hosts::installing::is_same_file;
 
 /// The file name of sutando's Python hook, which writes the same events.
 pub const PYTHON_HOOK: &str = "activity-hook.py";
@@ -41,9 +43,4 @@ pub fn is_linked(settings: &Path) -> bool {
 
 pub fn is_users_own(settings: &Path) -> bool {
     users_settings().is_some_and(|own| is_same_file(&own, settings))
-}
-
-pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let real = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
-    real(a) == real(b)
 }

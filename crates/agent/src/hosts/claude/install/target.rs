@@ -8,7 +8,7 @@ use anyhow::Context;
 
 use super::places::{PROJECT_SETTINGS, is_users_own, users_settings};
 use super::prefix::{self, Chain};
-use super::settings::Settings;
+use crate::hosts::installing::{Said, Settings};
 
 /// Which settings to edit.
 pub enum SettingsFile {
@@ -18,15 +18,6 @@ pub enum SettingsFile {
     Project,
     /// This file.
     File(PathBuf),
-}
-
-/// What to tell the user.
-#[derive(Default)]
-pub struct Said {
-    /// What has been done.
-    pub lines: Vec<String>,
-    /// What is left for them to mend.
-    pub warnings: Vec<String>,
 }
 
 impl SettingsFile {

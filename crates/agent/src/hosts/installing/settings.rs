@@ -1,4 +1,4 @@
-//! Claude Code's settings file: `{"hooks": {EVENT: [{"matcher"?, "hooks": [HANDLER…]}…]}}`.
+//! A file of hooks, as several agents have it: `{"hooks": {EVENT: [{"matcher"?, "hooks": [HANDLER…]}…]}}`.
 
 use std::fs::DirBuilder;
 use std::io::{ErrorKind, Write};
@@ -10,7 +10,7 @@ use anyhow::Context;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::handler::{Handler, Mode};
+use super::handler::Handler;
 use super::ordered::{Object, array};
 
 type List = Vec<Box<RawValue>>;
@@ -62,6 +62,15 @@ impl Settings {
         handlers.filter_map(|entry| Handler::own(entry, program)).collect()
     }
 
+    /// Where the first of them is: its group, and its place in that.
+    pub fn own_place(&self, event: &str, program: &Path) -> Option<(usize, usize)> {
+        let place = |group: &Value| {
+            group["hooks"].as_array()?.iter().position(|it| Handler::own(it, program).is_some())
+        };
+        let groups = self.hooks.get::<Vec<Value>>(event).ok()?;
+        groups.iter().enumerate().find_map(|(index, group)| Some((index, place(group)?)))
+    }
+
     /// A top-level setting; null if it is missing.
     pub fn get(&self, name: &str) -> Value {
         self.root.get(name).unwrap_or_default()
@@ -86,24 +95,24 @@ impl Settings {
         Ok(())
     }
 
-    /// Makes `handler` Porthole's one hook of this mode, or with `None` leaves it none.
-    pub fn set_hook(
+    /// Replaces those of Porthole's handlers for which `is_replaced` holds with one entry for each
+    /// of these events, or with `None` takes them out.
+    pub fn set_handlers(
         &mut self,
         program: &Path,
-        mode: Mode,
-        handler: Option<&Handler>,
+        is_replaced: impl Fn(&Handler) -> bool,
+        new: Option<(&[&str], &Object)>,
     ) -> anyhow::Result<()> {
-        let wanted = if handler.is_some() { mode.events() } else { &[] };
-        let entry = handler.map(Handler::entry).transpose()?;
+        let (wanted, entry) =
+            (new.map_or(&[][..], |(events, _)| events), new.map(|(_, entry)| entry));
         let is_own = |json: &String| {
-            Handler::own(&value_of(json), program).is_some_and(|it| it.mode() == mode)
+            Handler::own(&value_of(json), program).is_some_and(|it| is_replaced(&it))
         };
         let mut others = self.events();
         others.retain(|event| !wanted.contains(&event.as_str()));
         let mut changed = false;
         for event in wanted.iter().copied().chain(others.iter().map(String::as_str)) {
-            changed |=
-                self.set_for(event, is_own, entry.as_ref().filter(|_| wanted.contains(&event)))?;
+            changed |= self.set_for(event, is_own, entry.filter(|_| wanted.contains(&event)))?;
         }
         if changed {
             self.root.set("hooks", (!self.hooks.is_empty()).then(|| self.hooks.to_json(1)));
@@ -114,9 +123,7 @@ impl Settings {
 
     /// Writes the file if it has changed, and says whether it had.
     pub fn save(self) -> anyhow::Result<bool> {
-        if self.changed {
-            self.write().with_context(|| format!("cannot write {}", self.path.display()))?;
-        }
+        self.changed_text().map_or(Ok(()), |text| replace(&self.path, &text))?;
         Ok(self.changed)
     }
 
@@ -134,7 +141,7 @@ impl Settings {
             );
             return Ok(false);
         };
-        let (mut own, mut kept) = (Vec::new(), Vec::new());
+        let (mut own, mut kept, mut place) = (Vec::new(), Vec::new(), None);
         for group in &groups {
             let mut fields: Object = serde_json::from_str(group.get()).unwrap_or_default();
             let handlers = fields.get::<List>("hooks").unwrap_or_default();
@@ -149,6 +156,7 @@ impl Settings {
                 fields.set("hooks", Some(array(&others, 4)));
                 kept.push(fields.to_json(3));
             }
+            place = place.or(Some(kept.len()));
         }
         let wanted = handler.map(|handler| {
             let mut group = Object::default();
@@ -158,15 +166,23 @@ impl Settings {
         if own == Vec::from_iter(wanted.as_deref().map(value_of)) {
             return Ok(false);
         }
-        kept.extend(wanted);
+        // In its old place, since an agent may know the hooks that it trusts by their places.
+        wanted.into_iter().for_each(|group| kept.insert(place.unwrap_or(kept.len()), group));
         self.hooks.set(event, (!kept.is_empty()).then(|| array(&kept, 2)));
         Ok(true)
     }
 
-    /// Replaces the file in one step, as a running host may read it at any moment.
-    fn write(&self) -> io::Result<()> {
+    /// The file as it would be written, if it has changed.
+    pub fn changed_text(&self) -> Option<String> {
+        self.changed.then(|| format!("{}\n", self.root.to_json(0)))
+    }
+}
+
+/// Replaces a file in one step, as a running agent may read it at any moment.
+pub fn replace(path: &Path, text: &str) -> anyhow::Result<()> {
+    let write = || -> io::Result<()> {
         // A link, as into a repository of dotfiles, stays a link.
-        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().unwrap_or(Path::new("/"));
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -176,8 +192,9 @@ impl Settings {
             }
             file.as_file().set_permissions(old.permissions())?;
         }
-        writeln!(file, "{}", self.root.to_json(0))?;
+        file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(&path).map(drop).map_err(|failure| failure.error)
-    }
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -7,45 +7,9 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::ordered::Object;
-use super::places::{is_linked, is_same_file, is_users_own};
-use super::version::{self, Version};
 
-const TASK_FILE_EVENTS: &[&str] = &["PreToolUse", "PostToolUse", "Stop"];
-/// Only events that [`OLDEST`](super::version::OLDEST) knows, whichever version is installed: an
-/// older one may read the file later. The transcript tells what newer events would.
-const PROMPT_EVENTS: &[&str] = &[
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Notification",
-    "SubagentStop",
-    "PreCompact",
-    "Stop",
-    "SessionEnd",
-];
-/// The host's own limit on the hook, which ends itself sooner.
-const TIMEOUT_SECONDS: u32 = 5;
 /// Keeps a shell line silent and successful where the program is missing.
 const HARMLESS: &str = " >/dev/null 2>&1 || true";
-
-/// What the hook narrates. A file can have a handler for each.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Prompts,
-    TaskFiles,
-}
-
-impl Mode {
-    pub fn events(self) -> &'static [&'static str] {
-        match self {
-            Self::Prompts => PROMPT_EVENTS,
-            Self::TaskFiles => TASK_FILE_EVENTS,
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -54,16 +18,6 @@ pub enum Form {
     /// One shell line, for a file that other agents, versions or machines read. Those may drop
     /// `args`, and deny every call whose hook fails.
     Shell,
-}
-
-/// The direct form is only for a file that nothing but this machine's recent Claude Code reads.
-pub fn form_for(settings: &Path, claude: Option<&Version>) -> Form {
-    let is_old = claude.is_some_and(|it| *it < version::FULL);
-    if is_users_own(settings) && !is_linked(settings) && !is_old {
-        Form::Direct
-    } else {
-        Form::Shell
-    }
 }
 
 pub struct Handler {
@@ -91,10 +45,6 @@ impl Handler {
         (is_porthole && handler.args.first()? == "hook").then_some(handler)
     }
 
-    pub fn mode(&self) -> Mode {
-        if self.has("--prompts") || self.has("--agent") { Mode::Prompts } else { Mode::TaskFiles }
-    }
-
     pub fn has(&self, flag: &str) -> bool {
         self.args.iter().any(|arg| arg == flag)
     }
@@ -103,7 +53,8 @@ impl Handler {
         self.args.iter().skip_while(|arg| *arg != "--workspace").nth(1).map(Path::new)
     }
 
-    pub fn entry(&self) -> Result<Object> {
+    /// `timeout` is the agent's own limit on the hook, in the agent's unit.
+    pub fn entry(&self, timeout: u32) -> Result<Object> {
         let mut entry = Object::default();
         let mut set = |name, value: Value| entry.set(name, Some(value.to_string()));
         set("type", json!("command"));
@@ -114,7 +65,7 @@ impl Handler {
             let words = [&self.program].into_iter().chain(&self.args).map(String::as_str);
             set("command", json!(shlex::try_join(words)? + HARMLESS));
         }
-        set("timeout", json!(TIMEOUT_SECONDS));
+        set("timeout", json!(timeout));
         Ok(entry)
     }
 }
@@ -129,4 +80,13 @@ pub fn lasting_path() -> Result<PathBuf> {
     let names = on_path(&called).chain(on_path("porthole".as_ref())).flat_map(path::absolute);
     let is_link = |name: &PathBuf| name.ancestors().any(Path::is_symlink);
     Ok(names.filter(is_link).find(|name| is_same_file(name, &real)).unwrap_or(real))
+}
+
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
+    real(a) == real(b)
+}
+
+pub fn text_of(path: &Path) -> Result<&str> {
+    path.to_str().with_context(|| format!("JSON cannot hold the path {}", path.display()))
 }
