@@ -70,6 +70,7 @@ test_lint() {
 
 test_native() {
   need_program pwsh powershell
+  need_asciinema
   cargo test --locked "${NATIVE_CRATES[@]}"
 }
 
@@ -115,6 +116,7 @@ test_agents() {
 # The tests of a single server again, with NATS as its store. Only those of history's files cannot be.
 test_cluster() {
   need_program pwsh powershell
+  need_asciinema
   need_nats
   need_chromium
   need_node_modules
@@ -148,6 +150,8 @@ run_benchmarks() {
   need_chromium
   need_node_modules
   need_program ttyd ttyd
+  need_program rg ripgrep
+  need_program zstd zstd
   need_nats
   if [[ " $* " == *" terminal "* ]]; then
     cargo run --locked --quiet --package porthole-site optimised-harness

@@ -130,6 +130,10 @@ need_webkit() {
     system_install "WebKitGTK's driver and Xvfb" webkit2gtk-driver xvfb xauth
 }
 
+need_asciinema() {
+  have asciinema || system_install asciinema asciinema
+}
+
 need_nginx() {
   export PATH=$PATH:/usr/sbin
   have nginx || system_install nginx nginx-light

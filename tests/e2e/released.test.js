@@ -38,6 +38,14 @@ function testStore(folder) {
   const [served, { tokens, disposed }] = ["served.json", "stored.json"].map((name) => readJson(folder, name));
   const rows = served["/api/activities"];
 
+  test("its output is found by a search", async (t) => {
+    const porthole = await open(t, folder);
+    const { key } = rows.filter(({ finishedAt, correlation }) => finishedAt && !correlation).toSorted((a, b) => b.outputTotal - a.outputTotal)[0];
+    const last = porthole.exec("tail", key, "--plain", "-n", "1");
+    const found = porthole.exec("search", "--json", "--limit", "100000", "--", last).split("\n").map((line) => JSON.parse(line));
+    assert.ok(found.some((it) => it.activity === key && it.in === "output" && it.text.trim() === last));
+  });
+
   test("every row, log, checkpoint, session and event is served as it was, after a restart too", async (t) => {
     const porthole = await open(t, folder);
     await servesAll(t, porthole, served);

@@ -28,6 +28,9 @@ pub trait Board: Send + Sync + 'static {
     /// them only if asked for.
     fn alerts(&self, with_turns: bool) -> impl Future<Output = Option<Vec<Alert>>> + Send;
 
+    /// Whether the work that an alert tells of has been deleted since.
+    fn has_deleted(&self, alert: &Alert) -> bool;
+
     /// True for only one server of a cluster, so that an alert is sent once.
     fn claim(&self, name: &str) -> impl Future<Output = bool> + Send;
 }

@@ -14,4 +14,5 @@ mod poster;
 pub mod sessions;
 pub mod sweep;
 pub mod task_files;
+pub mod traces;
 pub mod turns;

@@ -1,6 +1,7 @@
 //! Posting to one address, and getting JSON from below there.
 
 use std::fmt;
+use std::io::Read;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -34,7 +35,7 @@ pub struct Failure {
     pub status: Option<u16>,
     /// How long the answer says to wait.
     pub pause: Option<Duration>,
-    cause: String,
+    pub cause: String,
 }
 
 impl Failure {
@@ -126,6 +127,28 @@ impl Poster {
     pub fn get(&self, below: &str, query: &[(&str, &str)]) -> Result<String, Failure> {
         let request = self.prepared(self.agent.get(format!("{}{below}", self.url)));
         self.answer_of(request.query_pairs(query.iter().copied()).call().map_err(Failure::of)?)
+    }
+
+    /// The same for an answer that is read as it comes.
+    pub fn stream(
+        &self,
+        below: &str,
+        query: &[(&str, &str)],
+    ) -> Result<impl Read + use<>, Failure> {
+        let request = self.prepared(self.agent.get(format!("{}{below}", self.url)));
+        let response = request.query_pairs(query.iter().copied()).call().map_err(Failure::of)?;
+        match response.status().is_success() {
+            true => Ok(response.into_body().into_reader()),
+            false => Err(self.answer_of(response).map_or_else(|refusal| refusal, Failure::of)),
+        }
+    }
+
+    pub fn delete(&self, below: &str) -> Result<String, Failure> {
+        self.answer_of(
+            self.prepared(self.agent.delete(format!("{}{below}", self.url)))
+                .call()
+                .map_err(Failure::of)?,
+        )
     }
 
     fn prepared<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {

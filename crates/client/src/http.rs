@@ -1,9 +1,10 @@
 //! The requests that go beside the socket.
 
-use gloo_net::http::{Method, Request, RequestBuilder};
+use gloo_net::http::{Method, Request, RequestBuilder, Response};
 use porthole_core::frames::{Fault, v2};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use web_sys::AbortSignal;
 
 use crate::{Client, Token};
 
@@ -52,16 +53,34 @@ impl Client {
         route: &str,
         query: Query,
     ) -> Result<String, String> {
+        Ok(self
+            .send_request(token, method, route, query, None)
+            .await?
+            .text()
+            .await
+            .map_err(|_| OUT_OF_REACH)?)
+    }
+
+    /// The response, with its body still to be read, unless it is a refusal.
+    pub(crate) async fn send_request(
+        &self,
+        token: Token,
+        method: Method,
+        route: &str,
+        query: Query,
+        abort: Option<&AbortSignal>,
+    ) -> Result<Response, String> {
         let request = RequestBuilder::new(&format!("{}/api/{route}", self.0.options.url))
             .method(method)
             .query(query)
+            .abort_signal(abort)
             .header("authorization", &format!("Bearer {}", token.get().await?));
         let response = request.send().await.map_err(|_| OUT_OF_REACH)?;
-        let text = response.text().await.map_err(|_| OUT_OF_REACH)?;
         if response.ok() {
-            return Ok(text);
+            return Ok(response);
         }
-        let refusal = serde_json::from_str::<Refusal>(&text);
+        let refusal =
+            serde_json::from_str::<Refusal>(&response.text().await.map_err(|_| OUT_OF_REACH)?);
         Err(refusal.map_or_else(|_| response.status_text(), |refusal| refusal.error.message))
     }
 }

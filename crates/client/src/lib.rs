@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod deleting;
 mod download;
 mod events;
 mod history;
@@ -12,6 +13,7 @@ mod http;
 mod listeners;
 mod renewal;
 mod script;
+mod search;
 mod socket;
 mod turns;
 
@@ -30,6 +32,7 @@ use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, Vie
 use porthole_core::frames::Frame;
 use porthole_core::frames::watch::ServerMessage;
 pub use script::listener;
+pub use search::{SearchQuery, Searching};
 pub use turns::{TurnList, TurnReader};
 
 /// The differences from the server's clock that are put down to this machine's. Less may be only a

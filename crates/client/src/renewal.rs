@@ -6,10 +6,12 @@ use crate::{Client, Connection, Token};
 
 /// The answer of `GET /api/reach`.
 #[derive(PartialEq, serde::Deserialize)]
-struct Reach {
-    all: bool,
-    sessions: Vec<String>,
+pub(crate) struct Reach {
+    pub all: bool,
+    pub sessions: Vec<String>,
     rooms: Vec<String>,
+    #[serde(default)]
+    pub deletes: bool,
 }
 
 impl Client {
@@ -27,7 +29,9 @@ impl Client {
         is_same
     }
 
+    /// What a token shows, apart from what it may do.
     async fn reach(&self, token: Token) -> Option<Reach> {
-        self.request_with(token, Method::GET, "reach", Vec::new()).await.ok()
+        let reach = self.request_with(token, Method::GET, "reach", Vec::new()).await.ok()?;
+        Some(Reach { deletes: false, ..reach })
     }
 }

@@ -29,6 +29,7 @@ impl Client {
                 error: RefCell::default(),
                 asked_at: Cell::default(),
                 is_asking: Cell::default(),
+                deleted_at: Cell::default(),
             }
         });
         list.clone().look();
@@ -108,6 +109,8 @@ struct List {
     /// How the session and its room stood at the last request of this connection.
     asked_at: Cell<Option<(u64, u64)>>,
     is_asking: Cell<bool>,
+    /// When something was last deleted from the session, which may change any of its turns.
+    deleted_at: Cell<Option<u64>>,
     _listening: [Listening; 3],
 }
 
@@ -120,6 +123,16 @@ impl List {
         let room = self
             .client
             .events(|events| events.room(&self.session).map_or(0, |room| room.ts.to_bits()));
+        let deleted_at = self.client.roster(|roster| {
+            roster
+                .deletions()
+                .iter()
+                .rfind(|it| it.session.as_ref() == Some(&self.session))
+                .map(|it| it.at)
+        });
+        if self.deleted_at.replace(deleted_at) != deleted_at {
+            self.asked_at.set(None);
+        }
         let now = Some((self.client.roster(|roster| roster.revision(&self.session)), room));
         if self.is_asking.get() || self.asked_at.get() == now {
             return;

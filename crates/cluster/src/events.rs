@@ -10,9 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use porthole_core::events::{Event, Fence};
+use porthole_core::Deletion;
+use porthole_core::events::Event;
 use porthole_core::frames::to_json;
-use porthole_eventlog::{Bookmark, Journal, Reader, Stamp};
+use porthole_eventlog::{Bookmark, Deletions, Erased, Journal, Reader, Stage, Stamp};
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
@@ -20,12 +22,15 @@ use tokio::time::{sleep, timeout};
 use crate::Result;
 use crate::follow::{Follower, Reached};
 use crate::log::{Log, PATIENCE, patiently, unavailable};
+use crate::node::each;
 
 const SUBJECT: &str = "porthole.events.rows";
 /// How often the workspace's own journal is looked at.
 const POLL: Duration = Duration::from_millis(100);
 /// The pause after a journal has failed to be read or written.
 const RETRY: Duration = Duration::from_secs(1);
+/// How long a request waits for its events to be erased. The work goes on after that.
+const ERASING: Duration = Duration::from_secs(30);
 /// The most events in one write to the replica.
 const BATCH_EVENTS: usize = 1_000;
 /// A longer event would not fit in a NATS message, so it is cut.
@@ -39,6 +44,17 @@ pub struct Events {
     /// Holds the place in the workspace's journal up to which NATS has the events.
     place: PathBuf,
     shipped: Mutex<Shipped>,
+}
+
+/// A message of the stream that is no event.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Order {
+    Delete(Deletion),
+    /// Erase what is from before this time.
+    Expire(f64),
+    /// A server that starts reads up to the newest message, so that one must never be erased.
+    Stay(()),
 }
 
 /// How much of the workspace's journal NATS has.
@@ -74,30 +90,62 @@ impl Events {
         self.reached.wait(self.log.newest().await?).await
     }
 
+    async fn publish(&self, message: &impl Serialize) -> Result<u64> {
+        self.log.check()?;
+        let sent = self.log.context.publish(SUBJECT, to_json(message).into()).await;
+        Ok(sent.map_err(unavailable)?.await.map_err(unavailable)?.sequence)
+    }
+
     /// Stores events, and gives them with their numbers once the replica has them.
     pub async fn post(&self, mut events: Vec<Event>) -> Result<Vec<Event>> {
         for event in &mut events {
             // One at a time: of several on their way, a later one could be stored without an earlier.
-            self.log.check()?;
-            let sent = self.log.context.publish(SUBJECT, to_json(event).into()).await;
-            event.seq = Some(sent.map_err(unavailable)?.await.map_err(unavailable)?.sequence);
+            event.seq = Some(self.publish(event).await?);
         }
         self.reached.wait(events.last().and_then(|event| event.seq).unwrap_or(0)).await?;
         Ok(events)
     }
 
+    /// Has every server erase a deletion's events, and waits until this one has.
+    pub async fn announce(&self, deletion: &Deletion) -> Result<()> {
+        self.take_own().await;
+        let seq = self.publish(&Order::Delete(deletion.clone())).await?;
+        timeout(ERASING, patiently(|| self.reached.wait(seq))).await.map_err(unavailable)?
+    }
+
+    /// The same for old events, if there are any.
+    pub async fn expire(&self, before: f64) -> Result<()> {
+        let replica = self.replica.clone();
+        if persist("read the copy of the events", move || {
+            replica.journal().has_events_before(before)
+        })
+        .await
+        {
+            self.publish(&Order::Expire(before)).await?;
+        }
+        Ok(())
+    }
+
     pub async fn replicate(self: Arc<Self>) {
-        let mut follower = Follower::new(&self.log, SUBJECT.into(), 0);
+        let (mut follower, mut deletions) =
+            (Follower::new(&self.log, SUBJECT.into(), 0), Vec::<Deletion>::new());
         loop {
-            let (mut events, mut more, mut seq) = (Vec::new(), true, 0);
-            while more && events.len() < BATCH_EVENTS {
+            let (mut events, mut order, mut more, mut seq) = (Vec::new(), None, true, 0);
+            while more && order.is_none() && events.len() < BATCH_EVENTS {
                 let message;
                 (message, more) = follower.next_of_all().await;
                 seq = message.seq;
-                // The stream's numbers are the same on every server, and so then are viewers' cursors.
-                if let Some(mut event) = Event::parse(&message.payload) {
-                    event.seq = Some(seq);
-                    events.push(event);
+                match Event::parse(&message.payload) {
+                    // It was on its way when its work was deleted.
+                    Some(event) if deletions.iter().any(|deletion| deletion.bars(&event)) => {
+                        let _ = patiently(|| self.erase_late(seq)).await;
+                    }
+                    Some(mut event) => {
+                        // The stream's numbers are the same on every server, and so then are viewers' cursors.
+                        event.seq = Some(seq);
+                        events.push(event);
+                    }
+                    None => order = serde_json::from_slice(&message.payload).ok(),
                 }
             }
             let replica = self.replica.clone();
@@ -105,7 +153,45 @@ impl Events {
                 replica.replicate_events(events.clone())
             })
             .await;
+            if let Some(Order::Delete(deletion)) = &order {
+                deletions.push(deletion.clone());
+            }
+            if let Some(order) = order {
+                self.obey(order, seq).await;
+            }
             self.reached.0.send_replace(seq);
+        }
+    }
+
+    async fn erase_late(&self, seq: u64) -> Result<()> {
+        self.publish(&Order::Stay(())).await?;
+        self.log.erase(SUBJECT, seq).await
+    }
+
+    /// Erases from the replica, and then the same from the stream. So a server that starts finishes
+    /// what a killed one has left.
+    async fn obey(&self, order: Order, seq: u64) {
+        let replica = self.replica.clone();
+        let erase = move || match &order {
+            Order::Delete(deletion) => Deletions::record(replica.journal(), deletion, Stage::Done)
+                .and_then(|()| replica.erase(deletion)),
+            Order::Expire(before) => replica.journal().expire(*before),
+            Order::Stay(()) => Ok(Erased::default()),
+        };
+        let erased = persist("erase from the copy of the events", erase).await;
+        let scrub = || async {
+            let mut doomed = Vec::new();
+            let is_erased =
+                |payload: &[u8]| Event::parse(payload).is_some_and(|event| erased.has(&event));
+            self.log
+                .scan(SUBJECT, seq, |message| {
+                    doomed.extend(is_erased(&message.payload).then_some(message.seq))
+                })
+                .await?;
+            each(doomed, |seq| self.log.erase(SUBJECT, seq)).await
+        };
+        if !erased.is_empty() {
+            let _ = patiently(scrub).await;
         }
     }
 
@@ -134,7 +220,7 @@ impl Events {
         let (own, cursor) = (self.own.clone(), shipped.cursor.clone());
         let read = move || {
             let mut moved = cursor.clone();
-            Ok((own.narrations(&mut moved, &Fence::Workspace)?, moved))
+            Ok((own.sequel(&mut moved)?, moved))
         };
         let (frames, cursor) = persist("read the journal", read).await;
         for frame in frames {

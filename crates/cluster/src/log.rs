@@ -23,6 +23,7 @@ use crate::Result;
 pub const PATIENCE: Duration = Duration::from_secs(5);
 /// The most messages in one fetch.
 const FETCH_MESSAGES: usize = 16_384;
+const SCAN_BYTES: usize = 4 << 20;
 
 #[derive(Clone)]
 pub struct Log {
@@ -177,6 +178,32 @@ impl Log {
         }
         .map(drop)
         .map_err(unavailable)
+    }
+
+    /// Deletes one message, and has NATS overwrite it. Another server may have been first.
+    pub async fn erase(&self, subject: &str, seq: u64) -> Result<()> {
+        match self.stream.delete_message(seq).await {
+            Err(error) if self.first(subject, seq).await?.is_some_and(|it| it.seq == seq) => {
+                Err(unavailable(error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Visits a subject's messages before this number, in order.
+    pub async fn scan(
+        &self,
+        subject: &str,
+        end: u64,
+        mut visit: impl FnMut(&Message),
+    ) -> Result<()> {
+        let mut from = 1;
+        while let Some(first) = self.first(subject, from).await?.filter(|it| it.seq < end) {
+            let rest = self.fetch(subject, first.seq + 1, SCAN_BYTES).await?;
+            [&first].into_iter().chain(&rest).filter(|it| it.seq < end).for_each(&mut visit);
+            from = rest.last().unwrap_or(&first).seq + 1;
+        }
+        Ok(())
     }
 
     /// The number of the newest message, or 0 if the stream is empty.

@@ -1,4 +1,4 @@
-//! Opening an activity, and disposing of a session.
+//! Opening an activity, and deleting one or a session.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use porthole_core::RegistryError::{self, UnknownActivity};
 use porthole_core::limits::DRAIN_MS;
-use porthole_core::presence::{OWNER_DISPOSED, Presence};
+use porthole_core::presence::{DELETED, OWNER_DISPOSED, Presence};
 use porthole_core::{Additions, Annotated, Caller, OpenSpec, Registry, Row, Scope, Write};
 
 use crate::Result;
@@ -78,6 +78,17 @@ impl Registrar {
             dropped: 0,
             indexed: 0,
         })
+    }
+
+    /// Ends an activity, and deletes its row and its output.
+    pub async fn erase(&self, key: &str) -> Result<()> {
+        self.node.catch_up().await?;
+        match self.scribes.write(key, Write::killed(DELETED)).await {
+            Ok(_) | Err(UnknownActivity(_)) => {}
+            Err(error) => return Err(error),
+        }
+        self.node.delete(key, true, self.node.host.now()).await?;
+        self.node.nats.output.purge(&crate::entry::subject(key, ">"), None).await
     }
 
     /// Ends what runs in a session, takes the session off every roster, and deletes its rows.

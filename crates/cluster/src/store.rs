@@ -13,11 +13,11 @@ use futures_util::StreamExt;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
-    Additions, Annotated, Caller, Config, Dates, Host, MemoryRegistry, OpenSpec, Registry, Row,
-    Scope, Source, Subscription, Window, Write,
+    Additions, Annotated, Caller, Config, Dates, Deletion, Host, MemoryRegistry, OpenSpec,
+    Registry, Row, Scope, Source, Subscription, Window, Write,
 };
 use porthole_eventlog::Reader;
-use porthole_store::{Caps, Checkpoint, Health, Search, SharedJournal, Store};
+use porthole_store::{Caps, Checkpoint, Health, Kept, Search, SharedJournal, Store};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -175,6 +175,13 @@ impl Store for Cluster {
         Ok(search.among(rows.filter(|row| search.matches(row)).cloned()))
     }
 
+    async fn kept(&self, search: Search) -> Result<Vec<Kept>> {
+        self.node.catch_up().await?;
+        let catalog = self.node.catalog.lock();
+        let found = search.among_by(catalog.activities.values(), |activity| &activity.row);
+        Ok(found.into_iter().map(|activity| activity.annotated().into()).collect())
+    }
+
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
         self.showings.checkpoint(key, before).await.ok()?
     }
@@ -186,6 +193,10 @@ impl Store for Cluster {
 
     async fn dispose(&self, session: &str) -> Result<bool> {
         self.registrar.dispose(session).await
+    }
+
+    async fn erase(&self, key: &str) -> Result<()> {
+        self.node.note(self.registrar.erase(key).await)
     }
 
     async fn claim(&self, name: &str) -> bool {
@@ -230,6 +241,14 @@ impl SharedJournal for Events {
 
     async fn catch_up(&self) -> Result<()> {
         Events::catch_up(self).await
+    }
+
+    async fn announce(&self, deletion: &Deletion) -> Result<()> {
+        Events::announce(self, deletion).await
+    }
+
+    async fn expire(&self, before: f64) -> Result<()> {
+        Events::expire(self, before).await
     }
 
     async fn post(&self, rows: Vec<BareEvent>) -> Result<Vec<BareEvent>> {

@@ -60,6 +60,11 @@ pub enum Frame {
         /// Their rows.
         latest: Vec<Annotated<Row>>,
     },
+    /// What has been deleted, likewise. A viewer drops what it holds of that.
+    Deleted {
+        /// In the stream's first such frame, the latest; after that, the new ones.
+        deletions: Vec<crate::Deletion>,
+    },
     /// The first frame of `activity/observe`.
     Opened(Opened),
     /// Output.

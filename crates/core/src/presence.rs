@@ -8,6 +8,8 @@ use crate::{Row, Status};
 pub const PRODUCER_LOST: &str = "producer lost";
 /// The detail of an activity that was running when its session was disposed of.
 pub const OWNER_DISPOSED: &str = "owner disposed";
+/// The detail of an activity that was running when it was deleted.
+pub const DELETED: &str = "deleted";
 
 /// Whether an ending says only that the producer was lost.
 pub fn is_lost(status: Status, detail: Option<&str>) -> bool {

@@ -187,6 +187,12 @@ pub trait Registry: Opener {
     /// Kills and removes an owner's activities, and the owner. False if it was not live.
     fn dispose_owner(&self, id: &str) -> bool;
 
+    /// The same for the one activity with this key. False if it is not listed, or, as by default, if
+    /// the registry cannot do that.
+    fn dispose_activity(&self, _key: &str) -> bool {
+        false
+    }
+
     /// Kills and removes everything. Nothing can be opened afterwards.
     fn dispose(&self);
 

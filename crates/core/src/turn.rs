@@ -5,6 +5,7 @@
 
 mod diff;
 mod entry;
+mod erasure;
 mod fold;
 mod journal;
 mod order;
@@ -13,6 +14,7 @@ mod summary;
 
 pub use diff::{DiffLine, Side, diff_lines};
 pub use entry::{Entry, Line, Opening};
+pub use erasure::without_step;
 pub use fold::Fold;
 pub use outline::{Item, Outline};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,8 @@
 //! Files of lines: reading them from either end, adding to them, and replacing them whole.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::ControlFlow;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -112,6 +113,24 @@ pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     let ends = line_ends(bytes).chain([bytes.len()]);
     let lines = ends.map(|end| &bytes[std::mem::replace(&mut start, end)..end]);
     lines.filter(|line| !line.is_empty()).collect()
+}
+
+/// Visits each line of a file from an offset on, until `visit` breaks. A missing file has none.
+pub(crate) fn for_each_line(
+    path: &Path,
+    from: u64,
+    mut visit: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> Result<()> {
+    let mut read = || {
+        let (mut file, mut line) =
+            (BufReader::with_capacity(4 * BLOCK_BYTES, open(path)?), Vec::new());
+        file.seek(SeekFrom::Start(from))?;
+        while file.read_until(b'\n', &mut line)? > 0 && visit(&line).is_continue() {
+            line.clear();
+        }
+        Ok(())
+    };
+    if_present(read()).during("read", path).map(drop)
 }
 
 /// `value` as a line of JSON. Python's `splitlines` also breaks at three characters that JSON

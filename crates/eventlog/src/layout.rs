@@ -14,6 +14,8 @@ pub(crate) const LOG: &str = "jsonl";
 pub(crate) const SUMMARIES: &str = "summaries.jsonl";
 /// Holds the `seq` of the last event whose totals and summary are written.
 pub(crate) const COUNTER: &str = "seq";
+/// Counts the times that events have been erased, after each of which readers start again.
+pub(crate) const ERASURES: &str = "erasures";
 /// The first second of the year 10000, which no archive's name can hold.
 const END_OF_DAYS: f64 = 253_402_300_800.0;
 
@@ -37,11 +39,19 @@ impl Journal {
         Self { destination: url, ..self }
     }
 
-    /// Changes whenever an event is written, by any writer.
+    /// Changes whenever an event is written, by any writer, and whenever some are erased.
     pub fn stamp(&self) -> Option<Stamp> {
         // Two rotations within one tick of the file system's clock can restore inode and length.
-        let counter = files::read_text(&self.file(COUNTER), 64).unwrap_or_default();
-        Some(Stamp::of(&self.file(LOG))?.with_seq(counter.trim().parse().unwrap_or(0)))
+        let changes = self.count(COUNTER).wrapping_add(self.count(ERASURES));
+        Some(Stamp::of(&self.file(LOG))?.with_seq(changes))
+    }
+
+    /// The number in the file with this ending.
+    pub(crate) fn count(&self, ending: &str) -> u64 {
+        files::read_text(&self.file(ending), 64)
+            .ok()
+            .and_then(|it| it.trim().parse().ok())
+            .unwrap_or(0)
     }
 
     /// The room of the owner's latest message, which an event from the command line falls back on.

@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+mod deletions;
+mod erasing;
 mod error;
 pub mod files;
 mod layout;
@@ -15,6 +17,8 @@ mod reader;
 mod released;
 mod writer;
 
+pub use deletions::{Deletions, Stage};
+pub use erasing::Erased;
 pub use error::{During, Error, Result};
 pub use files::Stamp;
 pub use layout::{Journal, has_shape, now};

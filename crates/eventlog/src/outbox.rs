@@ -29,6 +29,17 @@ impl Outbox {
         Some(Self { journal: journal.clone(), stem: journal.state().join(name) })
     }
 
+    /// The files of events that wait for any server.
+    pub(crate) fn files(journal: &Journal) -> impl Iterator<Item = PathBuf> {
+        let (state, has_events) = (journal.state(), |name: &String| {
+            name.ends_with(".queue") || name.ends_with(".sending")
+        });
+        files::names_in(&state)
+            .filter(|name| name.starts_with("outbox-"))
+            .filter(has_events)
+            .map(move |name| state.join(name))
+    }
+
     fn file(&self, extension: &str) -> PathBuf {
         self.stem.with_extension(extension)
     }

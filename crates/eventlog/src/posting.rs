@@ -29,7 +29,7 @@ const CLOCK_LEAD: f64 = 3_600.0;
 pub struct PostedOf<T> {
     /// The events that were written, each with its `seq`.
     pub rows: Vec<T>,
-    /// How many were not: they had been posted before, or belong to a bookkeeping task.
+    /// How many were not: they had been posted before, or belong to a bookkeeping task or to deleted work.
     pub skipped: usize,
 }
 
@@ -197,7 +197,7 @@ impl Reader {
 
     /// Refuses foreign events, and leaves out those that are not to be written.
     fn screen(&self, mut events: Vec<Event>, fence: &Fence) -> Result<PostedOf<Event>> {
-        let (sent, known) = (events.len(), self.known()?);
+        let (sent, known) = (events.len(), self.known_in_full()?);
         // An event with no room may belong to a task that an earlier event of the request opens.
         let mut opened = HashMap::<_, BTreeSet<_>>::new();
         for (event, number) in events.iter_mut().zip(1..) {
@@ -212,6 +212,7 @@ impl Reader {
         events.retain(|event| {
             identity(event).is_none_or(|id| !known.posted.contains(&id) && seen.insert(id))
                 && !event.task_id().is_some_and(is_bookkeeping)
+                && !known.deletions.iter().any(|deletion| deletion.bars(event))
         });
         Ok(PostedOf { skipped: sent - events.len(), rows: events })
     }
@@ -222,7 +223,7 @@ impl Reader {
             return Ok(());
         }
         let mut writer = self.writer()?;
-        let known = self.known()?;
+        let known = self.known_in_full()?;
         let mut seen = HashSet::new();
         events.retain(|event| {
             event.task_id().is_some_and(|id| {
@@ -236,7 +237,7 @@ impl Reader {
 
     /// Catches up before locking, so that little is left to read while agents wait.
     fn writer(&self) -> Result<Writer<'_>> {
-        drop(self.known()?);
+        drop(self.known_in_full()?);
         Writer::lock(self.journal(), Patience::MODERATE)
     }
 }

@@ -1,23 +1,23 @@
 //! Serving the journal to viewers, each inside its fence.
 
 mod bookmark;
+mod known;
 mod page;
 mod snapshot;
+mod tasks;
 
-use std::collections::HashSet;
-use std::fs;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use porthole_core::events::{
-    BareEvent, Catalog, Event, Fence, Narration, Room, Summary, TaskState, Typed,
-};
-use porthole_core::stable_hash;
+use porthole_core::events::{BareEvent, Catalog, Event, Fence, Filter, Narration, Room, Summary};
 
 pub use self::bookmark::Bookmark;
+pub(crate) use self::known::identity;
+use self::known::{Depth, Known, says_private};
 use self::snapshot::Snapshot;
+pub(crate) use self::tasks::may_be_in;
 use crate::error::{During, Result};
-use crate::files::{self, Stamp, if_present};
+use crate::files::{self, if_present};
 use crate::layout::{Journal, SUMMARIES, days_between};
 
 /// The most events in one frame.
@@ -25,77 +25,19 @@ const FRAME_EVENTS: usize = 200;
 /// The most bytes in one piece of a file, past which only the current line is finished.
 const PIECE_BYTES: usize = 256 * 1024;
 
-/// Answers questions about a journal. It reads the archives once, when first asked, and after
-/// that only what is new. Its methods block; share one between threads.
+/// Answers questions about a journal. It reads the recent end once, when first asked, and after
+/// that only what is new. It reads the rest for a question that needs it. Its methods block; share
+/// one between threads.
 pub struct Reader {
     journal: Journal,
-    known: Mutex<Known>,
-}
-
-/// What the journal held up to `cursor`.
-#[derive(Default)]
-pub(crate) struct Known {
-    pub catalog: Catalog,
-    /// Of the events that were posted with a key.
-    pub posted: HashSet<u64>,
-    cursor: Option<Bookmark>,
-    /// Of the log and the summaries, taken before they were last read.
-    stamps: [Option<Stamp>; 2],
-    summaries_read: u64,
-}
-
-impl Known {
-    fn add(&mut self, event: Event) {
-        self.cursor.get_or_insert_default().advance(&event);
-        // A retry may be given the room that this event only takes from its task.
-        let room = self.catalog.room_of(event.room.as_deref(), event.task_id());
-        self.posted.extend(identity(&event));
-        self.posted.extend(identity_in(room, &event));
-        self.catalog.add(event);
-    }
-
-    fn read_events(&mut self, journal: &Journal) -> Result<()> {
-        let snapshot = Snapshot::take(journal)?;
-        if let Some(cursor) = &self.cursor
-            && let Some(events) = cursor.events_after(&snapshot)?
-        {
-            events.into_iter().for_each(|event| self.add(event));
-            return Ok(());
-        }
-        // Built aside, so that a failure leaves nothing half-known.
-        let mut fresh = Self { cursor: Some(Bookmark::default()), ..Self::default() };
-        snapshot.for_each_event(|event| fresh.add(event))?;
-        *self = fresh;
-        Ok(())
-    }
-
-    /// Reads up to offset `end`.
-    fn read_summaries(&mut self, journal: &Journal, end: u64) -> Result<()> {
-        let path = journal.file(SUMMARIES);
-        let mut bytes = Vec::new();
-        let read = files::open(&path).and_then(|mut file| {
-            if file.metadata()?.len() < self.summaries_read {
-                self.summaries_read = 0;
-            }
-            file.seek(SeekFrom::Start(self.summaries_read))?;
-            file.take(end.saturating_sub(self.summaries_read)).read_to_end(&mut bytes)
-        });
-        if_present(read).during("read", &path)?;
-        for line in files::lines(&bytes) {
-            if let Some(summary) = Summary::parse(line) {
-                let fact = Event::parse(line).and_then(|done| done.fact);
-                self.catalog.add_summary_as(Typed { item: summary, fact }, says_private(line));
-            }
-        }
-        self.summaries_read += files::line_ends(&bytes).next_back().unwrap_or(0) as u64;
-        Ok(())
-    }
+    recent: Mutex<Known>,
+    all: Mutex<Known>,
 }
 
 impl Reader {
     /// A reader of `journal`. Nothing is read yet.
     pub fn new(journal: Journal) -> Self {
-        Self { journal, known: Mutex::default() }
+        Self { journal, recent: Mutex::default(), all: Mutex::default() }
     }
 
     /// The journal that it reads.
@@ -103,18 +45,30 @@ impl Reader {
         &self.journal
     }
 
-    /// What the journal holds now. Events that were read before this call are all in it.
+    /// What the journal's recent end holds now. Events that were read before this call are all in it.
     pub(crate) fn known(&self) -> Result<MutexGuard<'_, Known>> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let stamps = [self.journal.stamp(), Stamp::of(&self.journal.file(SUMMARIES))];
-        if known.cursor.is_none() || known.stamps != stamps {
-            // Only summaries whose done events have been read: the event says whose a summary is.
-            let end = fs::metadata(self.journal.file(SUMMARIES)).map_or(0, |meta| meta.len());
-            known.read_events(&self.journal)?;
-            known.read_summaries(&self.journal, end)?;
-            known.stamps = stamps;
+        let mut known = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        known.refresh(&self.journal, Depth::Recent).map(|()| known)
+    }
+
+    /// The same of all the journal.
+    pub(crate) fn known_in_full(&self) -> Result<MutexGuard<'_, Known>> {
+        if let Some(recent) = Some(self.known()?).filter(|recent| !recent.is_partial) {
+            return Ok(recent);
         }
-        Ok(known)
+        let mut known = self.all.lock().unwrap_or_else(PoisonError::into_inner);
+        known.refresh(&self.journal, Depth::All).map(|()| known)
+    }
+
+    /// As much as it takes to tell the rooms of these events.
+    pub(crate) fn known_of<'a>(
+        &self,
+        events: impl IntoIterator<Item = &'a Event>,
+    ) -> Result<MutexGuard<'_, Known>> {
+        match events.into_iter().any(|event| event.room.is_none() && event.task.is_some()) {
+            true => self.known_in_full(),
+            false => self.known(),
+        }
     }
 
     /// The frames that bring a viewer at `cursor` up to date, and moves the cursor. They start
@@ -124,9 +78,11 @@ impl Reader {
         cursor: &mut Option<Bookmark>,
         fence: &Fence,
     ) -> Result<Vec<Narration>> {
+        let snapshot = Snapshot::take(&self.journal)?;
         if let Some(cursor) = cursor
-            && let Some(events) = cursor.events_after(&Snapshot::take(&self.journal)?)?
+            && let Some(events) = cursor.events_after(&snapshot)?
         {
+            cursor.erasures = snapshot.erasures;
             let known = self.known()?;
             let frames = events.chunks(FRAME_EVENTS).filter_map(|events| {
                 events.iter().for_each(|event| cursor.advance(event));
@@ -142,15 +98,30 @@ impl Reader {
         Ok(baseline(&known, fence))
     }
 
-    /// The tasks inside the fence, oldest first; with `event`, only those of that message.
-    pub fn task_states(&self, fence: &Fence, event: Option<&str>) -> Result<Vec<Typed<TaskState>>> {
-        Ok(self.known()?.catalog.task_states(fence, event))
+    /// The same for a reader that passes events on, and so needs no baseline after an erasure, but
+    /// only what it has not had.
+    pub fn sequel(&self, cursor: &mut Option<Bookmark>) -> Result<Vec<Narration>> {
+        let (before, frames) = (cursor.clone(), self.narrations(cursor, &Fence::Workspace)?);
+        let is_overtaken = |before: &Bookmark| {
+            frames.first().is_some_and(|it| it.baseline)
+                && cursor.as_ref().is_some_and(|it| it.erasures != before.erasures)
+        };
+        let Some(before) = before.filter(is_overtaken) else { return Ok(frames) };
+        let mut frame = Narration::default();
+        frame.events = self.events_page(&Filter::default(), &Fence::Workspace, None)?.rows;
+        frame.events.retain(|event| !before.has_passed(event));
+        frame.cursor = cursor.as_ref().map(Bookmark::to_string);
+        Ok(vec![frame])
     }
 
-    /// The rooms inside the fence, and the newest event of each open task in them.
+    /// The rooms inside the fence that have recent events, and the newest event of each open task in them.
     pub fn rooms(&self, fence: &Fence) -> Result<(Vec<Room>, Vec<BareEvent>)> {
-        let known = self.known()?;
-        Ok((known.catalog.rooms(fence), known.catalog.newest_steps(fence)))
+        Ok(rooms_of(&self.known()?.catalog, fence))
+    }
+
+    /// The same for every room that has ever had an event.
+    pub fn all_rooms(&self, fence: &Fence) -> Result<(Vec<Room>, Vec<BareEvent>)> {
+        Ok(rooms_of(&self.known_in_full()?.catalog, fence))
     }
 
     /// The log, the summaries or an archive by file name, in pieces; `None` for any other name
@@ -180,7 +151,7 @@ impl Reader {
         if *fence == Fence::Workspace {
             return Ok(lines);
         }
-        let (known, mut kept) = (self.known()?, Vec::new());
+        let (known, mut kept) = (self.known_in_full()?, Vec::new());
         for line in files::lines(&lines) {
             if of_summaries {
                 kept.extend(fenced_summary(line, &known.catalog, fence).unwrap_or_default());
@@ -195,18 +166,8 @@ impl Reader {
     }
 }
 
-/// What a retry of a posted event has in common with it. Each room, task and audience has its own keys.
-pub(crate) fn identity(event: &Event) -> Option<u64> {
-    identity_in(event.room.as_deref(), event)
-}
-
-fn identity_in(room: Option<&str>, event: &Event) -> Option<u64> {
-    event.key.as_ref().map(|key| stable_hash((key, room, event.task_id(), event.is_private())))
-}
-
-/// A summary has an event's `ts`, `line` and `audience`, so it can be read as one.
-fn says_private(summary: &[u8]) -> bool {
-    Event::parse(summary).is_none_or(|event| event.is_private())
+fn rooms_of(catalog: &Catalog, fence: &Fence) -> (Vec<Room>, Vec<BareEvent>) {
+    (catalog.rooms(fence), catalog.newest_steps(fence))
 }
 
 /// The line itself, unless its totals count events outside the fence.

@@ -6,6 +6,7 @@
 mod bindings;
 mod index;
 mod rotation;
+mod totals;
 
 use std::fs::File;
 use std::io::Read;
@@ -15,7 +16,9 @@ use porthole_core::events::{BareEvent, Event};
 use porthole_core::stable_hash;
 
 pub use self::bindings::Bindings;
-use self::index::Index;
+pub(crate) use self::index::Index;
+pub(crate) use self::rotation::day_of_line;
+pub(crate) use self::totals::{Brief, Totals};
 use crate::error::{During, Result};
 use crate::files;
 use crate::layout::{COUNTER, Journal, LOG, SUMMARIES};
@@ -89,7 +92,7 @@ impl<'a> Writer<'a> {
 
     /// Stands in for the latest event of an open task whose events have all left the log.
     pub fn rotated(&self, tasks: &[&str]) -> Option<BareEvent> {
-        let index = Index::read(self.journal);
+        let index = Index::read(self.journal, tasks.iter().copied());
         let rotated = tasks.iter().filter_map(|id| index.latest_event(id));
         rotated.max_by(|a, b| a.seq.cmp(&b.seq).then(a.ts.total_cmp(&b.ts)))
     }
@@ -150,7 +153,8 @@ impl<'a> Writer<'a> {
     /// Writes what follows from events that are in the log. `again` if some of it may be there.
     fn settle(&self, events: &[Event], again: bool) -> Result<()> {
         if events.iter().any(|event| event.task.is_some()) {
-            let mut index = Index::read(self.journal);
+            let mut index =
+                Index::read(self.journal, events.iter().filter_map(|event| event.task_id()));
             let summaries = index.count(events, || self.all_events().collect());
             index::write_summaries(self.journal, &summaries, again)?;
             index.save(self.journal)?;

@@ -1,6 +1,6 @@
 //! What all of history shares, and the deeds that touch both roster and disk. All of it blocks.
 //!
-//! Locks are taken in this order: `turn`, one activity's state, then `rows` or `live`.
+//! Locks are taken in this order: `turn`, `settled_files`, one activity's state, then `rows` or `live`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,12 +12,18 @@ use porthole_core::{
     Additions, Annotated, Caller, Handle, Host, MemoryRegistry, OpenSpec, Opener, Registry,
     RegistryError, Row, Scope, Size,
 };
-use porthole_segments::{Saved, Segments};
+use porthole_segments::{Saved, Segments, unless_missing};
 use porthole_store::Search;
 
 use crate::disk::Disk;
 use crate::error::Error;
 use crate::recording::Recording;
+
+/// Where a database that cannot be read is moved to.
+pub const DAMAGED: &str = "damaged.sqlite";
+
+/// A row, with how many pages of its text are stored.
+pub type Listed = (Annotated<Row>, Option<u64>);
 
 pub struct Archive {
     pub disk: Disk,
@@ -147,13 +153,21 @@ impl Archive {
         Ok(found.iter().map(Saved::annotated).filter(is_wanted).map(|it| it.value).collect())
     }
 
-    pub fn search(&self, search: &Search) -> Result<Vec<Row>, RegistryError> {
+    pub fn search(&self, search: &Search, with_turns: bool) -> Result<Vec<Listed>, RegistryError> {
         // In this order, an activity that finishes meanwhile is seen twice and not missed.
-        let live: Vec<_> =
-            self.all_live().iter().filter(|it| !it.is_turn()).map(|live| live.row()).collect();
-        let finished = self.disk.rows.lock().search(search).map_err(|error| self.failure(error))?;
-        let rows = live.into_iter().chain(finished).map(|row| (row.key.clone(), row));
-        Ok(search.among(rows.collect::<HashMap<_, _>>().into_values()))
+        let live = self.all_live().into_iter().map(|live| (live.annotated(), None));
+        let live =
+            Vec::from_iter(live.filter(|(row, _)| with_turns || row.additions.turn.is_none()));
+        let finished = self
+            .disk
+            .rows
+            .lock()
+            .search(search, with_turns)
+            .map_err(|error| self.failure(error))?;
+        let finished = finished.into_iter().map(|(saved, pages)| (saved.annotated(), pages));
+        let by_key: HashMap<_, _> =
+            live.into_iter().chain(finished).map(|it| (it.0.value.key.clone(), it)).collect();
+        Ok(search.among_by(by_key.into_values(), |(row, _)| &row.value))
     }
 
     pub fn turns(&self, session: &str, since: u64) -> Result<Vec<Annotated<Row>>, RegistryError> {
@@ -181,21 +195,38 @@ impl Archive {
         let _turn = self.turn.lock();
         let was_live = self.registry.dispose_owner(session);
         let delete = || {
-            for live in self.all_live() {
-                if live.row().session_id.as_deref() == Some(session) {
-                    live.abandon(&self.disk);
-                    self.retire(&live);
-                    live.folder.remove()?;
-                }
-            }
-            // Files first: that makes room for the database's own work on a full disk.
-            let stored = self.disk.rows.lock().of_session(session)?;
-            stored.iter().try_for_each(|(key, _)| self.disk.folder(key).remove())?;
-            self.disk.rows.lock().dispose(session)?;
-            self.disk.condition.stored.fetch_sub(stored.iter().map(|it| it.1).sum(), Relaxed);
-            Ok(was_live || !stored.is_empty())
+            let mut keys = self.disk.rows.lock().of_session(session)?;
+            let live = self.all_live().into_iter().map(|live| live.row());
+            keys.extend(
+                live.filter(|row| row.session_id.as_deref() == Some(session)).map(|row| row.key),
+            );
+            self.delete(&keys, Some(session))?;
+            Ok(was_live || !keys.is_empty())
         };
         delete().map_err(|error| self.failure(error))
+    }
+
+    pub fn erase(&self, key: &str) -> Result<(), RegistryError> {
+        let _turn = self.turn.lock();
+        self.registry.dispose_activity(key);
+        self.delete(&[key.to_owned()], None).map_err(|error| self.failure(error))
+    }
+
+    /// Deletes activities, and the title of their session if that goes too. The caller holds `turn`.
+    fn delete(&self, keys: &[String], session: Option<&str>) -> Result<(), Error> {
+        let _files = self.disk.settled_files.lock();
+        // Files first: that makes room for the database's own work on a full disk.
+        for key in keys {
+            let live = self.live.lock().remove(key);
+            live.iter().for_each(|live| live.abandon(&self.disk));
+            self.disk.folder(key).remove()?;
+        }
+        // It may hold their rows, and cannot be edited.
+        unless_missing(std::fs::remove_file(self.disk.root.join(DAMAGED)))?;
+        let rows = self.disk.rows.lock();
+        session.map(|session| rows.set_title(session, "", 0)).transpose()?;
+        self.disk.condition.stored.fetch_sub(rows.dispose(keys)?, Relaxed);
+        Ok(())
     }
 
     fn failure(&self, error: Error) -> RegistryError {

@@ -1,5 +1,6 @@
 //! What every activity's files have in common: their folder, the database, the caps and the workers.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -19,6 +20,18 @@ pub struct Disk {
     pub condition: Arc<Condition>,
     pub janitor: Worker,
     pub indexer: Worker,
+    pub packer: Worker,
+    /// The keys of the finished activities that wait for the packer.
+    pub unpacked: Mutex<VecDeque<String>>,
+    /// Held to change or remove a finished activity's files, together with what its row says of them.
+    pub settled_files: Mutex<()>,
+}
+
+/// Lets the rest of the machine go before the calling thread.
+pub fn give_way() {
+    // Only on Linux does this leave the process's other threads as they are.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
 }
 
 /// A thread that sleeps until it has work.
@@ -41,6 +54,15 @@ impl Disk {
         SegmentReader::new(self.folder(key), move || condition.note_damage())
     }
 
+    /// Has a finished activity packed, or packed again.
+    pub fn pack_later(&self, key: &str) {
+        let mut unpacked = self.unpacked.lock();
+        if unpacked.front().is_none_or(|first| first != key) {
+            unpacked.push_front(key.to_owned());
+        }
+        self.packer.wake();
+    }
+
     pub fn is_over_total(&self) -> bool {
         self.condition.stored.load(Relaxed) > self.caps.total
     }
@@ -55,5 +77,6 @@ impl Disk {
 impl Drop for Disk {
     fn drop(&mut self) {
         self.indexer.wake();
+        self.packer.wake();
     }
 }

@@ -33,7 +33,7 @@ pub fn run(archive: Weak<Archive>) {
 pub fn expire(archive: &Archive) -> Result<()> {
     let too_old = archive.host.now().saturating_sub(archive.disk.caps.age_ms());
     loop {
-        let _turn = archive.turn.lock();
+        let (_turn, _files) = (archive.turn.lock(), archive.disk.settled_files.lock());
         let oldest = archive.disk.rows.lock().oldest(archive.disk.is_over_total())?;
         let Some((saved, bytes)) = oldest else {
             if archive.disk.is_over_total() && finish_first_to_settle(archive) {

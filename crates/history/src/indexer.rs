@@ -10,16 +10,14 @@ use porthole_segments::SegmentReader;
 use porthole_store::{Checkpoint, Replay};
 
 use crate::archive::Archive;
-use crate::disk::Disk;
+use crate::disk::{Disk, give_way};
 use crate::recording::Recording;
 
 /// A whole segment at a time.
 const READ_BYTES: usize = 1 << 20;
 
 pub fn run(archive: Weak<Archive>) {
-    // Only on Linux does this leave the process's other threads as they are.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(10);
+    give_way();
     let mut replays = HashMap::new();
     while let Some(archive) = archive.upgrade() {
         let mut is_idle = true;

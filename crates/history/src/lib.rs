@@ -12,11 +12,13 @@ mod disk;
 mod error;
 mod expiry;
 mod indexer;
+mod packer;
 mod recording;
 mod restore;
 mod rows;
 mod source;
 mod store;
+mod text;
 
 pub use error::Error;
 pub use store::History;

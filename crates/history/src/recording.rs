@@ -4,7 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use porthole_core::frames::Output;
-use porthole_core::{Additions, Dates, Handle, RingReader, Row, Size, Source, Timed, Write};
+use porthole_core::{
+    Additions, Annotated, Dates, Handle, RingReader, Row, Size, Source, Timed, Write,
+};
 use porthole_segments::{Folder, Saved, Segments};
 use porthole_store::{Caps, Checkpoint};
 
@@ -62,8 +64,8 @@ impl Recording {
         self.ring.row()
     }
 
-    pub fn is_turn(&self) -> bool {
-        self.ring.additions().turn.is_some()
+    pub fn annotated(&self) -> Annotated<Row> {
+        Annotated { value: self.row(), additions: self.ring.additions() }
     }
 
     /// Stores a write, then shows it. If the disk fails, it is shown all the same.
@@ -138,6 +140,7 @@ impl Recording {
             let bytes = is_finished.then_some(Caps::ROW_BYTES + state.writer.bytes);
             disk.rows.lock().save(&state.saved, bytes)?;
             (state.is_saved, state.closed) = (true, is_finished);
+            is_finished.then(|| disk.pack_later(self.key()));
         }
         files
     }

@@ -11,7 +11,7 @@ use porthole_segments::{
     FORMAT, Folder, SEGMENT, Saved, Segments, create_private, private, unless_missing,
 };
 
-use crate::archive::Archive;
+use crate::archive::{Archive, DAMAGED};
 use crate::condition::Condition;
 use crate::error::{Error, Result};
 use crate::rows::Rows;
@@ -35,7 +35,7 @@ pub fn open_rows(root: &Path, condition: &Condition) -> Result<Rows> {
         Err(error) if error.is_damage() => {
             tracing::warn!("history's database is damaged, and is being rebuilt: {error}");
             condition.note_damage();
-            fs::rename(&file, root.join("damaged.sqlite"))?;
+            fs::rename(&file, root.join(DAMAGED))?;
             for companion in ["rows.sqlite-wal", "rows.sqlite-shm"] {
                 unless_missing(fs::remove_file(root.join(companion)))?;
             }
@@ -73,6 +73,7 @@ pub fn fill_roster(archive: &Archive, per_session: usize, grace_ms: u64) -> Resu
     let (registry, rows) = (&archive.registry, archive.disk.rows.lock());
     rows.expire_titles(archive.host.now().saturating_sub(archive.disk.caps.age_ms()))?;
     archive.disk.condition.stored.store(rows.finished_bytes()?, Relaxed);
+    archive.disk.unpacked.lock().extend(rows.unpacked()?);
     for (kind, last) in rows.kinds()? {
         registry.reserve_ids(&kind, last);
     }

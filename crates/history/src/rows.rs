@@ -4,9 +4,9 @@ use std::path::Path;
 
 use porthole_core::frames::to_json;
 use porthole_core::limits::{MAX_DISPOSED_KEYS, MAX_SETTLED_ROWS};
-use porthole_core::{Caller, Row, is_key};
+use porthole_core::{Caller, is_key};
 use porthole_segments::{Saved, private};
-use porthole_store::{LIKE_ROWS, Search};
+use porthole_store::{Checkpoint, LIKE_ROWS, Search};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, ffi, params};
 
@@ -116,8 +116,8 @@ impl Rows {
         Ok(found.pop().map(|Json(saved)| saved))
     }
 
-    /// The finished rows that match, newest first.
-    pub fn search(&self, search: &Search) -> Result<Vec<Row>> {
+    /// The finished rows that match, newest first, each with how many pages of text are stored.
+    pub fn search(&self, search: &Search, with_turns: bool) -> Result<Vec<(Saved, Option<u64>)>> {
         let sessions = match &search.caller {
             Caller::Everyone => None,
             Caller::Sessions(ids) => Some(to_json(ids)),
@@ -128,16 +128,32 @@ impl Rows {
         let by_call = if call.is_some() { "call_id = ?1" } else { "?1 IS NULL" };
         let by_job = if job.is_some() { "job_id = ?2" } else { "?2 IS NULL" };
         let sql = format!(
-            "SELECT saved FROM activities WHERE +bytes IS NOT NULL AND {by_call} AND {by_job}
+            "SELECT saved, (SELECT pages FROM packed WHERE packed.key = activities.key AND rules = ?10)
+             FROM activities WHERE +bytes IS NOT NULL AND {by_call} AND {by_job}
                AND (started_at, key) < (?3, ?4) AND (?5 IS NULL OR status = ?5)
                AND (?6 IS NULL OR +session IS NULL OR +session IN (SELECT value FROM json_each(?6)))
-               AND instr(lower_label, ?7) AND NOT {IS_TURN}
+               AND instr(lower_label, ?7) AND (?9 OR NOT {IS_TURN})
              ORDER BY started_at DESC, key DESC LIMIT ?8"
         );
         let (time, status) = (time.min(i64::MAX as u64), search.status.map(|it| it.as_str()));
         let label = search.label.to_lowercase();
-        let values = params![call, job, time, key, status, sessions, label, search.limit];
-        Ok(self.column(&sql, values)?.into_iter().map(|Json(saved)| saved.row).collect())
+        let values = params![
+            call,
+            job,
+            time,
+            key,
+            status,
+            sessions,
+            label,
+            search.limit,
+            with_turns,
+            Checkpoint::RULES
+        ];
+        Ok(self
+            .pairs(&sql, values)?
+            .into_iter()
+            .map(|(Json(saved), pages)| (saved, pages))
+            .collect())
     }
 
     /// What the roster holds, in opening order, each with whether its files are finished.
@@ -213,22 +229,47 @@ impl Rows {
         self.run("DELETE FROM activities WHERE key = ?1", [key]).map(drop)
     }
 
-    /// The keys of a session's activities, each with what it takes if it is finished.
-    pub fn of_session(&self, session: &str) -> Result<Vec<(String, u64)>> {
-        self.pairs("SELECT key, coalesce(bytes, 0) FROM activities WHERE session = ?1", [session])
+    /// The keys of the finished activities that are not packed under today's rules, newest first.
+    pub fn unpacked(&self) -> Result<Vec<String>> {
+        let sql = "SELECT key FROM activities WHERE bytes IS NOT NULL
+                   AND key NOT IN (SELECT key FROM packed WHERE rules = ?1) ORDER BY opened DESC";
+        self.column(sql, [Checkpoint::RULES])
     }
 
-    /// Deletes a session, leaves no trace of it in the files, and remembers its keys.
-    pub fn dispose(&self, session: &str) -> Result<()> {
+    /// What an activity takes, if it is finished.
+    pub fn bytes(&self, key: &str) -> Result<Option<u64>> {
+        Ok(self.column("SELECT bytes FROM activities WHERE key = ?1", [key])?.pop().flatten())
+    }
+
+    /// Notes that an activity is packed, what it takes now, and how many pages of text it has.
+    pub fn set_packed(&self, key: &str, bytes: u64, pages: Option<u64>) -> Result<()> {
         let whole = self.0.unchecked_transaction()?;
-        let remember = "REPLACE INTO disposed (key) SELECT key FROM activities WHERE session = ?1";
-        self.run(remember, [session])?;
+        self.run("UPDATE activities SET bytes = ?2 WHERE key = ?1", params![key, bytes])?;
+        self.run(
+            "REPLACE INTO packed VALUES (?1, ?2, ?3)",
+            params![key, pages, Checkpoint::RULES],
+        )?;
+        Ok(whole.commit()?)
+    }
+
+    /// The keys of a session's activities.
+    pub fn of_session(&self, session: &str) -> Result<Vec<String>> {
+        self.column("SELECT key FROM activities WHERE session = ?1", [session])
+    }
+
+    /// Deletes activities, leaves no trace of them in the files, and remembers their keys. Gives what
+    /// the finished ones took.
+    pub fn dispose(&self, keys: &[String]) -> Result<u64> {
+        let (whole, mut bytes) = (self.0.unchecked_transaction()?, 0);
+        for key in keys {
+            bytes += self.bytes(key)?.unwrap_or(0);
+            self.run("REPLACE INTO disposed (key) VALUES (?1)", [key])?;
+            self.delete(key)?;
+        }
         let trim = "DELETE FROM disposed WHERE number <= (SELECT max(number) FROM disposed) - ?1";
         self.run(trim, [MAX_DISPOSED_KEYS])?;
-        self.run("DELETE FROM activities WHERE session = ?1", [session])?;
-        self.set_title(session, "", 0)?;
         whole.commit()?;
-        self.flush()
+        self.flush().map(|()| bytes)
     }
 
     pub fn was_disposed(&self, key: &str) -> Result<bool> {

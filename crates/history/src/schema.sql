@@ -30,3 +30,7 @@ CREATE INDEX IF NOT EXISTS by_finish ON activities (finished_at) WHERE bytes IS 
 CREATE TABLE IF NOT EXISTS kinds (kind TEXT PRIMARY KEY, last INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS titles (session TEXT PRIMARY KEY, title TEXT NOT NULL, at INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS disposed (number INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE);
+
+-- The activities whose files are compressed, each with its pages of text and the terminal's rules for them.
+CREATE TABLE IF NOT EXISTS packed (key TEXT PRIMARY KEY, pages INTEGER, rules INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS unpack AFTER DELETE ON activities BEGIN DELETE FROM packed WHERE key = old.key; END;

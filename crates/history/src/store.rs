@@ -15,12 +15,13 @@ use porthole_core::{
 use porthole_store::{Caps, Checkpoint, Health, Search, Store};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use crate::archive::Archive;
+use crate::archive::{Archive, Listed};
 use crate::blocking::blocking;
 use crate::condition::Condition;
 use crate::disk::{Disk, Worker};
 use crate::source::{Kept, Top};
-use crate::{Error, expiry, indexer, restore};
+use crate::text::StoredText;
+use crate::{Error, expiry, indexer, packer, restore};
 
 type Result<T, E = RegistryError> = std::result::Result<T, E>;
 
@@ -48,6 +49,9 @@ impl History {
             condition,
             janitor: Worker::default(),
             indexer: Worker::default(),
+            packer: Worker::default(),
+            unpacked: Mutex::default(),
+            settled_files: Mutex::default(),
         };
         let registry =
             MemoryRegistry::new(Config { kept_elsewhere: true, ..retention }, host.clone());
@@ -56,9 +60,10 @@ impl History {
         restore::fill_roster(&archive, per_session, producer_grace.as_millis() as u64)?;
         // Before anyone is served, so that nothing past its age is shown once more.
         archive.disk.condition.note(expiry::expire(&archive));
-        let workers: [(_, _, fn(_)); 2] = [
+        let workers: [(_, _, fn(_)); 3] = [
             ("janitor", &archive.disk.janitor, expiry::run),
             ("indexer", &archive.disk.indexer, indexer::run),
+            ("packer", &archive.disk.packer, packer::run),
         ];
         for (name, worker, run) in workers {
             let weak = Arc::downgrade(&archive);
@@ -183,7 +188,24 @@ impl Store for History {
     }
 
     async fn search(&self, search: Search) -> Result<Vec<Row>> {
-        self.on_disk(move |archive| archive.search(&search)).await
+        let found = self.on_disk(move |archive| archive.search(&search, false)).await?;
+        Ok(found.into_iter().map(|(row, _)| row.value).collect())
+    }
+
+    async fn kept(&self, search: Search) -> Result<Vec<porthole_store::Kept>> {
+        let with_text = |(row, pages): Listed| {
+            let (archive, key, total) =
+                (self.archive.clone(), row.value.key.clone(), row.value.output_total);
+            let mut kept = porthole_store::Kept::from(row);
+            kept.text = pages.map(|pages| Arc::new(StoredText { archive, key, total, pages }) as _);
+            kept
+        };
+        Ok(self
+            .on_disk(move |archive| archive.search(&search, true))
+            .await?
+            .into_iter()
+            .map(with_text)
+            .collect())
     }
 
     async fn checkpoint(&self, key: &str, before: u64) -> Option<Checkpoint> {
@@ -199,6 +221,11 @@ impl Store for History {
     async fn dispose(&self, session: &str) -> Result<bool> {
         let session = session.to_owned();
         self.on_disk(move |archive| archive.dispose(&session)).await
+    }
+
+    async fn erase(&self, key: &str) -> Result<()> {
+        let key = key.to_owned();
+        self.on_disk(move |archive| archive.erase(&key)).await
     }
 
     fn health(&self) -> Health {

@@ -3,6 +3,7 @@
 mod completions;
 mod courier;
 mod event;
+mod export;
 mod follow;
 pub mod hook;
 mod hooks;
@@ -11,7 +12,9 @@ mod open;
 mod pipe;
 mod relay;
 mod render;
+mod rm;
 mod run;
+mod search;
 mod serve;
 mod show;
 mod signal;
@@ -19,6 +22,7 @@ mod status;
 mod stop;
 mod tail;
 mod token;
+mod wait;
 mod workflow;
 
 use std::process::ExitCode;
@@ -44,6 +48,10 @@ pub enum Command {
     Ls(ls::Args),
     Tail(tail::Args),
     Show(show::Args),
+    Wait(wait::Args),
+    Search(search::Args),
+    Export(export::Args),
+    Rm(rm::Args),
     Signal(signal::Args),
     Event(event::Args),
     Hook(hook::Args),
@@ -71,6 +79,10 @@ impl Command {
             Self::Ls(args) => ls::run(args, workspace),
             Self::Tail(args) => tail::run(args, workspace),
             Self::Show(args) => show::run(args, workspace),
+            Self::Wait(args) => Ok(wait::run(args, workspace)),
+            Self::Search(args) => Ok(search::run(args, workspace)),
+            Self::Export(args) => export::run(args, workspace),
+            Self::Rm(args) => rm::run(args, workspace),
             Self::Signal(args) => signal::run(args, workspace),
             Self::Event(args) => event::run(args, workspace),
             Self::Hook(args) => hook::run(args, workspace),

@@ -28,3 +28,9 @@ pub fn ask(question: &str) -> io::Result<bool> {
     }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
+
+/// A producer's text must not move the cursor of the terminal that lists it.
+pub fn one_line(text: &str, most_chars: usize) -> String {
+    let shown = text.chars().map(|it| if it.is_control() { ' ' } else { it });
+    shown.take(most_chars).chain(text.chars().nth(most_chars).map(|_| '…')).collect()
+}

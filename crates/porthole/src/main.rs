@@ -5,6 +5,7 @@
 
 mod commands;
 mod console;
+mod finding;
 mod input;
 mod mirroring;
 mod units;

@@ -15,6 +15,15 @@ pub fn ending_of(exit: ExitStatus) -> (Status, String) {
     }
 }
 
+/// The status that a shell gives for a process whose ending has this detail.
+pub fn exit_code_in(detail: &str) -> Option<u8> {
+    if let Some(code) = detail.strip_prefix("exit code: ") {
+        return code.parse().ok();
+    }
+    let name = detail.strip_prefix("signal: ")?;
+    (1..128).find(|signal| signal_name((*signal).into()) == name).map(|signal: u8| 128 + signal)
+}
+
 fn signal_name(signal: i32) -> String {
     macro_rules! name {
         ($($name:ident)*) => {

@@ -16,7 +16,7 @@ mod workflow;
 pub use address::{Address, ConnectError, Socket, default_workspace};
 #[doc(hidden)]
 pub use dial::https_proxy;
-pub use exit::ending_of;
+pub use exit::{ending_of, exit_code_in};
 pub use file_set::FileSet;
 pub use followed::FollowedFile;
 pub use host::SystemHost;

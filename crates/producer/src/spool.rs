@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use porthole_core::{Caps, is_key, stable_hash};
+use porthole_core::{Caps, Deletion, is_key, stable_hash};
 use porthole_segments::{Folder, SegmentReader, create_private, private, unless_missing};
 
 pub(crate) use self::deposit::Deposit;
@@ -102,6 +102,14 @@ impl Spool {
         let fault = fs::read_to_string(self.folder.join("fault")).ok();
         let others = self.all_folders().count().saturating_sub(sizes.len());
         Backlog { activities: sizes.len(), bytes: sizes.iter().sum(), fault, others }
+    }
+
+    /// Deletes what a deletion takes, whichever server it waits for.
+    pub fn erase(&self, deletion: &Deletion) -> io::Result<()> {
+        let is_taken = |folder: &Folder| {
+            folder.copied_row().is_some_and(|saved| deletion.takes_row(&saved.row))
+        };
+        self.all_folders().filter(is_taken).try_for_each(|folder| folder.remove())
     }
 
     pub(crate) fn is_remote(&self) -> bool {

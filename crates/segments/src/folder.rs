@@ -15,6 +15,10 @@ pub const FORMAT: u32 = 2;
 pub const SEGMENT: &str = "log";
 /// The terminal's state at the start of the segment with the same name.
 pub const CHECKPOINT: &str = "checkpoint";
+/// A page of the output as it is shown, for search. Its name is its place among the pages.
+pub const TEXT: &str = "text";
+/// A file that is about to take another's place.
+const DRAFT: &str = "draft";
 const ROW_COPY: &str = "row.jsonl";
 
 /// What is stored of an activity, apart from its output.
@@ -94,6 +98,28 @@ impl Folder {
     pub fn replace_checkpoint(&self, at: u64, state: &str) -> io::Result<()> {
         let mut file = private().create(false).truncate(true).open(self.file(at, CHECKPOINT))?;
         file.write_all(&crate::record::encode(at, state.as_bytes()))
+    }
+
+    /// Puts a file in place whole, even across a power cut if `must_last`. One caller at a time.
+    pub fn replace(&self, file: &Path, bytes: &[u8], must_last: bool) -> io::Result<()> {
+        let draft = self.0.join(DRAFT);
+        let write = || {
+            let mut written = private().truncate(true).open(&draft)?;
+            written.write_all(bytes)?;
+            must_last.then(|| written.sync_data()).transpose()?;
+            fs::rename(&draft, file)
+        };
+        write().inspect_err(|_| drop(fs::remove_file(&draft)))
+    }
+
+    /// What the files of its output take.
+    pub fn bytes(&self) -> io::Result<u64> {
+        let mut bytes = 0;
+        for entry in fs::read_dir(&self.0)? {
+            let entry = entry?;
+            bytes += if entry.file_name() == ROW_COPY { 0 } else { entry.metadata()?.len() };
+        }
+        Ok(bytes)
     }
 
     /// Deletes it, with all that it holds.

@@ -4,11 +4,13 @@
 #![forbid(unsafe_code)]
 
 mod folder;
+mod packing;
 mod reader;
 mod record;
 mod writer;
 
-pub use folder::{FORMAT, Folder, SEGMENT, Saved, create_private, private, unless_missing};
+pub use folder::{FORMAT, Folder, SEGMENT, Saved, TEXT, create_private, private, unless_missing};
+pub use packing::{Packed, pack_text};
 pub use reader::SegmentReader;
 pub use writer::Segments;
 

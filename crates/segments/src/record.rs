@@ -4,6 +4,7 @@
 //! record = FF 'P' 'H' FF  length:u32  next:u64  body-crc:u32  header-crc:u32  body
 //! ```
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use porthole_core::Timed;
@@ -12,6 +13,11 @@ use porthole_core::frames::{Output, timed};
 /// UTF-8 has no `FF`, so no job can print something that passes for a record.
 const MARKER: &[u8; 4] = b"\xffPH\xff";
 const HEADER_BYTES: usize = 24;
+/// How a timed frame starts: as it is sent, and with the codec that says that zstd has the rest.
+const PLAIN: &[u8] = b"\x02\x00";
+const ZSTD: &[u8] = b"\x02\x01";
+/// More than anything that is compressed here comes to.
+const MAX_UNPACKED_BYTES: u64 = 16 << 20;
 
 /// A record whose header is sound.
 pub struct Record<'a> {
@@ -36,8 +42,26 @@ impl<'a> Record<'a> {
 
     /// `None` if it is damaged, or a seal.
     pub fn output(&self) -> Option<Timed<Output>> {
-        timed::decode(self.body()?).ok().map(|(_, output)| output)
+        timed::decode(&frame_in(self.body()?)?).ok().map(|(_, output)| output)
     }
+}
+
+/// A timed frame in the smaller of its two forms.
+pub fn compressed(frame: Vec<u8>, level: i32) -> Vec<u8> {
+    let packed = frame.strip_prefix(PLAIN).and_then(|body| zstd::bulk::compress(body, level).ok());
+    packed.map(|body| [ZSTD, &body].concat()).filter(|it| it.len() < frame.len()).unwrap_or(frame)
+}
+
+fn frame_in(body: &[u8]) -> Option<Cow<'_, [u8]>> {
+    match body.strip_prefix(ZSTD) {
+        Some(packed) => Some([PLAIN, &decompress(packed)?].concat().into()),
+        None => Some(body.into()),
+    }
+}
+
+pub fn decompress(packed: &[u8]) -> Option<Vec<u8>> {
+    let size = zstd::zstd_safe::get_frame_content_size(packed).ok()??;
+    (size <= MAX_UNPACKED_BYTES).then(|| zstd::bulk::decompress(packed, size as usize).ok())?
 }
 
 pub fn encode(next: u64, body: &[u8]) -> Vec<u8> {

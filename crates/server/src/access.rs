@@ -96,6 +96,10 @@ impl App {
     pub(crate) fn admit(&self, grant: &Grant, spec: &OpenSpec) -> Result<(), ApiError> {
         grant.check_write(spec.session.as_deref())?;
         spec.check()?;
+        if self.deletions.takes(None, spec.session.as_deref(), spec.started_at.unwrap_or(u64::MAX))
+        {
+            return Err(RegistryError::KeyDisposed.into());
+        }
         if spec.session.is_none() && self.settings.require_session {
             return Err(ApiError::invalid("this server needs a sessionId for every activity"));
         }
@@ -155,11 +159,12 @@ fn stamp(dates: &mut Dates, total: u64, end: u64) {
     }
 }
 
-/// `GET /api/reach`: what the caller may read, by which a page tells a renewed token from another's.
+/// `GET /api/reach`: what the caller may read, by which a page tells a renewed token from another's,
+/// and whether it may delete that.
 pub(crate) async fn reach(grant: Grant) -> impl IntoResponse {
-    let Grant { all, sessions, rooms, .. } = grant;
+    let (deletes, Grant { all, sessions, rooms, .. }) = (grant.produce, grant);
     let [sessions, rooms] = [sessions, rooms].map(BTreeSet::from_iter);
-    let reach = json!({ "all": all, "sessions": sessions, "rooms": rooms });
+    let reach = json!({ "all": all, "sessions": sessions, "rooms": rooms, "deletes": deletes });
     ([(CACHE_CONTROL, "no-store")], Json(reach))
 }
 

@@ -25,7 +25,7 @@ impl Server {
         let latest = BTreeMap::from_iter(tasks.iter().map(|task| (task.room.as_deref(), &**task)));
         let of_session =
             |scene: Scene, _: Option<&_>| Some(scene.alerts(latest.get(&scene.id).copied()));
-        let owned = app.survey(&everything, of_session).await?;
+        let owned = app.survey(&everything, false, of_session).await?;
         let unowned = Scene {
             id: None,
             evidence: Evidence { activities: &app.registry.group(None), ..Evidence::default() },

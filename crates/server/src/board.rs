@@ -9,9 +9,12 @@ use porthole_core::board::{Evidence, Standing, millis, newest_by_room};
 use porthole_core::inbox::Scene;
 use porthole_core::turn::Summary;
 use porthole_core::{Additions, Row, Session, SessionState};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::extract::Params;
 use crate::{ApiError, App, Grant, Server, events};
+
+const MAX_PAGE: usize = 1_000;
 
 /// One entry of `GET /api/sessions`.
 #[derive(Serialize)]
@@ -30,13 +33,15 @@ pub enum Listed {
 }
 
 impl App {
-    /// What `describe` makes of each id that a grant reaches: a session's, a room's, or both.
+    /// What `describe` makes of each id that a grant reaches: a session's, a room's, or both. A room
+    /// with no recent event counts only `with_old`.
     pub(crate) async fn survey<T>(
         &self,
         grant: &Grant,
+        with_old: bool,
         describe: impl Fn(Scene, Option<&Session>) -> Option<T>,
     ) -> Result<Vec<T>, ApiError> {
-        let (rooms, steps) = events::rooms(self, grant).await?;
+        let (rooms, steps) = events::rooms(self, grant, with_old).await?;
         let (sessions, steps) = (self.registry.sessions(&grant.caller()), newest_by_room(&steps));
         let mut known: BTreeMap<_, _> = rooms.iter().map(|it| (&it.id, (None, Some(it)))).collect();
         for session in &sessions {
@@ -62,11 +67,24 @@ impl App {
     }
 }
 
+/// With either, the list goes through every session that there has been.
+#[derive(Deserialize)]
+pub struct Paging {
+    after: Option<String>,
+    limit: Option<usize>,
+}
+
 pub async fn sessions(
     State(app): State<Arc<App>>,
     grant: Grant,
+    Params(Paging { after, limit }): Params<Paging>,
 ) -> Result<Json<Vec<Listed>>, ApiError> {
-    let listed = app.survey(&grant, |scene, session| match scene.evidence.room {
+    if limit > Some(MAX_PAGE) {
+        return Err(ApiError::invalid(format!("limit may be at most {MAX_PAGE}")));
+    }
+    let is_paged = after.is_some() || limit.is_some();
+    let listed = app.survey(&grant, is_paged, |scene, session| match scene.evidence.room {
+        _ if scene.id <= after.as_deref() => None,
         Some(room) if room.agent.is_some() => {
             let Summary { agent, asks, .. } =
                 scene.turn.and_then(|turn| turn.additions.turn.clone()).unwrap_or_default();
@@ -81,7 +99,8 @@ pub async fn sessions(
             Listed::Plain(Session { state: waiting.unwrap_or(session.state), ..session })
         }),
     });
-    listed.await.map(Json)
+    let most = if is_paged { limit.unwrap_or(MAX_PAGE) } else { usize::MAX };
+    Ok(Json(listed.await?.into_iter().take(most).collect()))
 }
 
 impl Server {
@@ -89,7 +108,7 @@ impl Server {
     /// [`occasion`](Standing::occasion).
     pub async fn needs(&self) -> Result<Vec<(String, Standing)>, ApiError> {
         let everything = Grant { all: true, ..Grant::default() };
-        let needs = self.0.survey(&everything, |scene, _| {
+        let needs = self.0.survey(&everything, false, |scene, _| {
             let standing = scene.standing().filter(|it| it.state.needs_attention())?;
             Some((standing.occasion(scene.evidence), standing))
         });

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use porthole_agent::task_files::TaskWatcher;
+use porthole_agent::traces;
+use porthole_core::Deletion;
 use porthole_core::events::{BareEvent, Event, Fence, Filter, Room, TaskState, Typed};
 use porthole_eventlog::{Error, Journal, Reader, Stamp};
 pub use routes::router;
@@ -26,11 +28,13 @@ const LOG_POLL: Duration = Duration::from_millis(40);
 const TASKS_POLL: Duration = Duration::from_millis(150);
 /// The pause after the journal has failed to be read or written.
 const RETRY: Duration = Duration::from_secs(1);
+const LONGEST_EXPIRY_ROUND: Duration = Duration::from_secs(3_600);
 
 /// One workspace's journal, shared by every request.
 pub struct Hub {
     /// Of the shared journal if there is one, and else of the workspace's.
     reader: Arc<Reader>,
+    own: Arc<Reader>,
     shared: Option<Arc<dyn SharedJournal>>,
     changes: watch::Sender<Option<Stamp>>,
     /// Has the log looked at now.
@@ -49,6 +53,7 @@ impl Hub {
         let own = Arc::new(Reader::new(Journal::new(settings.workspace.as_ref()?)));
         let hub = Arc::new(Self {
             reader: shared.as_ref().map_or(own.clone(), |shared| shared.reader()),
+            own,
             shared,
             changes: watch::Sender::new(None),
             nudge: Notify::new(),
@@ -56,7 +61,10 @@ impl Hub {
         });
         tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_log()));
         if settings.watch_tasks {
-            tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_tasks(own)));
+            tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().watch_tasks()));
+        }
+        if let Some(age) = settings.events_age {
+            tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().keep_to(age)));
         }
         Some(hub)
     }
@@ -72,11 +80,10 @@ impl Hub {
         }
     }
 
-    async fn watch_tasks(self: Arc<Self>, own: Arc<Reader>) {
+    async fn watch_tasks(self: Arc<Self>) {
         let (mut watcher, mut failing) = (TaskWatcher::default(), false);
         loop {
-            let own = own.clone();
-            let look = self.read(move |_| Ok((watcher.look(&own), watcher)));
+            let look = self.in_workspace(move |own| Ok((watcher.look(own), watcher)));
             let Ok((outcome, same_watcher)) = look.await else { return };
             if let (Err(error), false) = (&outcome, failing) {
                 tracing::warn!("cannot note a task as queued, and will keep trying: {error}");
@@ -86,14 +93,50 @@ impl Hub {
         }
     }
 
-    async fn read<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&Arc<Reader>) -> porthole_eventlog::Result<T> + Send + 'static,
-    ) -> Result<T, ApiError> {
-        let reader = self.reader.clone();
-        let outcome = tokio::task::spawn_blocking(move || job(&reader)).await;
-        outcome.map_err(|crash| failure(&crash))?.map_err(refusal)
+    async fn keep_to(self: Arc<Self>, age: Duration) {
+        loop {
+            let before = porthole_eventlog::now() - age.as_secs_f64();
+            // A failure has been logged, and the next round tries again.
+            let _ = self.in_workspace(move |own| own.journal().expire(before)).await;
+            if let Some(shared) = &self.shared {
+                let _ = shared.expire(before).await;
+            }
+            sleep((age / 10).clamp(RETRY, LONGEST_EXPIRY_ROUND)).await;
+        }
     }
+
+    /// Erases what the workspace's files have of a deletion, and says whether they had any event.
+    pub async fn erase(&self, deletion: Deletion) -> Result<bool, ApiError> {
+        // Its session's file first, from which more events could come.
+        let erase = move |own: &Arc<Reader>| {
+            traces::erase(own.journal(), &deletion).and_then(|()| own.erase(&deletion))
+        };
+        let erased = self.in_workspace(erase).await?;
+        self.nudge.notify_one();
+        Ok(!erased.is_empty())
+    }
+
+    async fn read<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T, ApiError> {
+        off_runtime(self.reader.clone(), job).await
+    }
+
+    /// The same with the workspace's own journal, whether or not that is the one served.
+    pub async fn in_workspace<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T, ApiError> {
+        off_runtime(self.own.clone(), job).await
+    }
+}
+
+/// Work on a journal's files.
+pub trait Job<T>: FnOnce(&Arc<Reader>) -> porthole_eventlog::Result<T> + Send + 'static {}
+
+impl<T, F: FnOnce(&Arc<Reader>) -> porthole_eventlog::Result<T> + Send + 'static> Job<T> for F {}
+
+async fn off_runtime<T: Send + 'static>(
+    reader: Arc<Reader>,
+    job: impl Job<T>,
+) -> Result<T, ApiError> {
+    let outcome = tokio::task::spawn_blocking(move || job(&reader)).await;
+    outcome.map_err(|crash| failure(&crash))?.map_err(refusal)
 }
 
 fn refusal(error: Error) -> ApiError {
@@ -113,7 +156,7 @@ fn refusal(error: Error) -> ApiError {
     }
 }
 
-fn failure(cause: &dyn std::fmt::Display) -> ApiError {
+pub fn failure(cause: &dyn std::fmt::Display) -> ApiError {
     ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "journal_failed", cause.to_string())
 }
 
@@ -132,29 +175,35 @@ fn hub_of(app: &App) -> Result<Arc<Hub>, ApiError> {
     app.events.clone().ok_or_else(missing)
 }
 
-/// The rooms within a grant's reach, and their open tasks' newest events; none on a server with no journal.
-pub async fn rooms(app: &App, grant: &Grant) -> Result<(Vec<Room>, Vec<BareEvent>), ApiError> {
+/// The rooms within a grant's reach that have recent events, or all, and their open tasks' newest events; none on a server with no journal.
+pub async fn rooms(
+    app: &App,
+    grant: &Grant,
+    with_old: bool,
+) -> Result<(Vec<Room>, Vec<BareEvent>), ApiError> {
     let (Ok(hub), fence) = (current_hub(app).await, fence_of(grant)) else {
         return Ok(Default::default());
     };
-    hub.read(move |reader| reader.rooms(&fence)).await
+    hub.read(move |reader| if with_old { reader.all_rooms(&fence) } else { reader.rooms(&fence) })
+        .await
 }
 
-/// The tasks within a grant's reach, oldest first.
+/// The recent tasks within a grant's reach, oldest first.
 pub async fn tasks(app: &App, grant: &Grant) -> Result<Vec<Typed<TaskState>>, ApiError> {
     let (Ok(hub), fence) = (current_hub(app).await, fence_of(grant)) else { return Ok(Vec::new()) };
-    hub.read(move |reader| reader.task_states(&fence, None)).await
+    hub.read(move |reader| reader.recent_tasks(&fence, None)).await
 }
 
-/// Those of one room.
+/// All those of one room.
 pub async fn tasks_in(
     app: &App,
     grant: &Grant,
     room: &str,
 ) -> Result<Vec<Typed<TaskState>>, ApiError> {
-    let mut tasks = tasks(app, grant).await?;
-    tasks.retain(|task| task.room.as_deref() == Some(room));
-    Ok(tasks)
+    let (Ok(hub), fence, room) = (current_hub(app).await, fence_of(grant), room.to_owned()) else {
+        return Ok(Vec::new());
+    };
+    hub.read(move |reader| reader.tasks_in(&room, &fence)).await
 }
 
 /// The events of a task that began at this time, oldest first.
@@ -180,6 +229,6 @@ pub async fn of_task(
     hub_of(app)?.read(read).await
 }
 
-fn fence_of(grant: &Grant) -> Fence {
+pub fn fence_of(grant: &Grant) -> Fence {
     if grant.all { Fence::Workspace } else { Fence::Rooms(grant.rooms.iter().cloned().collect()) }
 }

@@ -51,6 +51,15 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     }
 }
 
+/// A parameter of the query that is on or off.
+pub fn switch(name: &str, value: Option<String>) -> Result<bool, ApiError> {
+    match value.as_deref() {
+        None | Some("0" | "false") => Ok(false),
+        Some("1" | "true" | "") => Ok(true),
+        Some(other) => Err(ApiError::invalid(format!("{name} must be 1 or 0, not {other:?}"))),
+    }
+}
+
 /// The `{id}` in the path.
 pub struct Name(pub String);
 

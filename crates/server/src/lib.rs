@@ -7,6 +7,7 @@ mod alerts;
 mod assets;
 mod board;
 mod connections;
+mod deleting;
 mod error;
 mod events;
 mod extract;
@@ -61,6 +62,7 @@ struct App {
     settings: Settings,
     roster: roster::Hub,
     glances: glances::Glances,
+    deletions: deleting::Ledger,
     events: Option<Arc<events::Hub>>,
     metrics: metrics::Metrics,
     try_alerts: std::sync::OnceLock<alerts::TryOut>,
@@ -90,7 +92,9 @@ impl Server {
         let viewers = Gate::new(VIEWER_DRAIN);
         let events = events::Hub::start(&settings, store.journal(), &viewers.stopping);
         let metrics = metrics::Metrics::new(&registry.list(&Caller::Everyone));
+        let deletions = deleting::Ledger::open(&settings);
         let app = Arc::new(App {
+            deletions,
             store,
             registry,
             trouble,
@@ -107,6 +111,7 @@ impl Server {
         });
         let alive = Arc::downgrade(&app);
         tokio::spawn(glances::Glances::keep_up(alive.clone()));
+        tokio::spawn(deleting::keep_up(alive.clone()));
         tokio::spawn(async move {
             while let Some(app) = alive.upgrade() {
                 app.registry.tick();
@@ -144,6 +149,8 @@ impl Server {
 
     /// Answers on `listener` until [`stop`](Self::stop), to at most `connections` at a time.
     pub async fn serve(&self, listener: TcpListener, connections: usize) {
+        // Before any new work can come into a session whose deletion was cut short.
+        self.0.finish_deletions().await;
         connections::serve(self.0.clone(), self.router(), listener, connections).await;
     }
 

@@ -1,9 +1,11 @@
 //! The HTTP API for activities and sessions.
 
 mod activities;
+mod deletion;
 mod download;
 mod history;
 mod output;
+mod search;
 mod sessions;
 mod turns;
 
@@ -20,7 +22,10 @@ type Reply<T> = Result<axum::Json<T>, crate::ApiError>;
 pub fn router() -> Router<Arc<App>> {
     Router::new()
         .route("/api/activities", get(activities::list).post(activities::open))
-        .route("/api/activities/{id}", get(activities::get).patch(activities::update))
+        .route(
+            "/api/activities/{id}",
+            get(activities::get).patch(activities::update).delete(deletion::of_run),
+        )
         .route("/api/activities/{id}/end", post(activities::end))
         .route(
             "/api/activities/{id}/output",
@@ -32,8 +37,9 @@ pub fn router() -> Router<Arc<App>> {
         .route("/api/alerts/test", post(crate::alerts::test))
         .route("/api/history", get(history::search))
         .route("/api/reach", get(crate::access::reach))
+        .route("/api/search", get(search::search))
         .route("/api/sessions", get(crate::board::sessions))
-        .route("/api/sessions/{id}", patch(sessions::rename).delete(sessions::dispose))
+        .route("/api/sessions/{id}", patch(sessions::rename).delete(deletion::of_session))
         .route("/api/sessions/{id}/turns", get(turns::list))
         .route("/api/sessions/{id}/turn", get(turns::get))
 }

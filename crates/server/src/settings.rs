@@ -35,6 +35,8 @@ pub struct Settings {
     pub workspace: Option<PathBuf>,
     /// Write a `queued` notice for each task file that lands in the workspace.
     pub watch_tasks: bool,
+    /// How long events are kept. Without it, for ever.
+    pub events_age: Option<Duration>,
 }
 
 impl Default for Settings {
@@ -51,6 +53,7 @@ impl Default for Settings {
             tickets: Tokens::new(&Tokens::new_secret()),
             workspace: None,
             watch_tasks: false,
+            events_age: None,
         }
     }
 }

@@ -4,25 +4,29 @@
 
 #![forbid(unsafe_code)]
 
+mod kept;
 mod pass;
 mod replay;
 mod search;
+mod turns;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::task::Waker;
 
 use async_trait::async_trait;
+pub use kept::{Kept, Text};
 pub use pass::Pass;
 pub use porthole_core::Caps;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
 use porthole_core::{
-    Additions, Annotated, Caller, Dates, OpenSpec, Registry, RegistryError, Row, Scope, Source,
-    Status, Subscription, Window, Write,
+    Additions, Annotated, Caller, Dates, Deletion, OpenSpec, Registry, RegistryError, Row, Scope,
+    Source, Status, Subscription, Window, Write,
 };
 pub use replay::{Checkpoint, Replay};
 pub use search::Search;
+pub use turns::{erase_step, fold_turn};
 
 type Result<T> = std::result::Result<T, RegistryError>;
 
@@ -126,6 +130,19 @@ pub trait Store: Send + Sync {
         Ok(search.among(self.registry().list(&search.caller)))
     }
 
+    /// The same with their additions and their stored text, and with turns among them.
+    async fn kept(&self, search: Search) -> Result<Vec<Kept>> {
+        let mut rows = self.search(search.clone()).await?;
+        for session in self.registry().sessions(&search.caller) {
+            rows.extend(self.turns(&session.id, 0).await?.into_iter().map(|turn| turn.value));
+        }
+        let mut kept = Vec::new();
+        for value in search.among(rows) {
+            kept.push(Annotated { additions: self.additions(&value.key).await, value }.into());
+        }
+        Ok(kept)
+    }
+
     /// The last terminal checkpoint at or before an offset.
     async fn checkpoint(&self, _key: &str, _before: u64) -> Option<Checkpoint> {
         None
@@ -140,6 +157,17 @@ pub trait Store: Send + Sync {
     /// Kills and deletes all of a session. False if there was none.
     async fn dispose(&self, session: &str) -> Result<bool> {
         Ok(self.registry().dispose_owner(session))
+    }
+
+    /// Ends and deletes the activity with this key, which cannot be opened again. It may be repeated.
+    async fn erase(&self, key: &str) -> Result<()> {
+        self.registry().dispose_activity(key);
+        match self.find(key, &Caller::Everyone).await {
+            Ok(_) => {
+                Err(RegistryError::Failed("this store cannot delete a single activity".into()))
+            }
+            Err(_) => Ok(()),
+        }
     }
 
     /// Whether this server is the one to do the deed called `name`, such as sending an alert.
@@ -173,6 +201,16 @@ pub trait SharedJournal: Send + Sync {
 
     /// Waits until the copy has every event that is stored now.
     async fn catch_up(&self) -> Result<()>;
+
+    /// Tells every server of a deletion, and has its events erased from what they share.
+    async fn announce(&self, _deletion: &Deletion) -> Result<()> {
+        Err(RegistryError::Failed("this store cannot erase events".into()))
+    }
+
+    /// Erases the events from before this time, in seconds since the epoch. The default keeps them.
+    async fn expire(&self, _before: f64) -> Result<()> {
+        Ok(())
+    }
 
     /// Stores events, and gives them with their numbers once the copy has them.
     async fn post(&self, rows: Vec<BareEvent>) -> Result<Vec<BareEvent>>;

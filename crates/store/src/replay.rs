@@ -26,7 +26,8 @@ impl Checkpoint {
         self.decoded().is_some()
     }
 
-    fn decoded(&self) -> Option<porthole_term::Checkpoint> {
+    /// The terminal's state, if it [is current](Self::is_current).
+    pub fn decoded(&self) -> Option<porthole_term::Checkpoint> {
         serde_json::from_str(&self.state).ok().filter(porthole_term::Checkpoint::is_current)
     }
 }

@@ -32,9 +32,21 @@ impl Search {
 
     /// The answer, if `rows` are all that there are.
     pub fn among(&self, rows: impl IntoIterator<Item = Row>) -> Vec<Row> {
-        let mut rows: Vec<_> = rows.into_iter().filter(|row| self.matches(row)).collect();
-        rows.sort_by(|a, b| (b.started_at, &b.key).cmp(&(a.started_at, &a.key)));
-        rows.truncate(self.limit);
-        rows
+        self.among_by(rows, |row| row)
+    }
+
+    /// The same for things that each have a row.
+    pub fn among_by<T>(
+        &self,
+        all: impl IntoIterator<Item = T>,
+        row_of: impl Fn(&T) -> &Row,
+    ) -> Vec<T> {
+        let mut found: Vec<_> = all.into_iter().filter(|it| self.matches(row_of(it))).collect();
+        found.sort_by(|a, b| {
+            let (a, b) = (row_of(a), row_of(b));
+            (b.started_at, &b.key).cmp(&(a.started_at, &a.key))
+        });
+        found.truncate(self.limit);
+        found
     }
 }

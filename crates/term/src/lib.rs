@@ -15,6 +15,7 @@ mod cells;
 pub mod glance;
 mod joiner;
 mod links;
+mod pager;
 mod palette;
 mod parser;
 mod playback;
@@ -28,6 +29,7 @@ mod style;
 mod terminal;
 
 pub use links::is_web_link;
+pub use pager::{Page, Pager};
 pub use playback::{Playback, Player};
 pub use render::{Format, Renderer, UNKNOWN_ENDING_NOTICE, gap_notice};
 pub use scan::char_width;

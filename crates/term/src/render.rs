@@ -79,6 +79,12 @@ impl<W: Write> Renderer<W> {
         self
     }
 
+    /// Writes HTML as one `<pre>`, for a page of the caller's own.
+    pub fn into_fragment(mut self) -> Self {
+        self.trimmer.encoder.is_fragment = true;
+        self
+    }
+
     /// As [`Terminal::set_time`].
     pub fn set_time(&mut self, at: u64) {
         self.terminal.set_time(at);

@@ -2,7 +2,9 @@
 
 mod bell;
 mod card;
+mod chooser;
 mod conversation;
+mod deleting;
 mod dialog;
 mod dock;
 mod face;
@@ -22,13 +24,14 @@ mod overview;
 mod past;
 mod preferences;
 mod route;
+mod search;
 mod session;
 mod sidebar;
 mod tab;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use porthole_client::{Client, Connection, Options, Token};
+use porthole_client::{Client, Connection, Options, SearchQuery, Token};
 
 use crate::boxed::effect;
 use crate::lang::{Lang, words};
@@ -87,6 +90,8 @@ struct Page {
     inbox: Inbox,
     /// The dialog that is open.
     dialog: RwSignal<Option<dialog::Dialog>>,
+    /// The last search, which the next one starts from.
+    search: RwSignal<SearchQuery>,
     preferences: preferences::Preferences,
 }
 
@@ -101,7 +106,14 @@ fn connected(
     live.client().follow_events();
     let route = Navigator::follow_address_bar();
     let inbox = Inbox::new(live, route, server);
-    let page = Page { live, route, inbox, dialog: RwSignal::new(None), preferences };
+    let page = Page {
+        live,
+        route,
+        inbox,
+        dialog: RwSignal::new(None),
+        search: RwSignal::default(),
+        preferences,
+    };
     keyboard::listen(page);
     // A reader who comes back should not sit out the back-off.
     let focus = window_event_listener(leptos::ev::focus, move |_| live.client().reconnect());

@@ -12,6 +12,7 @@ pub mod live;
 mod memory;
 pub mod panel;
 pub mod roster;
+mod searching;
 pub mod session;
 pub mod status;
 pub mod terminal;

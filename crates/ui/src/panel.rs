@@ -7,11 +7,14 @@ use porthole_core::{Ending, Row, Status};
 use wasm_bindgen::JsCast;
 
 use crate::boxed::{effect, memo};
-use crate::lang::use_lang;
+use crate::lang::{Lang, use_lang};
 use crate::live::Live;
-use crate::terminal::{Facts, Insight, RawDownload, TerminalBlock, TerminalBlockProps};
+use crate::terminal::{
+    Facts, Insight, Log, LongLog, RawDownload, TerminalBlock, TerminalBlockProps,
+};
 
-/// A longer log goes to its first error only when asked, since that loads all of it.
+/// A longer log goes to its first error only when asked, and is searched by the server, since either
+/// would load all of it.
 const UNASKED_BYTES: u64 = 32 << 20;
 
 /// In context, it has each panel hold a stream only while it is on the screen.
@@ -20,7 +23,8 @@ pub struct StreamOnlyOnScreen;
 
 /// Observes one activity for as long as it is mounted. It needs a [`Live`] in context.
 ///
-/// What it has shown stays on screen when the server forgets the activity or goes away.
+/// What it has shown stays on screen when the server forgets the activity or goes away, but not
+/// when that is deleted.
 #[component]
 pub fn ActivityPanel(
     /// The activity, as last listed.
@@ -126,18 +130,45 @@ pub fn ActivityPanel(
         opens_at_cause: Signal::derive(move || row.read().output_total <= UNASKED_BYTES),
     });
     provide_context(RawDownload(Callback::new(move |()| download(true))));
-    let (facts, on_download) = (facts.into(), Some(Callback::new(move |()| download(false))));
-    TerminalBlock(TerminalBlockProps {
-        log,
-        facts,
-        on_close,
-        on_download,
-        line,
-        line_href,
-        on_line,
-        on_screen,
-        max_lines,
-    })
+    let is_long = memo(move |_| row.read().output_total > UNASKED_BYTES);
+    provide_context(LongLog(Signal::derive(move || is_long.get().then(|| key.get_value()))));
+    let is_deleted = memo(move |_| live.roster(|roster| roster.is_deleted(&row.read())));
+    let (log, on_download) =
+        (StoredValue::new_local(log), Some(Callback::new(move |()| download(false))));
+    let block = move |log, facts| {
+        TerminalBlock(TerminalBlockProps {
+            log,
+            facts,
+            on_close,
+            on_download,
+            line,
+            line_href,
+            on_line,
+            on_screen,
+            max_lines,
+        })
+        .into_any()
+    };
+    move || match is_deleted.get() {
+        false => untrack(|| block(log.get_value(), facts.into())),
+        true => untrack(|| {
+            provide_context(Insight::default());
+            block(Log::new(), Signal::derive(move || of_deleted(facts.get(), lang.get())))
+        }),
+    }
+}
+
+/// Nothing is left of a deleted activity but how it ended.
+fn of_deleted(facts: Facts, lang: Lang) -> Facts {
+    let is_open = facts.status == Status::Running;
+    Facts {
+        label: lang.pick("Deleted", "已删除").into(),
+        status: if is_open { Status::Killed } else { facts.status },
+        finished_at: facts.finished_at.or(facts.last_output_at).or(Some(facts.started_at)),
+        error: Some(lang.pick("This run has been deleted.", "这次运行已被删除。").into()),
+        disconnected: false,
+        ..facts
+    }
 }
 
 /// Through a link and not `location`, which would close the page's socket in some browsers.

@@ -6,6 +6,7 @@
 mod copy;
 mod decorate;
 mod dom;
+mod earlier_matches;
 mod errors;
 mod export;
 mod header;
@@ -30,6 +31,7 @@ use porthole_core::Status;
 use porthole_core::glance::Glance;
 use wasm_bindgen::JsCast;
 
+pub(crate) use earlier_matches::LongLog;
 pub use log::{Log, Reach};
 pub use toolbar::{Bell, RawDownload};
 use viewport::Handle;

@@ -80,6 +80,7 @@ impl Dispatch {
         let Wishes { after, detail, .. } = self.wishes;
         current.retain(|alert| alert.took_ms.is_none_or(|ms| Duration::from_millis(ms) >= after));
         current.iter_mut().for_each(|alert| drop(alert.detail.take_if(|_| !detail)));
+        self.ledger.forget(|alert| board.has_deleted(alert));
         let now = SystemHost.now();
         for alert in self.ledger.review(current, now) {
             match board.claim(&format!("alert {}", alert.occasion)).await {
@@ -100,14 +101,16 @@ impl Dispatch {
         }
         let owed = self.ledger.owed_to(&target.fingerprint);
         let names = Vec::from_iter(owed.iter().map(|alert| alert.occasion.as_str()));
-        let due = self.couriers[place].queue.next(&names, self.started.elapsed().as_millis() as u64);
+        let due =
+            self.couriers[place].queue.next(&names, self.started.elapsed().as_millis() as u64);
         let owed = BTreeMap::from_iter(names.into_iter().zip(owed));
         let alerts = due.iter().filter_map(|name| owed.get(name.as_str()));
-        let message = match &Vec::from_iter(alerts.map(|it| Message::of(it, link(it, &self.page))))[..] {
-            [] => return None,
-            [one] => one.clone(),
-            burst => Message::gathering(burst, self.page.clone()),
-        };
+        let message =
+            match &Vec::from_iter(alerts.map(|it| Message::of(it, link(it, &self.page))))[..] {
+                [] => return None,
+                [one] => one.clone(),
+                burst => Message::gathering(burst, self.page.clone()),
+            };
         self.ledger.set_out(&target.fingerprint, due);
         self.save();
         self.couriers[place].is_away = true;
@@ -123,9 +126,17 @@ impl Dispatch {
         match outcome {
             Ok(()) => self.ledger.delivered(&all[place], &all, SystemHost.now()),
             Err(failure) => {
-                tracing::warn!("an alert failed, and will be tried again: {}: {failure}", target.name());
-                let pause = failure.pause.map(|pause| pause.as_millis().try_into().unwrap_or(u64::MAX));
-                queue.failed(&self.ledger.come_back(&all[place]), pause, self.started.elapsed().as_millis() as u64);
+                tracing::warn!(
+                    "an alert failed, and will be tried again: {}: {failure}",
+                    target.name()
+                );
+                let pause =
+                    failure.pause.map(|pause| pause.as_millis().try_into().unwrap_or(u64::MAX));
+                queue.failed(
+                    &self.ledger.come_back(&all[place]),
+                    pause,
+                    self.started.elapsed().as_millis() as u64,
+                );
             }
         }
         self.save();

@@ -87,6 +87,13 @@ impl Ledger {
         current
     }
 
+    /// Drops what is owed of work that has been deleted.
+    pub fn forget(&mut self, is_deleted: impl Fn(&Alert) -> bool) {
+        let count = self.owed.len();
+        self.owed.retain(|_, debt| !is_deleted(&debt.alert));
+        self.has_changed |= self.owed.len() < count;
+    }
+
     pub fn owe(&mut self, alert: Alert) {
         let debt = Debt { alert, delivered: BTreeSet::new(), is_true: true };
         self.owed.insert(debt.alert.occasion.clone(), debt);

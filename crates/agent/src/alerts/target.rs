@@ -105,7 +105,9 @@ fn run(command: &str, alert: &str, receipt: &Path) -> Result<()> {
     input.write_all(alert.as_bytes())?;
     input.rewind()?;
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", r#"/bin/sh -c "$1" || exit; true 2>/dev/null >"$2"; exit 0"#, "sh", command]).arg(receipt);
+    shell
+        .args(["-c", r#"/bin/sh -c "$1" || exit; true 2>/dev/null >"$2"; exit 0"#, "sh", command])
+        .arg(receipt);
     let mut child = shell.stdin(input).stdout(Stdio::null()).process_group(0).spawn()?;
     let began = Instant::now();
     while began.elapsed() < COMMAND_PATIENCE {

@@ -78,6 +78,10 @@ impl Shelf {
         Self { folder: Self::all_in(journal).join(format!("{:016x}", stable_hash(session))) }
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(super) fn path(&self, key: &str, kind: &str) -> PathBuf {
         self.folder.join(format!("{key}.{kind}"))
     }
@@ -184,7 +188,7 @@ impl Shelf {
         write().during("write", path)
     }
 
-    pub(super) fn remove(&self, key: &str) {
+    pub(crate) fn remove(&self, key: &str) {
         // What stays is offered again, which is harmless.
         [TURN, OUTPUT, BOOKMARK]
             .into_iter()

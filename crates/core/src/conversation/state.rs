@@ -58,6 +58,18 @@ impl Conversation {
         self.status.as_ref().map(|status| status.state)
     }
 
+    /// Forgets the words of the step with this id, whose run has been deleted.
+    pub fn forget_words_of(&mut self, id: &str) {
+        for step in self.steps.iter_mut().filter(|step| step.id == id && !step.title.is_empty()) {
+            let title = std::mem::take(&mut step.title);
+            step.asks.iter_mut().for_each(|asks| *asks = Statement::new(asks.fact.topic, ""));
+            self.status
+                .iter_mut()
+                .filter(|it| it.reason.contains(&title))
+                .for_each(|it| it.reason.clear());
+        }
+    }
+
     /// The newest step with this id.
     pub fn step(&self, id: &str) -> Option<&KnownStep> {
         self.steps.iter().rfind(|step| step.id == id)

@@ -74,7 +74,7 @@ impl Task {
     }
 
     /// Fills in the fields that only `other` has.
-    pub(super) fn complete_from(&mut self, other: &Self) {
+    pub fn complete_from(&mut self, other: &Self) {
         for (own, theirs) in [
             (&mut self.from, &other.from),
             (&mut self.text, &other.text),

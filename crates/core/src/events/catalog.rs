@@ -67,6 +67,12 @@ impl Catalog {
         self.digests(private).for_each(|digest| digest.live.push(event.clone()));
     }
 
+    /// For a catalog that has not had the journal's start: says that a room has an open task with this id.
+    pub fn recall(&mut self, id: &str, room: String) {
+        let room = Some(room);
+        self.namesakes(id, &room).get_or_open(&room);
+    }
+
     /// Takes in a line of the summaries file, after its done event if that is still kept.
     pub fn add_summary(&mut self, summary: Summary) {
         self.add_summary_as(summary.into(), false);

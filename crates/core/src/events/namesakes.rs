@@ -121,7 +121,7 @@ impl Namesakes {
         if is_first { Some(&self.first) } else { self.others.get(&room.map(str::to_owned)) }
     }
 
-    fn get_or_open(&mut self, room: &Option<String>) -> &mut RoomTask {
+    pub fn get_or_open(&mut self, room: &Option<String>) -> &mut RoomTask {
         if self.first.room == *room {
             return &mut self.first;
         }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::frames::{Fault, Frame};
 use crate::glance::Glance;
-use crate::{Additions, Annotated, Correlation, Row, Session};
+use crate::{Additions, Annotated, Correlation, Deletion, Row, Session};
+
+/// How many deletions are remembered.
+const MAX_DELETIONS: usize = 10_000;
 
 /// A `BTreeMap`, in the wrapper that [`Roster::sessions`] has been released with.
 #[allow(deprecated)]
@@ -22,6 +25,7 @@ pub struct Roster {
     turns: BTreeMap<String, Annotated<Row>>,
     /// How often each session has been told of since the last baseline.
     revisions: BTreeMap<String, u64>,
+    deletions: Vec<Deletion>,
     ready: bool,
     error: Option<Fault>,
     trouble: Option<Fault>,
@@ -67,6 +71,16 @@ impl Roster {
     /// The row with this id or key.
     pub fn find(&self, name: &str) -> Option<&Row> {
         self.rows().find(|row| row.id == name || row.key.eq_ignore_ascii_case(name))
+    }
+
+    /// What the server has said to be deleted, oldest first.
+    pub fn deletions(&self) -> &[Deletion] {
+        &self.deletions
+    }
+
+    /// Whether the work with this row is among that.
+    pub fn is_deleted(&self, row: &Row) -> bool {
+        self.deletions.iter().any(|deletion| deletion.takes_row(row))
     }
 
     /// A number that changes whenever the server tells of a change in this session, or in its turns.
@@ -193,6 +207,14 @@ impl Roster {
                 let by_session =
                     |turn: Annotated<Row>| Some((turn.value.session_id.clone()?, turn));
                 self.turns.extend(latest.into_iter().filter_map(by_session));
+            }
+            Frame::Deleted { mut deletions } => {
+                deletions.retain(|deletion| !self.deletions.contains(deletion));
+                for session in deletions.iter().filter_map(|deletion| deletion.session.clone()) {
+                    *self.revisions.entry(session).or_default() += 1;
+                }
+                self.deletions.append(&mut deletions);
+                self.deletions.drain(..self.deletions.len().saturating_sub(MAX_DELETIONS));
             }
             Frame::Trouble { error } => self.trouble = error,
             _ => {}

@@ -8,7 +8,8 @@
 //! chunk = at  channel?  gap-before  size?  text
 //! ```
 //!
-//! The codec says how the body is compressed. Only 0, for not at all, is in use.
+//! The codec says how the body is compressed. Peers send only 0, for not at all. History also stores
+//! 1, for zstd, and undoes that before it comes here.
 
 use serde::{Deserialize, Serialize};
 

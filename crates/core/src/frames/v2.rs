@@ -18,7 +18,8 @@ pub const SUBPROTOCOL: &str = "porthole.v2";
 /// What Porthole's own clients offer, the best first.
 pub const OFFER: [&str; 2] = [SUBPROTOCOL, super::SUBPROTOCOL];
 
-const FRAMES: [&str; 7] = ["clock", "turns", "sessions", "trouble", "opened", "output", "status"];
+const FRAMES: [&str; 8] =
+    ["clock", "turns", "deleted", "sessions", "trouble", "opened", "output", "status"];
 
 /// A message of the envelopes, as text.
 pub trait Message: DeserializeOwned {

@@ -187,6 +187,14 @@ impl Registry for MemoryRegistry {
         true
     }
 
+    fn dispose_activity(&self, key: &str) -> bool {
+        let Some(seq) = self.state().names.get(key).copied() else { return false };
+        let notice = self.state().entries.get(&seq).map(|entry| entry.changed());
+        self.kill_and_remove(&[seq], crate::presence::DELETED);
+        self.change(|state, _| state.notices.extend(notice));
+        true
+    }
+
     fn dispose(&self) {
         let (activities, farewells) = self.state().close();
         self.kill_and_remove(&activities, "activity registry disposed");

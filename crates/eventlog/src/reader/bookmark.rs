@@ -22,22 +22,32 @@ pub struct Bookmark {
     /// The latest day of any event read, and the id of the last event read of that day.
     day: String,
     last_of_day: String,
+    /// How often events had been erased. After another time, what has been read may be gone.
+    pub(super) erasures: u64,
 }
 
 impl fmt::Display for Bookmark {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}.{}.{}.{}", self.seq, self.last, self.day, self.last_of_day)
+        write!(f, "{}.{}.{}.{}", self.seq, self.last, self.day, self.last_of_day)?;
+        if self.erasures > 0 { write!(f, ".{}", self.erasures) } else { Ok(()) }
     }
 }
 
 impl Bookmark {
     /// Reads a cursor as frames spell it.
     pub fn parse(text: &str) -> Option<Self> {
-        let [seq, last, day, last_of_day] = text.split('.').collect::<Vec<_>>()[..] else {
+        let [seq, last, day, last_of_day, ref later @ ..] = text.split('.').collect::<Vec<_>>()[..]
+        else {
             return None;
         };
         let [last, day, last_of_day] = [last, day, last_of_day].map(str::to_owned);
-        Some(Self { seq: seq.parse().ok()?, last, day, last_of_day })
+        let erasures = later.first().map_or(Ok(0), |count| count.parse()).ok()?;
+        Some(Self { seq: seq.parse().ok()?, last, day, last_of_day, erasures })
+    }
+
+    /// Whether this event of Porthole's writer has been read.
+    pub(super) fn has_passed(&self, event: &Event) -> bool {
+        event.seq.is_some_and(|seq| seq <= self.seq)
     }
 
     pub(super) fn advance(&mut self, event: &Event) {
@@ -51,6 +61,9 @@ impl Bookmark {
 
     /// The events that are new, in order. `None` if that cannot be told, or if they are too many.
     pub(super) fn events_after(&self, snapshot: &Snapshot) -> Result<Option<Vec<Event>>> {
+        if self.erasures != snapshot.erasures && !self.last.is_empty() {
+            return Ok(None);
+        }
         if let Some(events) = snapshot.log_after(&self.last) {
             return Ok(Some(events));
         }

@@ -25,7 +25,7 @@ impl Reader {
         let place = before.map(parse_place).transpose()?;
         let snapshot = Snapshot::take(&self.journal)?;
         let wanted = |events: Vec<Event>| -> Result<Vec<Event>> {
-            let known = self.known()?;
+            let known = self.known_of(&events)?;
             let admitted =
                 events.into_iter().filter_map(|event| known.catalog.admitted(event, fence));
             Ok(admitted.filter(|event| filter.matches(event)).collect())

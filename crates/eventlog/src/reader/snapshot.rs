@@ -5,14 +5,14 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
 
 use porthole_core::events::Event;
 use porthole_core::stable_hash;
 
-use crate::error::{During, Result};
-use crate::files::{self, LinesBack, if_present};
-use crate::layout::{Journal, LOG};
+use crate::error::Result;
+use crate::files::{self, LinesBack};
+use crate::layout::{ERASURES, Journal, LOG};
 
 /// Rotation moves lines unchanged, so an event's bytes name it wherever it is, whoever wrote it.
 /// Equal lines, down to the microsecond of `ts`, are one event: a crash can leave such a pair.
@@ -28,6 +28,8 @@ fn parse(line: &[u8]) -> Option<Event> {
 
 pub struct Snapshot<'a> {
     journal: &'a Journal,
+    /// How often events had been erased before it.
+    pub erasures: u64,
     log: Vec<u8>,
     events: OnceCell<LogEvents>,
 }
@@ -39,7 +41,13 @@ struct LogEvents {
 
 impl<'a> Snapshot<'a> {
     pub fn take(journal: &'a Journal) -> Result<Self> {
-        Ok(Self { journal, log: files::read(&journal.file(LOG))?, events: OnceCell::new() })
+        let erasures = journal.count(ERASURES);
+        Ok(Self {
+            journal,
+            erasures,
+            log: files::read(&journal.file(LOG))?,
+            events: OnceCell::new(),
+        })
     }
 
     /// The log's events after the one with this id, if that is in the log. Only they are parsed.
@@ -101,27 +109,35 @@ impl<'a> Snapshot<'a> {
         LinesBack::open(self.journal.archive(day), end).map(EventsBack)
     }
 
-    /// Visits every event, day by day, and the log's last.
-    pub fn for_each_event(&self, mut visit: impl FnMut(Event)) -> Result<()> {
-        for day in self.journal.archive_days()? {
-            let path = self.journal.archive(&day);
-            let Some(file) = if_present(files::open(&path)).during("read", &path)? else {
-                continue;
-            };
-            let mut seen = HashSet::new();
-            for line in BufReader::new(file).split(b'\n') {
-                let Some(event) = parse(&line.during("read", &path)?) else { continue };
-                if self.was_in_log(&event) {
-                    break;
+    /// Visits the events from a place in the archives on, day by day, and the log's last. Only the
+    /// archived lines that `may_matter` are parsed.
+    pub fn for_each_event(
+        &self,
+        from: &Place,
+        may_matter: impl Fn(&[u8]) -> bool,
+        mut visit: impl FnMut(Event),
+    ) -> Result<()> {
+        for day in self.journal.archive_days()?.into_iter().filter(|day| *day >= from.day) {
+            let (start, mut seen) = (if day == from.day { from.offset } else { 0 }, HashSet::new());
+            files::for_each_line(&self.journal.archive(&day), start, |line| {
+                match may_matter(line).then(|| parse(line)).flatten() {
+                    Some(event) if self.was_in_log(&event) => return ControlFlow::Break(()),
+                    Some(event) if seen.insert(stable_hash(&event.row_id)) => visit(event),
+                    _ => {}
                 }
-                if seen.insert(stable_hash(&event.row_id)) {
-                    visit(event);
-                }
-            }
+                ControlFlow::Continue(())
+            })?;
         }
         self.log().iter().cloned().for_each(visit);
         Ok(())
     }
+}
+
+/// An offset in a day's archive. The default is the start of all.
+#[derive(Default, PartialEq)]
+pub struct Place {
+    pub day: String,
+    pub offset: u64,
 }
 
 pub struct EventsBack(LinesBack);

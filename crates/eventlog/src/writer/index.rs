@@ -3,22 +3,20 @@
 //! Sutando's writer keeps the same file, so whatever is not understood here is left as it is.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
 
 use porthole_core::events::{Audience, BareEvent, Event, Fact, Summary, Task};
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::to_raw_value;
 use serde_json::{Map, Value};
 
+use super::totals::Totals;
 use crate::error::Result;
 use crate::files::{self, LinesBack};
 use crate::layout::{Journal, SUMMARIES, days_between};
 
-const INDEX: &str = "index.json";
-
 /// Entries by task id, or by [`key_in`] a room where the id alone is not theirs to take. Only
 /// those in use are parsed.
-pub(super) struct Index(BTreeMap<String, Box<RawValue>>);
+pub(crate) struct Index(Totals);
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -87,16 +85,17 @@ impl Entry {
 }
 
 impl Index {
-    pub fn read(journal: &Journal) -> Self {
-        Self(files::read_json(&journal.file(INDEX)).unwrap_or_default())
+    /// It has all that is known of the tasks with these ids.
+    pub fn read<'a>(journal: &Journal, ids: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(Totals::read(journal, ids))
     }
 
-    pub(super) fn save(&self, journal: &Journal) -> Result<()> {
-        files::replace(&journal.file(INDEX), files::json_line(&self.0).as_bytes())
+    pub(super) fn save(self, journal: &Journal) -> Result<()> {
+        self.0.save(journal)
     }
 
     fn entry(&self, id: &str) -> Option<Entry> {
-        serde_json::from_str(self.0.get(id)?.get()).ok()
+        serde_json::from_str(self.0.entries.get(id)?.get()).ok()
     }
 
     pub fn latest_event(&self, id: &str) -> Option<BareEvent> {
@@ -114,13 +113,13 @@ impl Index {
     /// The key of the entry that an event of task `id` counts towards; `None` if it may be of several.
     fn key_of(&self, event: &Event, id: &str, is_first: impl FnOnce() -> bool) -> Option<String> {
         let (plain, prefix) = (self.entry(id), key_in("", id));
-        let in_rooms = self.0.range(prefix.clone()..).map(|(key, _)| key.as_str());
+        let in_rooms = self.0.entries.range(prefix.clone()..).map(|(key, _)| key.as_str());
         let in_rooms = in_rooms.take_while(|key| key.starts_with(&prefix));
         let open: Vec<_> = plain.iter().map(|_| id).chain(in_rooms).take(2).collect();
         let only = (open.len() < 2).then(|| open.first().copied().unwrap_or(id).to_owned());
         let Some(room) = &event.room else { return only };
         let own = key_in(room, id);
-        if self.0.contains_key(&own) {
+        if self.0.entries.contains_key(&own) {
             return Some(own);
         }
         let is_plain = match plain.and_then(|entry| entry.room) {
@@ -153,13 +152,14 @@ impl Index {
                 entry.add(event);
             }
             if event.done {
-                key.iter().for_each(|key| _ = self.0.remove(key));
-                let owns_id = key.is_some() && !event.apart && !self.0.contains_key(&task.id);
+                key.iter().for_each(|key| _ = self.0.entries.remove(key));
+                let owns_id =
+                    key.is_some() && !event.apart && !self.0.entries.contains_key(&task.id);
                 let (summary, Event { audience, apart, fact, .. }) =
                     (summary(event, task, &entry), event.clone());
                 summaries.push(Finished { summary, audience, apart, fact, owns_id });
             } else if let (Some(key), Ok(entry)) = (key, to_raw_value(&entry)) {
-                self.0.insert(key, entry);
+                self.0.entries.insert(key, entry);
             }
         }
         summaries

@@ -13,11 +13,19 @@ use crate::layout::{Journal, LOG, day_of};
 
 /// Lines that stay in the log.
 const LIVE_LINES: usize = 400;
+/// Fewer stay if they would be larger than this, since every writer copies the log.
+const LIVE_BYTES: usize = 512 << 10;
 
 /// Archives all but the newest lines of `log`, of which the last `added` were just written.
 pub(super) fn rotate(journal: &Journal, log: &mut Vec<u8>, added: usize) -> Result<()> {
     let lines = files::lines(log);
-    let old = &lines[..lines.len().saturating_sub(LIVE_LINES)];
+    let mut bytes = 0;
+    let fits = |line: &&&[u8]| {
+        bytes += line.len();
+        bytes <= LIVE_BYTES
+    };
+    let live = lines.iter().rev().take(LIVE_LINES).take_while(fits).count().max(1);
+    let old = &lines[..lines.len().saturating_sub(live)];
     if old.is_empty() {
         return Ok(());
     }
@@ -41,7 +49,7 @@ pub(super) fn rotate(journal: &Journal, log: &mut Vec<u8>, added: usize) -> Resu
 }
 
 /// Any object with a `ts` can be dated, even if it is no event.
-fn day_of_line(line: &[u8]) -> String {
+pub(crate) fn day_of_line(line: &[u8]) -> String {
     #[derive(Deserialize)]
     struct Dated {
         ts: f64,

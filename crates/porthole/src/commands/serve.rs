@@ -104,6 +104,10 @@ impl alerts::Board for Served {
         self.0.alerts(with_turns).await.ok()
     }
 
+    fn has_deleted(&self, alert: &Alert) -> bool {
+        self.0.has_deleted(alert.activity.as_deref(), alert.session.as_deref(), alert.since)
+    }
+
     async fn claim(&self, name: &str) -> bool {
         self.0.claim(name).await
     }

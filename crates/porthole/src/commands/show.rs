@@ -1,7 +1,5 @@
 //! `porthole show`: a session's turns.
 
-mod text;
-
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -31,8 +29,27 @@ pub struct Args {
 }
 
 pub fn run(Args { session, json }: Args, workspace: &Workspace) -> Result<ExitCode> {
-    let (api, shelf, began) =
-        (Api::of(&workspace.server()?)?, Shelf::of(&workspace.journal(), &session), Instant::now());
+    let turns = turns(&Api::of(&workspace.server()?)?, &session, workspace)?;
+    if turns.is_empty() {
+        bail!("session {session:?} has no turns, or this token does not reach it");
+    }
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let point = |out: &mut io::BufWriter<_>, indent: &str, key: &str| {
+        writeln!(out, "{indent}    porthole tail {key}")
+    };
+    match json {
+        true => writeln!(out, "{}", serde_json::to_string(&turns)?)?,
+        false => {
+            turns.iter().try_for_each(|turn| porthole_export::write_turn(&mut out, turn, point))?
+        }
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A session's turns, oldest first.
+pub fn turns(api: &Api, session: &str, workspace: &Workspace) -> Result<Vec<Turn>> {
+    let (shelf, began) = (Shelf::of(&workspace.journal(), session), Instant::now());
     let has_arrived = |(key, length): &(String, u64)| {
         api.get::<Row>(&["activities", key], &[]).is_ok_and(|row| row.output_total >= *length)
     };
@@ -45,7 +62,7 @@ pub fn run(Args { session, json }: Args, workspace: &Workspace) -> Result<ExitCo
     let heads = loop {
         let waiting = shelf.turns();
         let has_all = waiting.iter().all(has_arrived);
-        let heads: Vec<Head> = api.get(&["sessions", &session, "turns"], &[])?;
+        let heads: Vec<Head> = api.get(&["sessions", session, "turns"], &[])?;
         if has_all && !waiting.iter().any(|(key, _)| is_closing(&heads, key))
             || began.elapsed() > PATIENCE
         {
@@ -53,21 +70,11 @@ pub fn run(Args { session, json }: Args, workspace: &Workspace) -> Result<ExitCo
         }
         std::thread::sleep(RETRY);
     };
-    if heads.is_empty() {
-        bail!("session {session:?} has no turns, or this token does not reach it");
-    }
     let turn = |head: &Head| {
         api.get(
-            &["sessions", &session, "turn"],
+            &["sessions", session, "turn"],
             &[("id", &head.id), ("since", &head.started_at.to_string())],
         )
     };
-    let turns: Vec<Turn> = heads.iter().map(turn).collect::<Result<_>>()?;
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    match json {
-        true => writeln!(out, "{}", serde_json::to_string(&turns)?)?,
-        false => turns.iter().try_for_each(|turn| text::write(&mut out, turn))?,
-    }
-    out.flush()?;
-    Ok(ExitCode::SUCCESS)
+    heads.iter().map(turn).collect()
 }

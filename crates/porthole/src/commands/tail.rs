@@ -1,5 +1,6 @@
 //! `porthole tail`: follows one activity to its end, across a restart of the server.
 
+mod last_lines;
 mod printer;
 
 use std::io::{self, Write};
@@ -7,6 +8,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use porthole_agent::api::Api;
 use porthole_core::frames::watch::{OBSERVE, ObserveRequest};
 use porthole_core::frames::{Frame, Output, to_json};
 use porthole_core::{Annotated, Ending, Row, Status, Window, check_offset, continuation_key};
@@ -14,6 +16,7 @@ use porthole_producer::ConnectError;
 
 use self::printer::Printer;
 use crate::console::warn;
+use crate::finding;
 use crate::watcher::{self, Watcher};
 use porthole_workspace::Workspace;
 
@@ -25,8 +28,14 @@ const RETRY: Duration = Duration::from_millis(200);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  porthole tail bash-1 | grep -i warning")]
 pub struct Args {
-    /// The activity's id, as `porthole ls` shows it, or its key
+    /// The activity's id, as `porthole ls` shows it, or its key, or `last`
     id: String,
+    /// Start with only the last so many lines of what there is now
+    #[arg(short = 'n', long, value_name = "LINES", conflicts_with = "json")]
+    lines: Option<usize>,
+    /// The session in which `last` is looked for
+    #[arg(long, value_name = "S", env = "PORTHOLE_SESSION")]
+    session: Option<String>,
     /// Start at this byte offset
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = offset)]
     from: Option<u64>,
@@ -48,7 +57,12 @@ fn offset(text: &str) -> Result<u64, porthole_core::RegistryError> {
     check_offset(text.parse().unwrap_or(f64::NAN))
 }
 
-pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
+pub fn run(mut args: Args, workspace: &Workspace) -> Result<ExitCode> {
+    if args.id.trim().eq_ignore_ascii_case(finding::LAST) {
+        args.id = finding::run(&Api::of(&workspace.server()?)?, &args.id, args.session.as_deref())?
+            .value
+            .key;
+    }
     let rows = watcher::rows(&workspace.server()?)?;
     let find = |name: &str| {
         rows.iter().find(|it| it.value.id == name || it.value.key.eq_ignore_ascii_case(name))
@@ -61,7 +75,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     // By key, since after a restart the id may mean another activity.
     let activity = first.map_or(&args.id, |row| &row.value.key).clone();
     let mut request = ObserveRequest { activity, from: args.from, resume: false };
-    let mut printer = Printer::new(args.plain, args.times);
+    let mut printer = Printer::new(args.plain, args.times, args.lines);
     while follow(&args, &mut request, &mut printer, workspace)?.is_some_and(|it| it.is_lost()) {
         request = ObserveRequest {
             activity: continuation_key(&request.activity),

@@ -24,6 +24,9 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("GET", "/api/history", "", 200, 200),
     ("GET", "/api/history?session=alice&label=private", "", 200, 200),
     ("GET", "/api/reach", "", 200, 200),
+    ("GET", "/api/search?q=private", "", 200, 200),
+    ("GET", "/api/search?q=private&session=alice", "", 200, 200),
+    ("GET", "/api/search?q=private&activity=bash-1", "", 404, 200),
     ("GET", "/api/sessions", "", 200, 200),
     ("GET", "/api/sessions/{id}/turns", "", 200, 200),
     ("GET", "/api/sessions/{id}/turn?id=t", "", 404, 200),
@@ -39,6 +42,7 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("POST", "/api/events", r#"[{"line":"x","room":"alice"}]"#, 403, 403),
     ("POST", "/api/alerts/test", "", 403, 403),
     ("PATCH", "/api/sessions/{id}", r#"{"title":"x"}"#, 403, 403),
+    ("DELETE", "/api/activities/{id}", "", 404, 403),
     ("DELETE", "/api/sessions/{id}", "", 403, 403),
 ];
 const SOCKETS: [&str; 2] = ["/api/watch", "/api/produce"];

@@ -1,5 +1,7 @@
 //! History's files: who can read them, and what happens when they or the disk fail.
 
+mod packing;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -7,19 +9,11 @@ use std::path::{Path, PathBuf};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{TestServer, porthole, wait_for};
+use crate::support::{TestServer, porthole, tree, wait_for};
 use crate::{gaps, lines, settled, start, written};
 
 fn folder(server: &TestServer) -> PathBuf {
     server.workspace.path().join("state/history")
-}
-
-/// Everything under `path`, and itself, in order.
-fn tree(path: &Path) -> Vec<PathBuf> {
-    let inside = fs::read_dir(path).into_iter().flatten().flat_map(|it| tree(&it.unwrap().path()));
-    let mut paths: Vec<_> = inside.chain([path.to_owned()]).collect();
-    paths.sort();
-    paths
 }
 
 fn contents(path: &Path) -> Vec<Vec<u8>> {
@@ -27,9 +21,7 @@ fn contents(path: &Path) -> Vec<Vec<u8>> {
 }
 
 fn is_on_disk(server: &TestServer, text: &str) -> bool {
-    contents(server.workspace.path())
-        .iter()
-        .any(|file| String::from_utf8_lossy(file).contains(text))
+    !server.traces_of(text).is_empty()
 }
 
 fn segments(server: &TestServer, key: &str) -> Vec<PathBuf> {

@@ -2,8 +2,12 @@
 
 mod attaching;
 mod caps;
+mod deleting;
 mod disk;
+mod exporting;
 mod keeping;
+mod scripts;
+mod searching;
 #[path = "../support/mod.rs"]
 mod support;
 

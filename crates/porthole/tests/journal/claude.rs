@@ -50,7 +50,8 @@ impl Claude {
         fields["hook_event_name"] = event.into();
         fields["session_id"] = self.session.clone().into();
         fields["cwd"] = fields.get("cwd").cloned().unwrap_or("/nowhere/shop".into());
-        let start = if self.flags.contains(&"--agent") { &["hook"][..] } else { &["hook", "--prompts"] };
+        let start =
+            if self.flags.contains(&"--agent") { &["hook"][..] } else { &["hook", "--prompts"] };
         let hook = self.porthole(&[start, self.flags].concat());
         run_hook(hook, fields.to_string().as_bytes());
     }

@@ -1,5 +1,6 @@
 //! The journal's commands and the agent's hooks, through the real binary.
 
+mod aging;
 mod alerts;
 mod claude;
 mod contention;
@@ -7,6 +8,7 @@ mod forwarding;
 mod harmless_install;
 mod hook;
 mod install;
+mod kept_sessions;
 mod late_output;
 mod live_output;
 mod masking;

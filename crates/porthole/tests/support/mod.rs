@@ -50,6 +50,20 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// Everything under `path`, and itself, in order.
+pub fn tree(path: &Path) -> Vec<PathBuf> {
+    let inside = std::fs::read_dir(path).into_iter().flatten().flatten().flat_map(|it| tree(&it.path()));
+    let mut paths: Vec<_> = inside.chain([path.to_owned()]).collect();
+    paths.sort();
+    paths
+}
+
+/// The files under `path` that have this text in them.
+pub fn files_with(path: &Path, text: &str) -> Vec<PathBuf> {
+    let has_it = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(text);
+    tree(path).into_iter().filter(|file| file.is_file() && std::fs::read(file).is_ok_and(has_it)).collect()
+}
+
 /// `porthole serve` on a free port, in a workspace of its own. Dropping it kills it.
 pub struct TestServer {
     pub workspace: TempDir,
@@ -129,6 +143,27 @@ impl TestServer {
         let output = self.porthole().args(arguments).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The exit code, stdout and stderr of the binary with these arguments.
+    pub fn outcome_of(&self, arguments: &[&str]) -> (i32, String, String) {
+        let output = self.porthole().args(arguments).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        (output.status.code().unwrap(), out, err)
+    }
+
+    /// The matches of `porthole search` with these arguments.
+    #[track_caller]
+    pub fn search(&self, arguments: &[&str]) -> Vec<Value> {
+        let (code, out, err) = self.outcome_of(&[&["search", "--json"], arguments].concat());
+        assert_eq!(code, i32::from(out.is_empty()), "{err}");
+        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The files that have this text, of the workspace and of the cluster's streams.
+    pub fn traces_of(&self, text: &str) -> Vec<PathBuf> {
+        let folders = self.nats.iter().map(Nats::folder).chain([self.workspace.path()]);
+        folders.flat_map(|folder| files_with(folder, text)).collect()
     }
 
     /// `porthole token` with these flags.

@@ -11,7 +11,7 @@ use super::wait_for;
 pub struct Nats {
     pub url: String,
     process: Child,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Nats {
@@ -28,7 +28,11 @@ impl Nats {
             let ports: Value = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
             Some(ports["nats"][0].as_str()?.to_owned())
         });
-        Some(Self { url, process, _folder: folder })
+        Some(Self { url, process, folder })
+    }
+
+    pub fn folder(&self) -> &std::path::Path {
+        self.folder.path()
     }
 }
 

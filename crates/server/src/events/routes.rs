@@ -11,7 +11,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use porthole_core::events::{Event, Filter, Kind, PageOf, TaskState, Typed};
 use porthole_core::frames::Fault;
-use porthole_eventlog::{PostedOf, now};
+use porthole_eventlog::{PostedOf, Reader, now};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -99,11 +99,18 @@ async fn tasks(
         return Err(ApiError::invalid(format!("limit may be at most {MAX_TASKS}")));
     }
     let fence = fence_of(&grant);
-    let mut all = current_hub(&app)
-        .await?
-        .read(move |reader| reader.task_states(&fence, event.as_deref()))
-        .await?;
-    all.retain(|task| room.is_none() || task.room == room);
+    let find = move |reader: &Arc<Reader>| {
+        let in_room = |tasks: Vec<Typed<TaskState>>| {
+            Vec::from_iter(tasks.into_iter().filter(|task| room.is_none() || task.room == room))
+        };
+        let recent = in_room(reader.recent_tasks(&fence, event.as_deref())?);
+        match (&room, &event) {
+            (Some(room), None) => reader.tasks_in(room, &fence),
+            _ if recent.len() >= if event.is_some() { 1 } else { limit } => Ok(recent),
+            _ => reader.task_states(&fence, event.as_deref()).map(in_room),
+        }
+    };
+    let mut all = current_hub(&app).await?.read(find).await?;
     Ok(Json(all.split_off(all.len().saturating_sub(limit))))
 }
 

@@ -128,11 +128,7 @@ pub async fn upload(
     body: axum::body::Body,
 ) -> Reply<Annotated<Row>> {
     let key = app.writable(&grant, &name).await?;
-    let ends = match upload.end.as_deref() {
-        None | Some("0" | "false") => false,
-        Some("1" | "true" | "") => true,
-        Some(other) => return Err(ApiError::invalid(format!("end must be 1 or 0, not {other:?}"))),
-    };
+    let ends = crate::extract::switch("end", upload.end)?;
     let connection = app.store.connect(&key, app.producer_grace_ms());
     let copied = app.requests.stopping.run_until_cancelled(copy(body, &app, &key)).await;
     copied.ok_or_else(|| RegistryError::Unavailable("the server is stopping".into()))??;

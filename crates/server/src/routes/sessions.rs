@@ -1,14 +1,13 @@
-//! Naming and disposing of sessions.
+//! Naming sessions.
 
 use axum::Json;
-use axum::http::StatusCode;
 use porthole_core::limits::{MAX_DETAIL_BYTES, check_length};
 use porthole_core::{Caller, RegistryError, Session};
 use serde::Deserialize;
 
 use super::{AppState, Reply};
+use crate::Grant;
 use crate::extract::{Body, Name};
-use crate::{ApiError, Grant};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,13 +26,4 @@ pub async fn rename(
     app.store.rename(&id, title.trim()).await?;
     let session = app.registry.sessions(&Caller::owner(&id)).pop();
     Ok(Json(session.ok_or(RegistryError::OwnerNotLive(id))?))
-}
-
-pub async fn dispose(app: AppState, grant: Grant, Name(id): Name) -> Result<StatusCode, ApiError> {
-    grant.check_write(Some(&id))?;
-    if app.store.dispose(&id).await? {
-        Ok(StatusCode::NO_CONTENT)
-    } else {
-        Err(RegistryError::OwnerNotLive(id).into())
-    }
 }

@@ -1,16 +1,14 @@
 //! A session's turns: from their own activities where it has those, and else from the journal.
 
 use std::collections::{HashMap, HashSet};
-use std::task::Waker;
 
 use axum::Json;
 use axum::http::StatusCode;
-use porthole_core::turn::{Fold, Head, Turn};
+use porthole_core::turn::{Head, Turn};
 use porthole_core::{Caller, Correlation, Row};
 use serde::Deserialize;
 
 use super::history::MAX_ROWS;
-use super::output::READ_BYTES;
 use super::{AppState, Reply};
 use crate::extract::{Name, Params};
 use crate::{ApiError, App, Grant, Search, events};
@@ -67,7 +65,7 @@ pub async fn get(
     })?;
     let caller = Caller::owner(&session);
     let mut turn = match head.key.clone() {
-        Some(key) => folded(&app, &head, &key, &caller).await?,
+        Some(key) => porthole_store::fold_turn(&*app.store, &head, &key).await?,
         None => from_journal(&app, &grant, &session, head).await?,
     };
     for step in turn.steps.iter_mut().filter(|step| step.status.is_open()) {
@@ -78,21 +76,6 @@ pub async fn get(
         }
     }
     Ok(Json(turn))
-}
-
-async fn folded(app: &App, head: &Head, key: &str, caller: &Caller) -> Result<Turn, ApiError> {
-    let row = app.store.find(key, caller).await?;
-    let source = app.store.attach(key, caller, Waker::noop().clone()).await?;
-    let (mut fold, mut offset) = (Fold::new(&head.id, &head.prompt, head.started_at), 0);
-    while offset < row.output_total {
-        let window = source.window(offset..row.output_total, READ_BYTES).await?;
-        window.walk(offset, |piece| fold.play(piece));
-        offset = window.next;
-    }
-    if row.finished_at.is_some() {
-        fold.end(row.status.into(), row.finished_at);
-    }
-    Ok(fold.into_turn())
 }
 
 async fn from_journal(

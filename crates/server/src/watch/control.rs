@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use porthole_core::board::millis;
 use porthole_core::frames::{Frame, to_json};
-use porthole_core::{Caller, stable_hash};
+use porthole_core::{Caller, Deletion, stable_hash};
+use porthole_eventlog::{Deletions, Stage};
 
 use super::Frames;
 use crate::App;
@@ -16,6 +17,8 @@ use crate::App;
 const COALESCE: Duration = Duration::from_millis(50);
 /// Older sessions than the latest so many go by what the journal says of them.
 const MAX_TURNS: usize = 200;
+/// How many of the latest deletions a viewer is told of, which may have been away for them.
+const MAX_DELETIONS: usize = 200;
 
 pub fn rows(app: Arc<App>, caller: Caller) -> Frames {
     Box::pin(async_stream::stream! {
@@ -36,6 +39,8 @@ pub fn sessions(app: Arc<App>, caller: Caller, is_v2: bool) -> Frames {
     if trouble.borrow().is_some() {
         trouble.mark_changed();
     }
+    let (mut deletions, mut told) = (app.deletions.all.subscribe(), Vec::new());
+    deletions.mark_changed();
     Box::pin(async_stream::stream! {
         let changes = app.roster.changes(caller.clone());
         let sessions = app.registry.sessions(&caller);
@@ -51,6 +56,13 @@ pub fn sessions(app: Arc<App>, caller: Caller, is_v2: bool) -> Frames {
         loop {
             let changed = tokio::select! {
                 changed = changes.next() => changed,
+                _ = deletions.changed(), if is_v2 => {
+                    let deletions = untold(&deletions.borrow_and_update(), &caller, &mut told);
+                    if !deletions.is_empty() {
+                        yield Ok(Frame::Deleted { deletions });
+                    }
+                    continue;
+                }
                 _ = trouble.changed() => {
                     let error = trouble.borrow_and_update().clone();
                     yield Ok(Frame::Trouble { error });
@@ -71,6 +83,17 @@ pub fn sessions(app: Arc<App>, caller: Caller, is_v2: bool) -> Frames {
             tokio::time::sleep(COALESCE).await;
         }
     })
+}
+
+/// Those of the latest deletions that `caller` may know of, and has not been `told`.
+fn untold(all: &Deletions, caller: &Caller, told: &mut Vec<Deletion>) -> Vec<Deletion> {
+    // Only once it has gone, or a viewer that asks again could get it again.
+    let gone =
+        all.iter().rev().filter(|(_, stage)| *stage >= Stage::Turn).map(|(deletion, _)| deletion);
+    let seen = gone.filter(|it| caller.may_see(it.session.as_deref()));
+    let before =
+        std::mem::replace(told, seen.take(MAX_DELETIONS).map(Deletion::for_viewers).collect());
+    told.iter().rev().filter(|deletion| !before.contains(deletion)).cloned().collect()
 }
 
 /// What one viewer has been sent of each session's latest turn, as a hash.

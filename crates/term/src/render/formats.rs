@@ -9,11 +9,13 @@ use crate::style::{Attribute, Color, Style};
 
 const HTML_HEAD: &str = "<!doctype html>\n<meta charset=\"utf-8\">\n<title>Output</title>\n\
     <style>:root{color-scheme:light dark;color:light-dark(#17202e,#e3e9f2);\
-    background:light-dark(#fbfcfe,#0d121a)}a{color:inherit}</style>\n<pre>\n";
+    background:light-dark(#fbfcfe,#0d121a)}a{color:inherit}</style>\n";
 
 pub(super) struct Encoder<W> {
     pub format: Format,
     pub out: W,
+    /// HTML is written without the page around it.
+    pub is_fragment: bool,
     started: bool,
     /// The style and link of the run being written, unless it is plain.
     run: Option<(Style, Option<String>)>,
@@ -23,7 +25,15 @@ pub(super) struct Encoder<W> {
 
 impl<W: Write> Encoder<W> {
     pub fn new(format: Format, out: W) -> Self {
-        Self { format, out, started: false, run: None, runs_in_line: 0, chars_in_line: 0 }
+        Self {
+            format,
+            out,
+            is_fragment: false,
+            started: false,
+            run: None,
+            runs_in_line: 0,
+            chars_in_line: 0,
+        }
     }
 
     fn put(&mut self, text: &str, spans: &str, html: &str) -> io::Result<()> {
@@ -34,11 +44,15 @@ impl<W: Write> Encoder<W> {
         })
     }
 
+    fn html_start(&self) -> String {
+        format!("{}<pre>\n", if self.is_fragment { "" } else { HTML_HEAD })
+    }
+
     fn start(&mut self) -> io::Result<()> {
         if std::mem::replace(&mut self.started, true) {
             Ok(())
         } else {
-            self.put("", "[\n[", HTML_HEAD)
+            self.put("", "[\n[", &self.html_start())
         }
     }
 
@@ -77,7 +91,7 @@ impl<W: Write> Encoder<W> {
             self.close_run()?;
             self.put("\n", "]\n]\n", "\n</pre>\n")?;
         } else {
-            self.put("", "[]\n", &format!("{HTML_HEAD}</pre>\n"))?;
+            self.put("", "[]\n", &(self.html_start() + "</pre>\n"))?;
         }
         self.out.flush()?;
         Ok(self.out)

@@ -3,7 +3,7 @@
 use leptos::html;
 use leptos::prelude::*;
 
-use super::{Page, help, jump};
+use super::{Page, deleting, help, jump, search};
 use crate::boxed::{boxed, effect, maybe};
 use crate::lang::{Lang, use_lang};
 
@@ -14,6 +14,9 @@ pub enum Dialog {
     /// Chooses a job to open beside those that are.
     Beside,
     Help,
+    Search,
+    /// Asks before the run or the session that fills the window is deleted.
+    Delete,
 }
 
 impl Dialog {
@@ -22,6 +25,8 @@ impl Dialog {
             Self::Jump => lang.pick("Go to a session or a job", "前往会话或任务"),
             Self::Beside => lang.pick("Open a job beside this one", "在旁边打开一项任务"),
             Self::Help => lang.pick("Keyboard shortcuts", "键盘快捷键"),
+            Self::Search => lang.pick("Search everything", "搜索全部内容"),
+            Self::Delete => lang.pick("Delete for good", "永久删除"),
         }
     }
 }
@@ -35,6 +40,8 @@ pub fn dialog(page: Page) -> AnyView {
     });
     let content = move |dialog| match dialog {
         Dialog::Help => help::shortcuts(page),
+        Dialog::Search => search::dialog(page),
+        Dialog::Delete => deleting::question(page),
         _ => jump::chooser(page, dialog),
     };
     // Only the backdrop is the dialog itself: its content covers the rest.

@@ -10,11 +10,12 @@ use crate::lang::{use_lang, words};
 /// The keys, and what they do in English and in Chinese.
 type Shortcut = (&'static [&'static str], &'static str, &'static str);
 
-const EVERYWHERE: [Shortcut; 6] = [
+const EVERYWHERE: [Shortcut; 7] = [
     (&["j", "k"], "Next, previous", "下一项、上一项"),
     (&["Enter"], "Open", "打开"),
     (&["Esc"], "Close, or go back", "关闭或返回"),
     (&["x"], "Dismiss a failure", "忽略失败"),
+    (&["Ctrl+K"], "Search everything", "搜索全部内容"),
     (&["g"], "Go to a session or a job", "前往会话或任务"),
     (&["?"], "This list", "本列表"),
 ];

@@ -7,8 +7,8 @@ use porthole_core::Row;
 use super::bell::Wishes;
 use super::dialog::Dialog;
 use super::route::Route;
-use super::{Page, frame, notices};
-use crate::boxed::{effect, memo};
+use super::{Page, deleting, frame, notices};
+use crate::boxed::{effect, maybe, memo};
 use crate::focus;
 use crate::icons::{Icon, icon};
 use crate::lang::{use_lang, words};
@@ -22,11 +22,19 @@ pub fn view(page: Page) -> AnyView {
     keep_keys_in_address(page, open);
     // Each panel's row, which may be known only to history.
     let seen = RwSignal::new(Vec::<Row>::new());
+    let single = memo(move |_| match &open.read()[..] {
+        [key] => seen
+            .read()
+            .iter()
+            .find(|row| row.key == *key && !live.roster(|roster| roster.is_deleted(row)))
+            .cloned(),
+        _ => None,
+    });
     let title = memo(move |_| match &open.read()[..] {
-        [key] => {
-            let label = seen.read().iter().find(|row| row.key == *key).map(|row| row.label.clone());
-            label.unwrap_or_else(|| lang.get().pick("Job", "任务").to_owned())
-        }
+        [_] => single
+            .read()
+            .as_ref()
+            .map_or_else(|| lang.get().pick("Job", "任务").to_owned(), |row| row.label.clone()),
         keys => lang.get().pick(format!("{} jobs", keys.len()), format!("{} 项任务", keys.len())),
     });
     let rows = memo(move |_| {
@@ -37,6 +45,7 @@ pub fn view(page: Page) -> AnyView {
         <button class="tool beside" aria-label=name title=name on:click=move |_| page.dialog.set(Some(Dialog::Beside))>
             {icon(BESIDE)}
         </button>
+        {maybe(move || single.get().map(|row| untrack(|| deleting::button(page, row.session_id, ("Delete this run", "删除这次运行")))))}
     };
     view! {
         {frame::top(page, title, another, rows)}

@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use leptos::ev::KeyboardEvent;
-use leptos::html;
 use leptos::prelude::*;
 use porthole_core::board::{last_sign, millis};
 use porthole_core::events::EventsView;
@@ -12,10 +10,10 @@ use porthole_core::feed::Roster;
 
 use super::Page;
 use super::card::session_name;
+use super::chooser::Chooser;
 use super::dialog::Dialog;
 use super::route::Route;
-use crate::boxed::{boxed, effect, maybe, memo, text};
-use crate::focus;
+use crate::boxed::{maybe, memo};
 use crate::lang::{Lang, use_lang, words};
 use crate::status::outcome_word;
 
@@ -105,52 +103,21 @@ pub fn chooser(page: Page, dialog: Dialog) -> AnyView {
             _ => page.route.go(route),
         }
     };
-    let on_key = move |event: KeyboardEvent| {
-        let (at, count) = (chosen.get_untracked(), found.read_untracked().len().max(1));
-        match event.key().as_str() {
-            _ if event.is_composing() => return,
-            "ArrowDown" => chosen.set((at + 1) % count),
-            "ArrowUp" => chosen.set((at + count - 1) % count),
-            "Enter" => take(at),
-            _ => return,
-        }
-        event.prevent_default();
-    };
-    let (input, id_of) = (NodeRef::<html::Input>::new(), |index: usize| format!("choice-{index}"));
-    input.on_load(|input| _ = input.focus());
-    effect(move || {
-        _ = document().get_element_by_id(&id_of(chosen.get())).map(|it| focus::reveal(&it))
-    });
+    let count = memo(move |_| found.read().len());
+    let chooser = Chooser { dialog, count, chosen, take: Callback::new(take) };
     let option = move |(index, Choice { name, about, route }): (usize, Choice)| {
-        view! {
-            <li id=id_of(index) role="option" class:job=!route.open.is_empty() aria-selected=text(move || (chosen.get() == index).to_string()) on:click=move |_| take(index)>
-                <span>{name}</span>" "<span>{about}</span>
-            </li>
-        }
+        let class = if route.open.is_empty() { "choice" } else { "choice job" };
+        chooser.option(
+            index,
+            class,
+            view! { <span>{name}</span>" "<span>{about}</span> }.into_any(),
+        )
     };
-    let (name, any) = (move || dialog.name(lang.get()), memo(move |_| !found.read().is_empty()));
     view! {
         <div class="chooser">
-            <input
-                type="text"
-                role="combobox"
-                autofocus
-                autocomplete="off"
-                spellcheck="false"
-                maxlength="200"
-                aria-controls="choices"
-                aria-expanded=text(move || any.get().to_string())
-                aria-activedescendant=boxed(move || any.get().then(|| id_of(chosen.get())))
-                aria-label=name
-                placeholder=name
-                node_ref=input
-                on:input=move |event| _ = (typed.set(event_target_value(&event)), chosen.set(0))
-                on:keydown=on_key
-            />
-            <ul id="choices" role="listbox" aria-label=name hidden=move || !any.get()>
-                {move || found.get().into_iter().enumerate().map(option).collect_view()}
-            </ul>
-            {maybe(move || (!any.get()).then(|| view! { <p class="hint" role="status">{words("Nothing matches", "没有匹配项")}</p> }))}
+            <div class="chooser-head">{chooser.field(String::new(), Callback::new(move |text| typed.set(text)))}</div>
+            {chooser.list((move || found.get().into_iter().enumerate().map(option).collect_view()).into_any())}
+            {maybe(move || (count.get() == 0).then(|| view! { <p class="hint" role="status">{words("Nothing matches", "没有匹配项")}</p> }))}
             {page.preferences.switches()}
         </div>
     }

@@ -21,6 +21,14 @@ pub fn listen(page: Page) {
 }
 
 fn on_key(Page { route, dialog, .. }: Page, event: &KeyboardEvent) {
+    if (event.ctrl_key() || event.meta_key())
+        && !event.alt_key()
+        && !event.shift_key()
+        && event.key() == "k"
+    {
+        event.prevent_default();
+        return dialog.set(Some(Dialog::Search));
+    }
     let is_command = event.ctrl_key() || event.meta_key() || event.alt_key();
     if is_command
         || event.default_prevented()

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use leptos::prelude::*;
 
 use super::card::session_name;
+use super::dialog::Dialog;
 use super::line::{self, Layout};
 use super::route::{Filters, STATUSES, status_named};
 use super::{Page, frame};
@@ -54,6 +55,16 @@ pub fn view(page: Page) -> AnyView {
     let (any, name) =
         (memo(move |_| !runs.cards.read().is_empty()), words("Past runs", "运行记录"));
     let more = move || view! { <button class="show-more" on:click=move |_| runs.show_more()>{words("Show older", "显示更早的活动")}</button> };
+    let has_label = memo(move |_| !wanted.read().1.label.trim().is_empty());
+    let further = move || {
+        let search = move |_| {
+            page.search.update(|query| {
+                (query.text, query.regex) = (wanted.get_untracked().1.label.trim().into(), false)
+            });
+            page.dialog.set(Some(Dialog::Search));
+        };
+        view! { <button class="show-more" on:click=search>{words("Look for it in all output", "在全部输出中查找")}</button> }
+    };
     let keeper = Keeper::new(move || runs.cards.track());
     view! {
         {frame::top(page, memo(move |_| name().to_owned()), maybe(session), frame::running(page))}
@@ -67,6 +78,7 @@ pub fn view(page: Page) -> AnyView {
             {maybe(move || any.get().then(|| line::list(page, runs.cards, Layout::Dated)))}
             {maybe(move || runs.has_more.get().then(more))}
             <p class="hint" role="status">{text(remark)}</p>
+            {maybe(move || has_label.get().then(further))}
         </div>
     }
     .into_any()

@@ -5,7 +5,7 @@ use porthole_core::{Row, Status};
 
 use super::card::session_name;
 use super::route::Route;
-use super::{Page, conversation, frame, messages, notices};
+use super::{Page, conversation, deleting, frame, messages, notices};
 use crate::boxed::{maybe, memo};
 use crate::events::Drawer;
 use crate::lang::words;
@@ -27,7 +27,10 @@ pub fn view(page: Page, id: String) -> AnyView {
     let has_turns = memo(move |_| turns.has_detail() == Some(true));
     let has_cards = memo(move |_| turns.has_detail() == Some(false));
     let is_agent = memo(move |_| is_of_agent(live, &id.read_value()));
-    let is_told = memo(move |_| is_narrated.get() || has_turns.get());
+    // An old room has tasks, and no recent event.
+    let is_told = memo(move |_| {
+        is_narrated.get() || turns.heads.read().as_ref().is_some_and(|heads| !heads.is_empty())
+    });
     let listed = memo(move |_| {
         let is_listed = |row: &&Row| match (&row.session_id, has_turns.get()) {
             (None, _) => !is_told.get(),
@@ -52,7 +55,15 @@ pub fn view(page: Page, id: String) -> AnyView {
             </a>
         }
     };
-    let beside = view! { {conversation::agent(turns)} {maybe(move || any_rows.get().then(past))} };
+    let has_own = memo(move |_| {
+        is_told.get() || live.roster(|roster| roster.sessions().get(&*id.read_value()).is_some())
+    });
+    let delete = move || {
+        untrack(|| {
+            deleting::button(page, Some(id.get_value()), ("Delete this session", "删除这个会话"))
+        })
+    };
+    let beside = view! { {conversation::agent(turns)} {maybe(move || any_rows.get().then(past))} {maybe(move || has_own.get().then(delete))} };
     view! {
         {frame::top(page, title, beside, rows)}
         <div class="board-body" class:above-turns=has_turns aria-busy=busy>

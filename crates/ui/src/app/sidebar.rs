@@ -14,6 +14,7 @@ use crate::icons::{Icon, icon};
 use crate::lang::words;
 
 const INBOX: Icon = Icon("M2 9l2-6h8l2 6v4H2zM2 9h3.5l1 1.8h3l1-1.8H14");
+const JUMP: Icon = Icon("M2.5 12.5V9a3 3 0 0 1 3-3h8M10.5 3l3 3-3 3");
 const KEYS: Icon = Icon("M1.5 4h13v8h-13zM4.5 6.8v.01M7 6.8v.01M9.2 6.8v.01M11.5 6.8v.01M5 9.5h6");
 
 pub fn sidebar(page: Page) -> AnyView {
@@ -58,7 +59,10 @@ pub fn sidebar(page: Page) -> AnyView {
                 {view(Route::of_past(None), Icon::CLOCK, view! { <span>{words("Past runs", "运行记录")}</span> }.into_any())}
                 {dock::switch(page, "place", view! { <span>{words("Events", "事件")}</span> })}
                 <button class="place" aria-haspopup="dialog" on:click=move |_| dialog.set(Some(Dialog::Jump))>
-                    {icon(Icon::SEARCH)} <span>{words("Go to", "前往")}</span> <kbd aria-hidden="true">"g"</kbd>
+                    {icon(JUMP)} <span>{words("Go to", "前往")}</span> <kbd aria-hidden="true">"g"</kbd>
+                </button>
+                <button class="place" aria-haspopup="dialog" on:click=move |_| dialog.set(Some(Dialog::Search))>
+                    {icon(Icon::SEARCH)} <span>{words("Search all", "搜索全部")}</span> <kbd aria-hidden="true">"Ctrl K"</kbd>
                 </button>
             </nav>
             {maybe(move || any.get().then(list))}

@@ -16,9 +16,15 @@ pub fn roster_row(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>
 }
 
 /// The same. One that opens no panel `in_place` leads elsewhere, and is named by what it holds, as a link is.
-pub(super) fn row_button(row: Memo<Row>, expanded: Memo<bool>, toggle: Callback<String>, in_place: bool) -> impl IntoView {
+pub(super) fn row_button(
+    row: Memo<Row>,
+    expanded: Memo<bool>,
+    toggle: Callback<String>,
+    in_place: bool,
+) -> impl IntoView {
     let lang = use_lang();
-    let (name, unspoken) = (move || name(&row.read(), expanded.get(), lang.get()), (!in_place).then_some("true"));
+    let (name, unspoken) =
+        (move || name(&row.read(), expanded.get(), lang.get()), (!in_place).then_some("true"));
     let status = memo(move |_| row.read().status);
     let glance = glance::of(move || Some(row.get()));
     let line = memo(move |_| {

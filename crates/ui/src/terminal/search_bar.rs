@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use super::matcher::Query;
 use super::toolbar::{button, switch};
-use super::{Panel, wording};
+use super::{LongLog, Panel, earlier_matches, wording};
 use crate::boxed::{effect, memo, text};
 use crate::icons::Icon;
 use crate::lang::{use_lang, words};
@@ -15,8 +15,19 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
     let typed = RwSignal::new(String::new());
     let (match_case, regex, valid) =
         (RwSignal::new(false), RwSignal::new(false), RwSignal::new(true));
+    let query = memo(move |_| Query {
+        text: typed.get(),
+        match_case: match_case.get(),
+        regex: regex.get(),
+    });
+    let long = use_context().map(|LongLog(key)| key);
+    let is_long = memo(move |_| long.is_some_and(|key| key.read().is_some()));
     effect(move || {
-        let query = Query { text: typed.get(), match_case: match_case.get(), regex: regex.get() };
+        let searches_all = !is_long.get();
+        viewport.update(|viewport| viewport.searches_all = searches_all);
+    });
+    effect(move || {
+        let query = query.get();
         valid.set(viewport.update(|viewport| viewport.search(&query)).unwrap_or(true));
     });
     effect(move || _ = panel.search_input.get().map(|input| input.focus()));
@@ -82,5 +93,6 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
             <span class="term-unseen" role="status">{text(spoken)}</span>
             <div class="term-tools">{tools}</div>
         </div>
+        {long.map(|key| earlier_matches::list(panel, key, query))}
     }
 }

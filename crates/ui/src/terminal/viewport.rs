@@ -35,6 +35,8 @@ pub struct Report {
     pub has_times: bool,
     /// There is earlier output to load.
     pub has_earlier: bool,
+    /// How many lines that has.
+    pub unloaded_lines: u64,
 }
 
 /// Where the next frame goes.
@@ -61,6 +63,8 @@ pub struct Viewport {
     is_held: bool,
     /// All of the log is needed, wherever the view is.
     pub wants_all: bool,
+    /// A search needs all of it too.
+    pub searches_all: bool,
     marked_line: Option<u64>,
     errors: errors::Errors,
     /// All of the output is here, and parsed.
@@ -100,6 +104,7 @@ impl Viewport {
             seen_line: 0,
             first_index: 0,
             has_earlier: false,
+            searches_all: true,
             selected: None,
             to_select: None,
             widths: (0, None, 0),

@@ -70,6 +70,9 @@ pub struct Args {
     /// Write a `queued` notice when a task file lands in the workspace's `tasks` folder
     #[arg(long)]
     watch_tasks: bool,
+    /// How long events are kept [default: for ever]
+    #[arg(long, value_name = "D", value_parser = units::duration)]
+    events_age: Option<Duration>,
     /// Where alerts go: a URL to post to, or a command to run with JSON on its stdin. Other users can
     /// read a flag, so give a secret URL in $PORTHOLE_NOTIFY instead
     #[arg(long, value_name = "TARGET")]
@@ -133,6 +136,7 @@ impl Args {
         settings.tickets = tokens.clone();
         settings.workspace = Some(workspace.root().to_owned());
         settings.watch_tasks = self.watch_tasks;
+        settings.events_age = self.events_age;
         settings
     }
 }

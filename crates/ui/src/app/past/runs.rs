@@ -117,6 +117,7 @@ impl Found {
         client.roster(|roster| {
             let rows = roster.rows().filter(|row| (row.started_at, &row.key) >= (time, &key));
             rows.for_each(|row| self.take(row, roster.additions(&row.key), sieve));
+            self.runs.retain(|_, (row, _)| !roster.is_deleted(row));
         });
     }
 }

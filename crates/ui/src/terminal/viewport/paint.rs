@@ -48,7 +48,7 @@ impl Viewport {
     /// How far back the reader needs the log to go, if further than it does.
     fn reach(&self, history: &Scrollback) -> Option<Reach> {
         if self.wants_all
-            || self.search.is_some()
+            || self.search.is_some() && self.searches_all
             || self.jump.is_some_and(|jump| jump.is_before(history))
         {
             return Some(Reach::Start);
@@ -65,7 +65,7 @@ impl Viewport {
         if std::mem::replace(&mut self.first_index, history.range().start) > self.first_index {
             self.scroll.hold_still();
         }
-        let partial = self.has_earlier;
+        let partial = self.has_earlier && self.searches_all;
         if let Some(found) =
             self.search.as_mut().and_then(|search| search.work(history, version, partial))
         {
@@ -94,6 +94,7 @@ impl Viewport {
             errors: self.errors.standing(history, last_line),
             has_times: last_time.is_some(),
             has_earlier: self.has_earlier,
+            unloaded_lines: if self.has_earlier { history.lines_before() } else { 0 },
             has_output: slots.count > 0,
             has_groups: history.groups().len() > 0,
             new_lines: away.then(|| last_line.saturating_sub(self.seen_line)),
