@@ -17,6 +17,7 @@ usage() {
 Usage: ./x COMMAND
 
   demo             build, start a server, and run real commands in it
+  install [FOLDER] build porthole, and put it on your PATH
   build            build target/release/porthole, with the page inside
   test [PART]...   run every check, or some: lint, native, wasm, e2e, cluster;
                    and only when named, agents: every case of the real agents
@@ -50,6 +51,32 @@ build_debug() {
   export PORTHOLE_BIN=$PWD/target/debug/porthole
 }
 
+# Not optimised, which takes a fraction of the time. Cargo's bar shows how far each step is.
+build_demo() {
+  need_rust
+  say "Step 1 of 3: building the page. The first time, this step and the next take some minutes each"
+  cargo run --locked --package porthole-site demo
+  say "Step 2 of 3: building porthole"
+  PORTHOLE_ASSETS=$PWD/target/demo-site build_debug
+  say "Step 3 of 3: starting the demo"
+}
+
+install_binary() {
+  local folder=${1:-} usual
+  for usual in "$HOME/.local/bin" "$HOME/bin" "$HOME/.cargo/bin"; do
+    [[ -n $folder || :$PATH: != *:$usual:* ]] || folder=$usual
+  done
+  folder=${folder:-$HOME/.local/bin}
+  build_release
+  mkdir -p "$folder"
+  # In one step, since an agent's hook may start it at any moment.
+  install -m 755 "$PORTHOLE_BIN" "$folder/.porthole.new"
+  mv -f "$folder/.porthole.new" "$folder/porthole"
+  say "Installed $folder/porthole"
+  [[ :$PATH: == *:$folder:* ]] || echo "That folder is not on your PATH. Add this to your shell's profile: export PATH=\"$folder:\$PATH\""
+  echo "Next, run: porthole setup"
+}
+
 # Types only: nothing is linked or run, so the C parts need no real compiler.
 check_macos() {
   need_target $MACOS
@@ -71,6 +98,7 @@ test_lint() {
 test_native() {
   need_program pwsh powershell
   need_asciinema
+  need_systemd_analyze
   cargo test --locked "${NATIVE_CRATES[@]}"
 }
 
@@ -97,6 +125,7 @@ test_e2e() {
   cargo run --locked --quiet --package porthole-site harness
   pack "$PWD/target/test-dist"
   need_nginx
+  need_sshd
   need_nats
   need_trunk
   need_wasm_bindgen
@@ -206,7 +235,8 @@ serve_for_development() {
 command=${1:-help}
 [ $# -eq 0 ] || shift
 case $command in
-  demo) build_release; exec demo/run.sh "$@" ;;
+  demo) build_demo; exec demo/run.sh "$@" ;;
+  install) install_binary "$@" ;;
   build) build_release; echo "$PORTHOLE_BIN" ;;
   test) run_tests "$@" ;;
   serve) serve_for_development ;;

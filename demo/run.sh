@@ -10,15 +10,16 @@ started=()
 trap 'kill ${started[@]+"${started[@]}"} 2>/dev/null; wait; rm -rf "$scratch"' EXIT
 trap 'exit 0' INT TERM
 
-# The usual workspace, so that `porthole run` in another terminal finds the same server.
-if ! porthole status >/dev/null; then
-  porthole serve "$@" >/dev/null &
-  started+=($!)
-  until porthole status >/dev/null; do
-    kill -0 $! 2>/dev/null || exit 1
-    sleep 0.1
-  done
-fi
+# A workspace and a port of its own, so that nothing made up reaches the user's.
+export PORTHOLE_WORKSPACE=$scratch/workspace
+echo 'listen = "127.0.0.1:0"' >"$scratch/config.toml"
+chmod 600 "$scratch/config.toml"
+env -u PORTHOLE_NOTIFY porthole serve --config "$scratch/config.toml" "$@" >/dev/null &
+started+=($!)
+until porthole ls >/dev/null 2>&1; do
+  kill -0 $! 2>/dev/null || exit 1
+  sleep 0.1
+done
 link=$(BROWSER=true porthole open)
 
 name_session() {
@@ -33,7 +34,7 @@ watch() {
 
 name_session demo-build "Porthole's own build"
 name_session demo-release "Release checks"
-watch --session demo-build --kind cargo -- cargo test --package porthole-core --package porthole-term
+watch --session demo-build --kind cargo -- cargo check --package porthole-term --target-dir "$scratch/target"
 watch --session demo-build --kind rustc --label "rustc demo/broken.rs" -- rustc --out-dir "$scratch" demo/broken.rs
 watch --session demo-release -- demo/checksums.sh
 watch --session demo-release -- git --no-pager log --graph --stat --color -n 40
@@ -52,9 +53,10 @@ An agent is at work in ${link%%/#*}/?session=demo-claude-$$#${link##*#}
 
 To watch a command of your own, in another terminal:
 
-  export PATH="$binaries:\$PATH"
-  porthole run -- cargo build
+  PORTHOLE_WORKSPACE=$PORTHOLE_WORKSPACE $PORTHOLE_BIN run -- ls -l
 
-Ctrl-C ends the demo.
+To use Porthole for real, run ./x install and then porthole setup.
+
+Ctrl-C ends the demo, and deletes all that it has recorded.
 TEXT
 while sleep 1; do :; done

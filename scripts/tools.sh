@@ -134,6 +134,16 @@ need_asciinema() {
   have asciinema || system_install asciinema asciinema
 }
 
+need_systemd_analyze() {
+  [ "$(uname)" != Linux ] || have systemd-analyze || system_install systemd-analyze systemd
+}
+
+# From conda-forge if it can be, since Debian's package starts a server.
+need_sshd() {
+  export PATH=$PATH:/usr/sbin
+  need_program sshd openssh
+}
+
 need_nginx() {
   export PATH=$PATH:/usr/sbin
   have nginx || system_install nginx nginx-light

@@ -86,7 +86,7 @@ export class Porthole {
     this.flags = flags;
     this.workspace = workspace;
     const others = Object.entries(process.env).filter(([name]) => !name.startsWith("PORTHOLE_") && name !== "CI");
-    this.env = { ...Object.fromEntries(others), PORTHOLE_WORKSPACE: workspace };
+    this.env = { ...Object.fromEntries(others), PORTHOLE_WORKSPACE: workspace, XDG_CONFIG_HOME: join(workspace, "config") };
   }
 
   /**

@@ -40,7 +40,13 @@ impl Api {
         )?)
     }
 
-    /// The same for an answer of JSON lines, as they come.
+    /// The JSON answer to a post with no body.
+    pub fn post<T: DeserializeOwned>(&self, route: &[&str]) -> Result<T> {
+        let poster = Poster::to_api(&self.address, &path(route)).map_err(|cause| anyhow!(cause))?;
+        Ok(serde_json::from_str(&poster.post("").map_err(|it| self.error(it))?)?)
+    }
+
+    /// The JSON lines of a route, as they come.
     pub fn lines<T: DeserializeOwned>(
         &self,
         route: &[&str],

@@ -1,4 +1,4 @@
-//! Sends the outbox to the server that `PORTHOLE_URL` names, from a process that no writer waits for.
+//! Sends the outbox to another machine's server, from a process that no writer waits for.
 
 use std::process::Stdio;
 use std::thread;

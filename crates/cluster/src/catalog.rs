@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use porthole_core::invite::Invite;
 use porthole_core::limits::MAX_SETTLED_ROWS;
 use porthole_core::{Caller, MemoryRegistry, Registry, Scope, is_key};
 
@@ -25,6 +26,7 @@ pub struct Catalog {
     pub purged: BTreeMap<u64, String>,
     /// Each with its message's number.
     pub sessions: HashMap<String, (SessionNote, u64)>,
+    pub invites: BTreeMap<String, Invite>,
     /// Until it is filled, the roster is left alone.
     roster: Option<MemoryRegistry>,
     kinds: Vec<(String, u64)>,
@@ -55,6 +57,8 @@ impl Catalog {
                 self.roster.iter().for_each(|roster| show_session(roster, &session));
                 self.sessions.insert(session.id.clone(), (session, seq));
             }
+            Note::Invite { name, invite: Some(invite) } => drop(self.invites.insert(name, invite)),
+            Note::Invite { name, invite: None } => drop(self.invites.remove(&name)),
             Note::Kind { kind, last } => match &self.roster {
                 Some(roster) => roster.reserve_ids(&kind, last),
                 None => self.kinds.push((kind, last)),

@@ -11,6 +11,7 @@ mod connect;
 mod entry;
 mod events;
 mod follow;
+mod invites;
 mod janitor;
 mod log;
 mod node;

@@ -19,6 +19,11 @@ pub enum Note {
         kind: String,
         last: u64,
     },
+    /// With no `invite`, it has been revoked.
+    Invite {
+        name: String,
+        invite: Option<porthole_core::invite::Invite>,
+    },
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -113,4 +118,8 @@ pub fn of_session(id: &str) -> String {
 
 pub fn of_kind(kind: &str) -> String {
     format!("porthole.rows.kind.{}", token(kind))
+}
+
+pub fn of_invite(name: &str) -> String {
+    format!("porthole.rows.invite.{}", token(name))
 }

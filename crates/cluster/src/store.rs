@@ -212,6 +212,10 @@ impl Store for Cluster {
         Some(self.events.clone())
     }
 
+    fn invites(&self) -> Option<Arc<dyn porthole_store::Invites>> {
+        Some(self.node.clone())
+    }
+
     fn health(&self) -> Health {
         let recent =
             self.node.trouble.lock().clone().filter(|(_, at)| at.elapsed() < PATIENCE * 3 / 2);

@@ -27,6 +27,9 @@ pub struct Additions {
     /// What it tells at a glance. A producer gives only the vitals.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub glance: Option<Glance>,
+    /// The name of the [invite](crate::invite) under which it was opened. Only a server sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
 }
 
 impl Additions {
@@ -50,6 +53,14 @@ impl Additions {
     pub fn update(&mut self, news: Self) {
         self.turn = self.turn.take().map(|old| news.turn.unwrap_or(old));
         self.glance = news.glance.or(self.glance.take());
+    }
+
+    /// Notes under which invite it is opened, whatever its producer says. That name is then its host.
+    pub fn stamp(&mut self, machine: Option<&str>) {
+        self.machine = machine.map(str::to_owned);
+        if let Some(machine) = machine {
+            self.place.get_or_insert_default().host = machine.to_owned();
+        }
     }
 
     /// News of nothing but a glance.

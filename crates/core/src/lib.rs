@@ -25,6 +25,7 @@ pub mod glance;
 mod hash;
 pub mod inbox;
 pub mod invariants;
+pub mod invite;
 pub mod limits;
 pub mod mask;
 mod place;

@@ -172,7 +172,7 @@ pub(crate) fn append_lines(path: &Path, lines: &[u8]) -> Result<()> {
 
 /// Replaces a file in one step, keeping its permissions. The caller holds the file's lock, so one
 /// temporary name will do, and a killed writer leaves no litter behind its successor.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let temporary = path.with_file_name(format!(".{name}.tmp"));
     let write = || {

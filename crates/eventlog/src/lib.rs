@@ -24,7 +24,7 @@ pub use files::Stamp;
 pub use layout::{Journal, has_shape, now};
 pub use lock::Patience;
 pub use outbox::Outbox;
-pub use posting::PostedOf;
+pub use posting::{PostedOf, parse_events};
 pub use reader::{Bookmark, Reader};
 pub use released::Posted;
 pub use writer::{Bindings, Writer, is_bookkeeping};

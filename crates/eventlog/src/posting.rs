@@ -150,7 +150,8 @@ fn place(event: &mut Event, opened: &BTreeSet<Option<String>>, catalog: &Catalog
     }
 }
 
-fn parse_events(body: Value, now: f64) -> Result<Vec<Event>> {
+/// The events of a request's `body`: one event, an array, or `{"rows": […]}`. One that is bad refuses them all.
+pub fn parse_events(body: Value, now: f64) -> Result<Vec<Event>> {
     let drafts = match body {
         Value::Array(drafts) => drafts,
         Value::Object(mut fields) => match fields.remove("rows") {
@@ -173,10 +174,14 @@ fn parse_events(body: Value, now: f64) -> Result<Vec<Event>> {
 }
 
 impl Reader {
-    /// Appends the events of a request's `body`: one event, an array, or `{"events": […]}`. One bad or
-    /// foreign event refuses them all. Events with a `key` or a `ts` are written at most once.
+    /// Appends the events of a request's `body`. One bad or foreign event refuses them all. Events
+    /// with a `key` or a `ts` are written at most once.
     pub fn post_events(&self, body: Value, fence: &Fence, now: f64) -> Result<PostedOf<Event>> {
-        let events = parse_events(body, now)?;
+        self.post_parsed(parse_events(body, now)?, fence)
+    }
+
+    /// The same for what [`parse_events`] has made of it.
+    pub fn post_parsed(&self, events: Vec<Event>, fence: &Fence) -> Result<PostedOf<Event>> {
         let mut writer = self.writer()?;
         let PostedOf { rows: events, skipped } = self.screen(events, fence)?;
         Ok(PostedOf { rows: writer.append(events)?, skipped })
@@ -184,9 +189,40 @@ impl Reader {
 
     /// What [`post_events`](Self::post_events) would write, for a journal that only copies another.
     pub fn vet_events(&self, body: Value, fence: &Fence, now: f64) -> Result<PostedOf<Event>> {
-        let mut posted = self.screen(parse_events(body, now)?, fence)?;
+        self.vet_parsed(parse_events(body, now)?, fence)
+    }
+
+    /// The same for what [`parse_events`] has made of it.
+    pub fn vet_parsed(&self, events: Vec<Event>, fence: &Fence) -> Result<PostedOf<Event>> {
+        let mut posted = self.screen(events, fence)?;
         posted.rows.iter_mut().for_each(|event| event.seq = None);
         Ok(posted)
+    }
+
+    /// As [`Catalog::is_foreign_to`].
+    pub fn is_foreign_to(&self, room: &str, machine: &str) -> Result<bool> {
+        Ok(self.known_in_full()?.catalog.is_foreign_to(room, machine))
+    }
+
+    /// Stamps events that came under an invite. One with no room takes that of the machine's own
+    /// task, or else the machine's name.
+    pub fn stamp(&self, events: &mut [Event], machine: &str) -> Result<()> {
+        let (known, mut opened) = (self.known_in_full()?, HashMap::<String, String>::new());
+        for event in events {
+            let of_task = |id: &str| {
+                let mut rooms = known.catalog.rooms_with(id, &Fence::Workspace).into_iter();
+                let own = rooms.find(|room| !known.catalog.is_foreign_to(room, machine));
+                opened.get(id).cloned().or(own.map(str::to_owned))
+            };
+            let room = event
+                .room
+                .clone()
+                .or_else(|| of_task(event.task_id()?))
+                .unwrap_or_else(|| machine.to_owned());
+            opened.extend(event.task_id().map(|id| (id.to_owned(), room.clone())));
+            (event.room, event.machine) = (Some(room), Some(machine.to_owned()));
+        }
+        Ok(())
     }
 
     /// Appends events that were numbered elsewhere, under those numbers, except for repeats.

@@ -1,12 +1,14 @@
 //! The subcommands, one module each.
 
 mod completions;
+mod connect;
 mod courier;
 mod event;
 mod export;
 mod follow;
 pub mod hook;
 mod hooks;
+mod invite;
 mod ls;
 mod open;
 mod pipe;
@@ -16,6 +18,8 @@ mod rm;
 mod run;
 mod search;
 mod serve;
+mod service;
+mod setup;
 mod show;
 mod signal;
 mod status;
@@ -27,12 +31,16 @@ mod workflow;
 
 use std::process::ExitCode;
 
-use porthole_workspace::Workspace;
+use porthole_workspace::{Setting, Workspace};
 
 #[derive(clap::Subcommand)]
 // `run` and `hook` start for every command of a job, so only the one that is called is built.
 #[command(defer = true)]
 pub enum Command {
+    Setup(setup::Args),
+    Service(service::Args),
+    Invite(invite::Args),
+    Connect(connect::Args),
     Serve(Box<serve::Args>),
     Open(open::Args),
     Status(status::Args),
@@ -63,9 +71,13 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, workspace: &Workspace) -> anyhow::Result<ExitCode> {
+    pub fn run(self, workspace: &Workspace, settings: Vec<Setting>) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Serve(args) => serve::run(*args, workspace),
+            Self::Setup(args) => setup::run(args, workspace),
+            Self::Service(args) => service::run(args, workspace),
+            Self::Invite(args) => invite::run(args, workspace),
+            Self::Connect(args) => connect::run(args, workspace),
+            Self::Serve(args) => serve::run(*args, settings, workspace),
             Self::Open(args) => open::run(args, workspace),
             Self::Status(args) => status::run(args, workspace),
             Self::Stop(args) => stop::run(args, workspace),

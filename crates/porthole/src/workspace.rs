@@ -15,7 +15,11 @@ pub struct WorkspaceArgs {
 
 impl WorkspaceArgs {
     pub fn resolve(self) -> Workspace {
-        Workspace::at(self.workspace.unwrap_or_else(default_workspace))
+        let is_in_environment =
+            std::env::var_os("PORTHOLE_WORKSPACE").is_some_and(|it| !it.is_empty());
+        let named =
+            self.workspace.or_else(|| (!is_in_environment).then(crate::config::workspace)?);
+        Workspace::at(named.unwrap_or_else(default_workspace))
     }
 }
 

@@ -167,7 +167,7 @@ fn bad_requests_name_their_cause() {
         ("GET", &format!("{one}/log?format=pdf"), "", 400, "format"),
         ("GET", "/api/activities/bash-9/output?from=-1", "", 404, "unknown activity bash-9"),
         ("DELETE", "/api/sessions/none", "", 404, "none"),
-        ("DELETE", one, "", 405, "method"),
+        ("PUT", one, "", 405, "method"),
         ("GET", "/api/nothing", "", 404, "/api/nothing"),
         ("GET", "/api/watch", "", 400, "upgrade"),
     ];

@@ -83,31 +83,57 @@ impl Address {
         workspace.join("state/porthole.json")
     }
 
-    /// `PORTHOLE_URL` and `PORTHOLE_TOKEN`; for either that is unset, the workspace's own.
+    /// The file in which `porthole connect` saves another machine's server.
+    pub fn connection_file(workspace: &Path) -> PathBuf {
+        workspace.join("state/connection.json")
+    }
+
+    /// `PORTHOLE_URL` and `PORTHOLE_TOKEN`. For either that is unset, that of the server to which
+    /// the workspace is connected, or else of its own.
     pub fn find(workspace: &Path) -> Result<Self, ConnectError> {
+        let known =
+            [Self::of_connection, Self::of_workspace].into_iter().map(|read| read(workspace));
+        let mut known = known.filter(|found| *found != Err(ConnectError::NoServer));
         match (setting("PORTHOLE_URL"), setting("PORTHOLE_TOKEN")) {
             (Some(url), Some(token)) => Ok(Self { url, token }),
-            // The workspace's token goes to the workspace's server, and nowhere else.
-            (Some(url), None) => Self::of_workspace(workspace)
-                .ok()
-                .filter(|own| own.url == url.trim_end_matches('/'))
+            // A saved token goes to the server that it was saved with, and nowhere else.
+            (Some(url), None) => known
+                .flatten()
+                .find(|saved| saved.url == url.trim_end_matches('/'))
                 .ok_or_else(|| {
                     ConnectError::BadAddress(
                         "PORTHOLE_URL is set, but PORTHOLE_TOKEN is not".into(),
                     )
                 }),
-            (None, token) => Self::of_workspace(workspace)
-                .map(|own| Self { token: token.unwrap_or(own.token), ..own }),
+            (None, token) => known
+                .next()
+                .unwrap_or(Err(ConnectError::NoServer))
+                .map(|saved| Self { token: token.unwrap_or(saved.token), ..saved }),
         }
+    }
+
+    /// The URL in `PORTHOLE_URL`, or else that of the server to which the workspace is connected.
+    pub fn chosen_url(workspace: &Path) -> Option<String> {
+        let url =
+            setting("PORTHOLE_URL").or_else(|| Some(Self::of_connection(workspace).ok()?.url))?;
+        Some(url.trim_end_matches('/').to_owned())
     }
 
     /// The address that this workspace's server left.
     pub fn of_workspace(workspace: &Path) -> Result<Self, ConnectError> {
-        let file = Self::file(workspace);
+        Self::read(&Self::file(workspace))
+    }
+
+    /// The address that `porthole connect` saved in this workspace.
+    pub fn of_connection(workspace: &Path) -> Result<Self, ConnectError> {
+        Self::read(&Self::connection_file(workspace))
+    }
+
+    fn read(file: &Path) -> Result<Self, ConnectError> {
         let unreadable = |cause: &dyn std::fmt::Display| {
             ConnectError::BadAddress(format!("cannot read {}: {cause}", file.display()))
         };
-        match fs::read_to_string(&file) {
+        match fs::read_to_string(file) {
             Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
                 .map_err(|it| unreadable(&it)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(ConnectError::NoServer),

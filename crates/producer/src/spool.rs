@@ -55,8 +55,7 @@ impl Spool {
 
     /// The spool for the server and the token that [`Address::find`](crate::Address::find) gives.
     pub fn of(workspace: &Path) -> Self {
-        let url = setting("PORTHOLE_URL").map(|url| url.trim_end_matches('/').to_owned());
-        match (url, setting("PORTHOLE_TOKEN")) {
+        match (crate::Address::chosen_url(workspace), setting("PORTHOLE_TOKEN")) {
             (None, None) => Self::own(workspace),
             (url, token) => {
                 let is_remote = url.is_some();

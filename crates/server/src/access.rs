@@ -11,10 +11,11 @@ use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use porthole_core::board::millis;
 use porthole_core::limits::MAX_FRAME_MARKS;
-use porthole_core::{Caller, Dates, OpenSpec, RegistryError, Row, TimeMark, Write};
+use porthole_core::{Caller, Dates, RegistryError, Row, TimeMark, Write};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::author::Author;
 use crate::{ApiError, App, extract};
 
 /// Tells who a request comes from. [`Tokens`](crate::Tokens) is one; a host app may bring its own.
@@ -76,6 +77,11 @@ pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
 impl App {
     /// The request's grant, narrowed by its `?session=`.
     pub(crate) fn grant(&self, token: Option<&str>, request: &Parts) -> Result<Grant, ApiError> {
+        self.author(token, request)?.grant().cloned()
+    }
+
+    /// The same for a route that also takes an invite.
+    pub(crate) fn author(&self, token: Option<&str>, request: &Parts) -> Result<Author, ApiError> {
         #[derive(Deserialize)]
         struct Narrowing {
             session: Option<String>,
@@ -83,35 +89,20 @@ impl App {
         // A page that has no token sends an empty one.
         let token = token.filter(|token| !token.is_empty());
         let blame = |error: ApiError| if token.is_some() { error.of_token() } else { error };
-        let mut grant = self.authenticator.authenticate(token, request).map_err(blame)?;
+        let mut grant = match self.authenticator.authenticate(token, request) {
+            Ok(grant) => grant,
+            Err(refusal) => {
+                let invite = token.and_then(|token| self.settings.tickets.invite_in(token));
+                let author = Author::Machine(invite.ok_or(refusal).map_err(blame)?);
+                return self.check_standing(&author).map_err(blame).and(Ok(author));
+            }
+        };
         if let Narrowing { session: Some(session) } = extract::query(request)? {
             grant.sessions =
                 Vec::from_iter(grant.caller().may_see(Some(&session)).then_some(session));
             grant.all = false;
         }
-        Ok(grant)
-    }
-
-    /// Refuses an opening that `grant` or the settings do not allow.
-    pub(crate) fn admit(&self, grant: &Grant, spec: &OpenSpec) -> Result<(), ApiError> {
-        grant.check_write(spec.session.as_deref())?;
-        spec.check()?;
-        if self.deletions.takes(None, spec.session.as_deref(), spec.started_at.unwrap_or(u64::MAX))
-        {
-            return Err(RegistryError::KeyDisposed.into());
-        }
-        if spec.session.is_none() && self.settings.require_session {
-            return Err(ApiError::invalid("this server needs a sessionId for every activity"));
-        }
-        Ok(())
-    }
-
-    /// The key of an activity that `grant` may write to.
-    pub(crate) async fn writable(&self, grant: &Grant, name: &str) -> Result<String, ApiError> {
-        grant.check_produce()?;
-        let row = self.store.find(name, &grant.caller()).await?;
-        grant.check_write(row.session_id.as_deref())?;
-        Ok(row.key)
+        Ok(Author::Holder(grant))
     }
 
     /// Every write answers with the row, which shows whether it came after the end.
@@ -160,11 +151,12 @@ fn stamp(dates: &mut Dates, total: u64, end: u64) {
 }
 
 /// `GET /api/reach`: what the caller may read, by which a page tells a renewed token from another's,
-/// and whether it may delete that.
-pub(crate) async fn reach(grant: Grant) -> impl IntoResponse {
-    let (deletes, Grant { all, sessions, rooms, .. }) = (grant.produce, grant);
+/// and whether it may delete that. An invite is told its name.
+pub(crate) async fn reach(author: Author) -> impl IntoResponse {
+    let Grant { all, sessions, rooms, produce, .. } = author.grant().cloned().unwrap_or_default();
     let [sessions, rooms] = [sessions, rooms].map(BTreeSet::from_iter);
-    let reach = json!({ "all": all, "sessions": sessions, "rooms": rooms, "deletes": deletes });
+    let mut reach = json!({ "all": all, "sessions": sessions, "rooms": rooms, "deletes": produce });
+    author.machine().into_iter().for_each(|name| reach["machine"] = name.into());
     ([(CACHE_CONTROL, "no-store")], Json(reach))
 }
 

@@ -28,6 +28,11 @@ impl ApiError {
         Self { of_token: true, ..self }
     }
 
+    /// Whether the request was sound, and may succeed later.
+    pub(crate) fn is_servers_own(&self) -> bool {
+        self.status.is_server_error()
+    }
+
     /// 401: the caller is not known.
     pub fn unauthorized(message: impl Into<String>) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)

@@ -188,6 +188,15 @@ pub async fn rooms(
         .await
 }
 
+/// Whether someone other than the machine with this invite wrote a room's first event.
+pub async fn is_foreign_to(app: &App, room: &str, machine: &str) -> Result<bool, ApiError> {
+    let (Ok(hub), room, machine) = (current_hub(app).await, room.to_owned(), machine.to_owned())
+    else {
+        return Ok(false);
+    };
+    hub.read(move |reader| reader.is_foreign_to(&room, &machine)).await
+}
+
 /// The recent tasks within a grant's reach, oldest first.
 pub async fn tasks(app: &App, grant: &Grant) -> Result<Vec<Typed<TaskState>>, ApiError> {
     let (Ok(hub), fence) = (current_hub(app).await, fence_of(grant)) else { return Ok(Vec::new()) };

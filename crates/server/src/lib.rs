@@ -5,6 +5,7 @@
 mod access;
 mod alerts;
 mod assets;
+mod author;
 mod board;
 mod connections;
 mod deleting;
@@ -14,6 +15,7 @@ mod extract;
 mod gate;
 mod glances;
 mod guard;
+mod invites;
 mod metrics;
 mod parts;
 mod produce;
@@ -63,6 +65,7 @@ struct App {
     roster: roster::Hub,
     glances: glances::Glances,
     deletions: deleting::Ledger,
+    invites: Arc<dyn porthole_store::Invites>,
     events: Option<Arc<events::Hub>>,
     metrics: metrics::Metrics,
     try_alerts: std::sync::OnceLock<alerts::TryOut>,
@@ -95,6 +98,9 @@ impl Server {
         let deletions = deleting::Ledger::open(&settings);
         let app = Arc::new(App {
             deletions,
+            invites: store
+                .invites()
+                .unwrap_or_else(|| Arc::new(invites::OwnInvites::open(&settings))),
             store,
             registry,
             trouble,

@@ -17,9 +17,10 @@ use porthole_core::presence::is_lost;
 use porthole_core::{Annotated, Caller, OpenSpec, RegistryError, Subscription, Timed, Write};
 use tokio::time::timeout;
 
+use crate::author::Author;
 use crate::extract::MAX_BODY_BYTES;
 use crate::socket::{self, Closing, Incoming, Limits, Socket};
-use crate::{ApiError, App, Grant};
+use crate::{ApiError, App};
 
 const LIMITS: Limits = Limits {
     message_bytes: MAX_BODY_BYTES,
@@ -34,7 +35,7 @@ const QUIET: Duration = Duration::from_millis(10);
 const BATCH_BYTES: usize = 512 * 1024;
 
 pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Response, ApiError> {
-    socket::accept(app, request, LIMITS, Grant::check_produce, |socket| async {
+    socket::accept(app, request, LIMITS, Author::check_produce, |socket| async {
         let mut producer = Producer { socket, streams: HashMap::new(), ahead: None, deaf: false };
         let Err(closing) = producer.serve().await;
         drop(producer.streams);
@@ -128,7 +129,7 @@ impl Producer {
         if let ProducerMessage::Auth { token } = &message {
             return self.socket.authenticate(token).map(|()| None);
         }
-        let (app, grant) = (self.socket.app.clone(), self.socket.grant()?);
+        let (app, author) = (self.socket.app.clone(), self.socket.author()?);
         let stream_id = message.stream_id().unwrap_or_default().to_owned();
         // The rest of a glance is the server's to work out.
         let (checked, vitals) =
@@ -137,19 +138,21 @@ impl Producer {
         let outcome = match (message, self.streams.get(&stream_id)) {
             (ProducerMessage::Open { activity, .. }, stream) => {
                 socket::check_stream_id(&stream_id, stream.is_some())?;
-                let room = socket::check_stream_room(self.streams.len(), MAX_STREAMS);
-                if let Err(refusal) = room.and_then(|()| Ok(app.admit(grant, &activity)?)) {
+                if let Err(refusal) = socket::check_stream_room(self.streams.len(), MAX_STREAMS) {
                     return refuse(refusal);
                 }
-                let caller = grant.caller();
-                self.open(
-                    &app,
-                    stream_id.clone(),
-                    Annotated { value: *activity, additions },
-                    caller,
-                )
-                .await
-                .map(Some)
+                let (author, mut spec) =
+                    (author.clone(), Annotated { value: *activity, additions });
+                match app.admit(&author, &mut spec).await {
+                    Ok(()) => {
+                        let caller = author.caller(spec.value.session.as_deref());
+                        self.open(&app, stream_id.clone(), spec, caller).await.map(Some)
+                    }
+                    Err(error) if error.is_servers_own() => {
+                        Err(RegistryError::Unavailable(Fault::from(error).message))
+                    }
+                    Err(refusal) => return refuse(refusal.into()),
+                }
             }
             (message, Some(Stream { key, base, .. })) => {
                 let Some((mut write, receipt)) = message.into_write() else { return Ok(None) };

@@ -4,6 +4,7 @@ mod activities;
 mod deletion;
 mod download;
 mod history;
+mod invites;
 mod output;
 mod search;
 mod sessions;
@@ -36,6 +37,8 @@ pub fn router() -> Router<Arc<App>> {
         .route("/api/activities/{id}/checkpoint", get(history::checkpoint))
         .route("/api/alerts/test", post(crate::alerts::test))
         .route("/api/history", get(history::search))
+        .route("/api/invites", get(invites::list))
+        .route("/api/invites/{name}", post(invites::add).delete(invites::revoke))
         .route("/api/reach", get(crate::access::reach))
         .route("/api/search", get(search::search))
         .route("/api/sessions", get(crate::board::sessions))

@@ -29,7 +29,7 @@ pub struct Settings {
     pub public_url: Option<PublicUrl>,
     /// The page and its files.
     pub assets: &'static [Asset],
-    /// Signs download tickets. Servers behind one address must share it.
+    /// Signs download tickets and invites. Servers behind one address must share it.
     pub tickets: Tokens,
     /// The workspace whose journal is served. Without one there are no events.
     pub workspace: Option<PathBuf>,

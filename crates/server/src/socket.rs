@@ -14,6 +14,7 @@ use tokio::time::{Instant, Sleep, sleep_until, timeout};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use crate::access::bearer_token;
+use crate::author::Author;
 use crate::gate::Gate;
 use crate::{ApiError, App, Grant, tokens};
 
@@ -77,7 +78,7 @@ pub struct Socket {
     pub stalled: bool,
     wire: WebSocket,
     request: Parts,
-    grant: Option<Grant>,
+    author: Option<Author>,
     /// When the token expires, or the wait for the first one ends.
     deadline: Option<Instant>,
     next_ping: Instant,
@@ -94,15 +95,15 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     app: Arc<App>,
     request: Request,
     limits: Limits,
-    admit: fn(&Grant) -> Result<(), ApiError>,
+    admit: fn(&Author) -> Result<(), ApiError>,
     run: fn(Socket) -> F,
 ) -> Result<Response, ApiError> {
     let (mut request, _) = request.into_parts();
-    let grant = match bearer_token(&request) {
-        Some(token) => Some(app.grant(Some(token), &request)?),
-        None => app.grant(None, &request).ok(),
+    let author = match bearer_token(&request) {
+        Some(token) => Some(app.author(Some(token), &request)?),
+        None => app.author(None, &request).ok(),
     };
-    grant.iter().try_for_each(admit)?;
+    author.iter().try_for_each(admit)?;
     let upgrade = WebSocketUpgrade::from_request_parts(&mut request, &()).await;
     let upgrade = upgrade.map_err(|refusal| ApiError::invalid(refusal.body_text()))?;
     // A browser tells a page nothing about a refused upgrade, so another version of the
@@ -132,7 +133,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
             stalled: false,
             wire,
             request,
-            grant: None,
+            author: None,
             deadline: Some(now + TOKEN_WAIT),
             next_ping: now + ping_period(&app),
             drained_by: None,
@@ -149,8 +150,8 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
             );
             return socket.close(Closing::new(close_code::PROTOCOL, &reason)).await;
         }
-        if let Some(grant) = grant {
-            socket.set_grant(grant);
+        if let Some(author) = author {
+            socket.set_author(author);
         }
         run(socket).await;
     }))
@@ -167,26 +168,36 @@ fn copy_header(
 }
 
 impl Socket {
-    pub fn grant(&self) -> Result<&Grant, Closing> {
+    /// Whose token it has, for as long as that stands.
+    pub fn author(&self) -> Result<&Author, Closing> {
         let missing = || ApiError::unauthorized("a token is needed: send an auth message first");
-        Ok(self.grant.as_ref().ok_or_else(missing)?)
+        let author = self.author.as_ref().ok_or_else(missing)?;
+        self.app.check_standing(author)?;
+        Ok(author)
+    }
+
+    pub fn grant(&self) -> Result<&Grant, Closing> {
+        Ok(self.author()?.grant()?)
     }
 
     /// Takes the first token, or a later one. Open streams were fenced by the one before, so a
     /// later one must allow at least as much.
     pub fn authenticate(&mut self, token: &str) -> Result<(), Closing> {
-        let grant = self.app.grant(Some(token), &self.request)?;
-        if self.grant.as_ref().is_some_and(|old| !grant.covers(old)) {
+        let author = self.app.author(Some(token), &self.request)?;
+        if self.author.as_ref().is_some_and(|old| !author.covers(old)) {
             return Err(Closing::violation("the new token allows less: connect again with it"));
         }
-        self.set_grant(grant);
+        self.set_author(author);
         Ok(())
     }
 
-    fn set_grant(&mut self, grant: Grant) {
+    fn set_author(&mut self, author: Author) {
         let left = |at: SystemTime| at.duration_since(SystemTime::now()).unwrap_or_default();
-        self.deadline = grant.expires_at.and_then(|at| Instant::now().checked_add(left(at)));
-        self.grant = Some(grant);
+        self.deadline = author
+            .grant()
+            .ok()
+            .and_then(|grant| Instant::now().checked_add(left(grant.expires_at?)));
+        self.author = Some(author);
     }
 
     /// Waits for a message. Dropping the future loses nothing.
@@ -210,7 +221,7 @@ impl Socket {
                     if self.deadline != Some(alarm) {
                         return Ok(Incoming::PingDue);
                     }
-                    self.grant()?;
+                    self.author()?;
                     return Err(tokens::expired().into());
                 }
                 message = self.wire.recv() => message.ok_or(Closing(None))?,
@@ -248,6 +259,7 @@ impl Socket {
     }
 
     pub async fn ping(&mut self) -> Result<(), Closing> {
+        self.author.iter().try_for_each(|author| self.app.check_standing(author))?;
         let period = ping_period(&self.app);
         (self.next_ping, self.silence) = (Instant::now() + period, self.silence + period);
         self.write(Message::Ping(Default::default())).await

@@ -1,10 +1,11 @@
-//! Tokens and download tickets: HS256 JWTs under one secret.
+//! Tokens, invites and download tickets: HS256 JWTs under one secret.
 
 use std::time::{Duration, SystemTime};
 
 use axum::http::request::Parts;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use porthole_core::invite::Invite;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,6 +15,7 @@ use crate::{ApiError, Authenticator, Grant};
 const TICKET_LIFE: Duration = Duration::from_secs(60);
 /// A token has no audience, and one with an audience is refused: so a ticket is never a token.
 const TICKET_AUDIENCE: &str = "porthole:download";
+const INVITE_AUDIENCE: &str = "porthole:invite";
 
 /// What a token says.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +55,14 @@ struct Ticket {
     aud: String,
     activity: String,
     exp: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct InviteClaims {
+    aud: String,
+    sub: String,
+    jti: String,
+    iat: u64,
 }
 
 fn seconds_from_now(life: Duration) -> u64 {
@@ -96,6 +106,21 @@ impl Tokens {
     pub(crate) fn redeem(&self, ticket: &str) -> Result<String, ApiError> {
         let ticket = self.verify::<Ticket>(ticket, Some(TICKET_AUDIENCE));
         Ok(ticket.map_err(ApiError::of_token)?.activity)
+    }
+
+    pub(crate) fn mint_invite(&self, Invite { name, id, at }: &Invite) -> String {
+        self.sign(&InviteClaims {
+            aud: INVITE_AUDIENCE.into(),
+            sub: name.clone(),
+            jti: id.clone(),
+            iat: at / 1000,
+        })
+    }
+
+    /// The invite that this token was minted for, whether or not it still stands.
+    pub(crate) fn invite_in(&self, token: &str) -> Option<Invite> {
+        let InviteClaims { sub, jti, iat, .. } = self.verify(token, Some(INVITE_AUDIENCE)).ok()?;
+        Some(Invite { name: sub, id: jti, at: iat.saturating_mul(1000) })
     }
 
     fn sign(&self, claims: &impl Serialize) -> String {

@@ -36,7 +36,7 @@ pub async fn upgrade(State(app): State<Arc<App>>, request: Request) -> Result<Re
         app,
         request,
         LIMITS,
-        |_| Ok(()),
+        |author| author.grant().map(drop),
         |socket| async {
             let mut viewer =
                 Viewer { socket, streams: StreamMap::new(), taps: HashMap::new(), draining: false };

@@ -33,6 +33,12 @@ pub fn build(root: &Path, target: &Path, site: &Path) -> Result<()> {
     files::replace(site, &files)
 }
 
+/// Builds the app alone into `demo-site` under `target`, as quickly as can be: it is not optimised.
+pub fn build_for_demo(root: &Path, target: &Path) -> Result<()> {
+    let wasm = Wasm::compile(root, target, "--package porthole-ui --bin app", false)?;
+    files::replace(&target.join("demo-site"), &page(&root.join("www"), &wasm)?)
+}
+
 /// Builds the npm package into `npm` under `target`.
 pub fn build_package(root: &Path, target: &Path) -> Result<()> {
     let wasm = Wasm::compile(root, target, ENTRY_POINTS, true)?;

@@ -20,6 +20,7 @@ pub use pass::Pass;
 pub use porthole_core::Caps;
 use porthole_core::events::{BareEvent, Event};
 use porthole_core::frames::Fault;
+use porthole_core::invite::Invite;
 use porthole_core::{
     Additions, Annotated, Caller, Dates, Deletion, OpenSpec, Registry, RegistryError, Row, Scope,
     Source, Status, Subscription, Window, Write,
@@ -181,6 +182,11 @@ pub trait Store: Send + Sync {
         None
     }
 
+    /// The invites that servers which act as one have in common, in place of the workspace's.
+    fn invites(&self) -> Option<Arc<dyn Invites>> {
+        None
+    }
+
     /// How the store is doing.
     fn health(&self) -> Health {
         Health::default()
@@ -223,6 +229,22 @@ pub trait SharedJournal: Send + Sync {
         let posted = self.post(events.into_iter().map(BareEvent::from).collect()).await?;
         Ok(posted.into_iter().map(Event::from).collect())
     }
+}
+
+/// The invites that stand.
+#[async_trait]
+pub trait Invites: Send + Sync {
+    /// The one with this name. It is asked for each frame of an invited producer, so it does no I/O.
+    fn get(&self, name: &str) -> Option<Invite>;
+
+    /// All of them, by name.
+    async fn list(&self) -> Result<Vec<Invite>>;
+
+    /// Adds one unless its name has one already, and gives the one that stands.
+    async fn add(&self, invite: Invite) -> Result<Invite>;
+
+    /// Revokes the one with this name. False if there was none.
+    async fn revoke(&self, name: &str) -> Result<bool>;
 }
 
 /// The store of a server that has only a registry.

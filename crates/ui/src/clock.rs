@@ -1,6 +1,6 @@
 //! One clock for every elapsed time on the page, and how such times read.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::time::Duration;
 
 use leptos::prelude::*;
@@ -14,8 +14,8 @@ pub(crate) const SILENCE_SHOWN_MS: u64 = 3_000;
 pub(crate) const SILENCE_LONG_MS: u64 = 60_000;
 
 thread_local! {
-    static TICK: ArcTrigger = ArcTrigger::new();
-    static ARMED: Cell<bool> = const { Cell::new(false) };
+    /// The next tick, while one is due. Each is new, so that it remembers no view that is gone.
+    static TICK: RefCell<Option<ArcTrigger>> = const { RefCell::new(None) };
 }
 
 /// Milliseconds since the epoch by the clock of the server in context, which rows' times are by.
@@ -27,14 +27,12 @@ pub fn server_time() -> f64 {
 /// calls it any more, the clock stops.
 pub fn now() -> u64 {
     let now = server_time() as u64;
-    TICK.with(Track::track);
-    if !ARMED.replace(true) {
-        let tick = || {
-            ARMED.set(false);
-            TICK.with(Notify::notify);
-        };
+    let arm = || {
+        let tick = || TICK.take().iter().for_each(Notify::notify);
         set_timeout(tick, Duration::from_millis(1000 - now % 1000));
-    }
+        ArcTrigger::new()
+    };
+    TICK.with_borrow_mut(|tick| tick.get_or_insert_with(arm).track());
     now
 }
 

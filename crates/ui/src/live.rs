@@ -26,15 +26,27 @@ pub struct Live {
     connection: RwSignal<Connection>,
 }
 
+type Outputs = Rc<RefCell<BTreeMap<String, Weak<Output>>>>;
+
 struct Inner {
     client: Client,
-    outputs: RefCell<BTreeMap<String, Weak<Output>>>,
+    outputs: Outputs,
     _listening: [Listening; 3],
 }
 
 impl Live {
     /// Wraps `client`, until the current reactive owner is disposed of.
     pub fn new(client: Client) -> Self {
+        Self::sharing(client, Outputs::default())
+    }
+
+    /// The same connection and logs, with signals that end with the current reactive owner. A
+    /// signal remembers its readers until it next changes, so views that come and go take their own.
+    pub fn scoped(self) -> Self {
+        Self::sharing(self.client(), self.inner.with_value(|inner| inner.outputs.clone()))
+    }
+
+    fn sharing(client: Client, outputs: Outputs) -> Self {
         let (roster_changed, connection) = (Trigger::new(), RwSignal::new(client.connection()));
         let events_changed = Trigger::new();
         let inner = StoredValue::new_local(Rc::new_cyclic(|inner: &Weak<Inner>| {
@@ -47,7 +59,7 @@ impl Live {
                 client.on_events(move || events_changed.notify()),
                 client.on_connection(on_connection),
             ];
-            Inner { client, outputs: RefCell::default(), _listening }
+            Inner { client, outputs, _listening }
         }));
         Self { inner, roster_changed, events_changed, connection }
     }

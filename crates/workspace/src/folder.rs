@@ -11,13 +11,15 @@ use porthole_producer::{Address, ConnectError};
 use tempfile::NamedTempFile;
 
 /// How the names of Porthole's entries in `state` begin.
-const OWN_NAMES: [&str; 12] = [
+const OWN_NAMES: [&str; 14] = [
     ".",
     "agent-activity.",
     "agents",
     "alerts.json",
     "cluster",
+    "connection.json",
     "history",
+    "invites.json",
     "open.html",
     "outbox-",
     "porthole.json",
@@ -89,11 +91,11 @@ impl Workspace {
         Ok(file)
     }
 
-    /// The server that `PORTHOLE_URL` names, unless that is this workspace's own.
+    /// The server that `PORTHOLE_URL` or `porthole connect` names, unless that is this workspace's own.
     pub fn remote(&self) -> Option<String> {
-        let url = std::env::var("PORTHOLE_URL").ok()?.trim().trim_end_matches('/').to_owned();
+        let url = Address::chosen_url(&self.root)?;
         let is_own = Address::of_workspace(&self.root).is_ok_and(|own| own.url == url);
-        (!url.is_empty() && !is_own).then_some(url)
+        (!is_own).then_some(url)
     }
 
     /// The journal, whose events are also left for a remote server if there is one.

@@ -6,4 +6,4 @@ mod folder;
 mod server_lock;
 
 pub use folder::Workspace;
-pub use server_lock::{Holder, ServerLock};
+pub use server_lock::{Holder, ServerLock, Setting, Source};

@@ -1,8 +1,8 @@
 //! `state/server.lock`: held for as long as a workspace's server lives, and says which it is.
 
 use std::fs::{File, TryLockError};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -23,6 +23,40 @@ pub struct Holder {
     pub page: String,
     /// Where a browser on another machine finds it, if one can.
     pub remote_page: Option<String>,
+    /// Tells the binary that it was started from from any other. The first release does not say.
+    #[serde(default)]
+    pub build: Option<String>,
+    /// The system's service manager runs it.
+    #[serde(default)]
+    pub is_service: bool,
+    /// What it was told.
+    #[serde(default)]
+    pub settings: Vec<Setting>,
+}
+
+/// One flag of a server's, and where its value came from.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setting {
+    /// The flag, without its dashes.
+    pub name: String,
+    /// Its value, unless that may be a secret.
+    pub value: String,
+    /// Where that came from.
+    pub source: Source,
+}
+
+/// Where a setting came from.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Source {
+    /// Nobody gave it.
+    Default,
+    /// The command line.
+    Flag,
+    /// This environment variable.
+    Variable(String),
+    /// This file and line.
+    File(String, usize),
 }
 
 /// The lock, which goes when this is dropped.
@@ -59,11 +93,20 @@ impl ServerLock {
         Ok((&self.0).write_all(&serde_json::to_vec(holder)?)?)
     }
 
+    /// Whether its file has been deleted, as with the whole workspace. No command could then find the server.
+    pub fn is_lost(&self, workspace: &Workspace) -> bool {
+        match (workspace.state_file(FILE).metadata(), self.0.metadata()) {
+            (Ok(there), Ok(held)) => (there.dev(), there.ino()) != (held.dev(), held.ino()),
+            (Err(error), _) => error.kind() == ErrorKind::NotFound,
+            _ => false,
+        }
+    }
+
     /// The live server of this workspace. A dead one holds no lock, so its pid is never used.
     pub fn holder(workspace: &Workspace) -> Option<Holder> {
         let file = File::open(workspace.state_file(FILE)).ok()?;
         let held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        held.then(|| serde_json::from_reader(file).ok())?
+        held.then(|| serde_json::from_reader(std::io::BufReader::new(file)).ok())?
     }
 
     /// Whether the workspace's server has been stopped, as by Ctrl+Z. Only Linux tells.

@@ -30,9 +30,10 @@ export async function findServer(options) {
   const url = (options.url || PORTHOLE_URL)?.trim().replace(/\/+$/, "");
   const token = (typeof options.token === "function" ? await options.token() : options.token || PORTHOLE_TOKEN)?.trim();
   if (url && token) return { url, token };
-  const own = JSON.parse(readState(options.workspace, "porthole.json") ?? "null");
-  // The workspace's token goes to the workspace's server, and nowhere else.
-  if (url && url !== own?.url) throw new Error(`there is no token for ${url}: pass one, or set PORTHOLE_TOKEN`);
-  if (!own) throw new Error("no server is running; start one with `porthole serve`");
-  return { url: own.url, token: token || own.token };
+  /** @type {{url: string, token: string}[]} */
+  const saved = ["connection.json", "porthole.json"].flatMap((name) => JSON.parse(readState(options.workspace, name) ?? "[]"));
+  // A saved token goes to the server that it was saved with, and nowhere else.
+  const found = saved.find((it) => !url || it.url === url);
+  if (!found) throw new Error(url ? `there is no token for ${url}: pass one, or set PORTHOLE_TOKEN` : "no server is running; start one with `porthole serve`");
+  return { url: found.url, token: token || found.token };
 }

@@ -26,6 +26,17 @@ pub struct Said {
     pub warnings: Vec<String>,
 }
 
+/// How an agent's hooks compare with those that an install would make now.
+#[derive(Clone, Copy)]
+pub enum Standing {
+    /// It has none.
+    Missing,
+    /// They differ, and were installed with these choices.
+    Stale(Wanted),
+    /// They are the same.
+    Current,
+}
+
 /// A file of an agent's, with what it is to hold. `None` is no file.
 pub(super) type Edit = (PathBuf, Option<String>);
 
@@ -110,10 +121,22 @@ impl Adapter {
         self.installer.caution
     }
 
-    /// Registers the hook for this workspace, or brings it up to date.
-    pub fn install(&self, wanted: Wanted, workspace: &Workspace) -> Result<Said> {
-        let (home, program, root) =
-            (self.home()?, lasting_path()?, path::absolute(workspace.root())?);
+    /// The file that has its hook, or would.
+    pub fn settings_file(&self) -> Result<PathBuf> {
+        Ok((self.installer.installed)(&self.home()?)?.0)
+    }
+
+    /// How its hooks stand for this workspace.
+    pub fn standing(&self, workspace: &Workspace) -> Result<Standing> {
+        let home = self.home()?;
+        let Some(old) = (self.installer.installed)(&home)?.1 else { return Ok(Standing::Missing) };
+        let wanted = Wanted { detail: !old.has("--no-detail"), output: !old.has("--no-output") };
+        let edits = (self.installer.edits)(&home, Some(&self.handler(wanted, workspace)?))?;
+        Ok(if edits.is_empty() { Standing::Current } else { Standing::Stale(wanted) })
+    }
+
+    fn handler(&self, wanted: Wanted, workspace: &Workspace) -> Result<Handler> {
+        let (program, root) = (lasting_path()?, path::absolute(workspace.root())?);
         let mut args = vec!["hook", "--agent", self.id];
         args.extend(
             (!wanted.detail)
@@ -123,7 +146,12 @@ impl Adapter {
         );
         args.extend(["--workspace", text_of(&root)?]);
         let args = args.into_iter().map(str::to_owned).collect();
-        let handler = Handler { program: text_of(&program)?.to_owned(), args, form: Form::Shell };
+        Ok(Handler { program: text_of(&program)?.to_owned(), args, form: Form::Shell })
+    }
+
+    /// Registers the hook for this workspace, or brings it up to date.
+    pub fn install(&self, wanted: Wanted, workspace: &Workspace) -> Result<Said> {
+        let (home, handler) = (self.home()?, self.handler(wanted, workspace)?);
         let edits = (self.installer.edits)(&home, Some(&handler))?;
         let state =
             if edits.is_empty() { "The hook is already installed" } else { "Installed the hook" };

@@ -19,6 +19,8 @@ pub struct Catalog {
     whole: Digest,
     /// From the events that are not private, so that those leave no trace in what a room is told.
     shared: Digest,
+    /// For each room, the invite of its first event, if that had one.
+    founders: HashMap<String, Option<String>>,
 }
 
 #[derive(Debug, Default)]
@@ -47,6 +49,9 @@ impl Catalog {
     /// Takes in the journal's next event.
     pub fn add(&mut self, mut event: Event) {
         let private = event.is_private();
+        if let Some(room) = event.room.as_ref().filter(|room| !self.founders.contains_key(*room)) {
+            self.founders.insert(room.clone(), event.machine.clone());
+        }
         self.digests(private).for_each(|digest| digest.rooms.note_event(&event));
         if let Some(task) = event.task.clone() {
             let filed = self.namesakes(&task.id, &event.room).add(&event, &task);
@@ -153,6 +158,11 @@ impl Catalog {
         fence.admits(event.room.as_deref())
             || event.room.is_none()
                 && event.task_id().is_some_and(|id| self.rooms_with(id, fence).len() == 1)
+    }
+
+    /// Whether the room has events, and the first did not come under the invite with this name.
+    pub fn is_foreign_to(&self, room: &str, machine: &str) -> bool {
+        self.founders.get(room).is_some_and(|founder| founder.as_deref() != Some(machine))
     }
 
     /// Whether this room has the task in the open, from an event that is not [apart](Event::apart).

@@ -37,6 +37,9 @@ pub struct Event {
     /// What `agent.reason` means, where that is not the line. Read it with [`reason`](Self::reason).
     #[serde(default, deserialize_with = "unless_foreign", skip_serializing_if = "Option::is_none")]
     pub because: Option<Fact>,
+    /// The name of the [invite](crate::invite) under which it was posted. Only a server sets it.
+    #[serde(default, deserialize_with = "unless_foreign", skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
 }
 
 /// Another writer may use a field's name for something else, which must not cost it the event.

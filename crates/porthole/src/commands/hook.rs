@@ -99,6 +99,15 @@ pub enum Agent {
 }
 
 impl Agent {
+    pub fn name(self) -> &'static str {
+        self.adapter().map_or("Claude Code", |adapter| adapter.name)
+    }
+
+    /// Whether this machine has it.
+    pub fn is_found(self) -> bool {
+        self.adapter().map_or_else(claude::install::is_found, Adapter::is_found)
+    }
+
     /// `None` for Claude Code, which has a way of its own.
     pub fn adapter(self) -> Option<&'static Adapter> {
         match self {

@@ -109,10 +109,8 @@ impl Target {
             !is_for_claude || self.agent.0 == Some(Agent::Claude),
             "--project, --settings and --task-files are only for --agent claude"
         );
-        let is_found =
-            |agent: &Agent| agent.adapter().map_or_else(claude::is_found, |it| it.is_found());
         Ok(self.agent.0.map_or_else(
-            || Agent::value_variants().iter().copied().filter(is_found).collect(),
+            || Agent::value_variants().iter().copied().filter(|it| it.is_found()).collect(),
             |one| vec![one],
         ))
     }
@@ -174,10 +172,7 @@ fn for_each(agents: Vec<Agent>, work: impl Fn(Agent) -> Result<Said>) -> Result<
     for (place, agent) in agents.into_iter().enumerate() {
         (place > 0).then(|| say("")).transpose()?;
         match work(agent) {
-            Ok(said) => {
-                said.lines.iter().try_for_each(say)?;
-                said.warnings.iter().for_each(warn);
-            }
+            Ok(said) => tell(said)?,
             Err(error) => {
                 warn(format!("porthole: {error:#}"));
                 has_worked = false;
@@ -185,4 +180,8 @@ fn for_each(agents: Vec<Agent>, work: impl Fn(Agent) -> Result<Said>) -> Result<
         }
     }
     Ok(has_worked)
+}
+
+pub fn tell(Said { lines, warnings }: Said) -> Result<()> {
+    lines.iter().try_for_each(say).map(|()| warnings.iter().for_each(warn))
 }

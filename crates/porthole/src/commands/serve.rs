@@ -25,13 +25,12 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::open::{link, open_browser};
-use porthole_workspace::ServerLock;
-use porthole_workspace::Workspace;
+use porthole_workspace::{ServerLock, Setting, Workspace};
 
 const SWEEP: Duration = Duration::from_secs(1);
 
-pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
-    if args.detach {
+pub fn run(args: Args, told: Vec<Setting>, workspace: &Workspace) -> Result<ExitCode> {
+    if args.detach && !args.as_daemon && !args.as_service {
         return detach::start(workspace);
     }
     if args.as_daemon {
@@ -44,13 +43,20 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
     // Its report of a line that it cannot write would panic, just when the disk is full.
     log.log_internal_errors(false).finish().with(own_lines).init();
     keep_freed_frames();
-    let served = tokio::runtime::Runtime::new()?.block_on(serve(&args, workspace, &lock));
+    let served = tokio::runtime::Runtime::new()?.block_on(serve(&args, told, workspace, &lock));
     // Before the lock goes, so that it cannot take the next server's file.
-    let _ = std::fs::remove_file(Address::file(workspace.root()));
+    if !lock.is_lost(workspace) {
+        let _ = std::fs::remove_file(Address::file(workspace.root()));
+    }
     served.map(|()| ExitCode::SUCCESS)
 }
 
-async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<()> {
+async fn serve(
+    args: &Args,
+    told: Vec<Setting>,
+    workspace: &Workspace,
+    lock: &ServerLock,
+) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     // Past a limit on file size, a write then fails as on a full disk, and does not kill.
@@ -65,7 +71,7 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
         Address { url: listen::local_url(bound), token: tokens.mint(&Claims::workspace()) };
     let spool = Spool::own(workspace.root());
     spool.allow(args.storage.keeps_history()).context("cannot tell producers whether to spool")?;
-    let holder = listen::describe(bound, args.public_url.as_ref());
+    let holder = listen::describe(bound, args, told);
     lock.announce(&holder)?;
     let file = workspace.private_file(&serde_json::to_string(&address)?)?;
     file.persist(Address::file(workspace.root()))?;
@@ -77,7 +83,16 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
     }
     sweep_agents(workspace.clone());
     collect(spool, address.clone());
-    greet(args, &link(&holder.page, &address.token), workspace)?;
+    if let Some(other) = Address::of_connection(workspace.root()).ok().map(|it| it.url) {
+        tracing::warn!(
+            "this machine's work goes to {other}; `porthole connect --forget` brings it here"
+        );
+    }
+    match args.as_service {
+        // A service's output goes to the system's log, which others may read.
+        true => tracing::info!("serving at {}; `porthole open` gives the link", holder.page),
+        false => greet(args, &link(&holder.page, &address.token), workspace)?,
+    }
     if !args.command.is_empty() {
         start_first_activity(&args.command, workspace)?;
     }
@@ -88,12 +103,19 @@ async fn serve(args: &Args, workspace: &Workspace, lock: &ServerLock) -> Result<
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
+            () = until_lost(lock, workspace) => tracing::warn!("the workspace has been deleted"),
         }
         server.stop().await;
     };
     tokio::join!(server.serve(listener, connections), stop);
     tracing::info!("stopped");
     Ok(())
+}
+
+async fn until_lost(lock: &ServerLock, workspace: &Workspace) {
+    while !lock.is_lost(workspace) {
+        tokio::time::sleep(SWEEP).await;
+    }
 }
 
 struct Served(Server);

@@ -9,11 +9,10 @@ use porthole_eventlog::Outbox;
 use porthole_producer::{Backlog, ConnectError, Spool};
 
 use crate::console::say;
-use crate::watcher;
-use porthole_workspace::ServerLock;
-use porthole_workspace::Workspace;
+use crate::{config, watcher};
+use porthole_workspace::{ServerLock, Setting, Source, Workspace};
 
-/// Check the workspace, the server and the agent's hooks; exit 1 if no server answers
+/// Check the server, its settings and the agents' hooks; exit 1 if no server answers
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  porthole status || porthole serve --detach")]
 pub struct Args {
@@ -27,6 +26,11 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     say(format!("workspace  {}{note}", workspace.root().display()))?;
     let server = describe_server(workspace);
     say(format!("server     {}", server.clone().unwrap_or_else(|fault| fault.to_string())))?;
+    if workspace.remote().is_none() {
+        describe_settings(workspace)
+            .iter()
+            .try_for_each(|line| say(format!("setting    {line}")))?;
+    }
     for line in describe_spool(Spool::of(workspace.root()).backlog(), server.as_ref().err()) {
         say(format!("spool      {line}"))?;
     }
@@ -59,11 +63,43 @@ fn test_alert(workspace: &Workspace) -> anyhow::Result<bool> {
 
 fn describe_server(workspace: &Workspace) -> Result<String, ConnectError> {
     let address = workspace.server()?;
-    let rows = watcher::rows(&address)?;
+    let rows = watcher::rows(&address);
+    if let Err(ConnectError::Refused(_)) = rows
+        && let Ok(Some(machine)) = super::connect::machine_of(&address)
+    {
+        return Ok(format!("up at {}, where this machine is {machine}", address.url));
+    }
+    let rows = rows?;
     let running = rows.iter().filter(|row| row.value.status == Status::Running).count();
     let own = ServerLock::holder(workspace).filter(|_| workspace.is_served_at(&address));
     let pid = own.map(|holder| format!(" (pid {})", holder.pid)).unwrap_or_default();
     Ok(format!("up at {}{pid}: {running} running, {} settled", address.url, rows.len() - running))
+}
+
+/// Those of the running server, or else those that one would start with.
+fn describe_settings(workspace: &Workspace) -> Vec<String> {
+    let (next, running) =
+        (config::settings_now(), ServerLock::holder(workspace).map(|it| it.settings));
+    let fault = next.as_ref().err().map(|fault| format!("{fault:#}"));
+    let settings = running.or(next.ok()).unwrap_or_default();
+    let line = |Setting { name, value, source }: &Setting| {
+        let source = match source {
+            _ if name == "workspace" => return None,
+            Source::Default if name != "listen" => return None,
+            Source::Default => "by default".into(),
+            Source::Flag => "from a flag".into(),
+            Source::Variable(name) => format!("from ${name}"),
+            Source::File(path, line) => format!("from {path}, line {line}"),
+        };
+        Some(format!("{name} = {value}, {source}"))
+    };
+    let rest = (!settings.is_empty()).then(|| {
+        format!(
+            "the others have their defaults, which {} can change",
+            config::usual_path().display()
+        )
+    });
+    settings.iter().filter_map(line).chain(rest).chain(fault).collect()
 }
 
 fn describe_spool(backlog: Backlog, away: Option<&ConnectError>) -> Vec<String> {

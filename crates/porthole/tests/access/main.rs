@@ -2,6 +2,7 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+mod invites;
 mod table;
 
 use serde_json::{Value, json};
@@ -218,6 +219,6 @@ fn a_401_says_how_to_authenticate() {
 fn a_token_is_told_what_it_reaches() {
     let server = TestServer::start(&[]);
     let token = server.mint(&["--session", "s", "--room", "r"]);
-    let reach = json!({ "all": false, "sessions": ["s"], "rooms": ["r"] });
+    let reach = json!({ "all": false, "sessions": ["s"], "rooms": ["r"], "deletes": false });
     assert_eq!(server.call_as(&token, "GET", "/api/reach", Value::Null), (200, reach));
 }

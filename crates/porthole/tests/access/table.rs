@@ -40,6 +40,9 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("PATCH", "/api/activities/{id}", r#"{"detail":"x"}"#, 404, 403),
     ("POST", "/api/activities/{id}/end", r#"{"status":"killed"}"#, 404, 403),
     ("POST", "/api/events", r#"[{"line":"x","room":"alice"}]"#, 403, 403),
+    ("GET", "/api/invites", "", 403, 403),
+    ("POST", "/api/invites/{name}", "", 403, 403),
+    ("DELETE", "/api/invites/{name}", "", 403, 403),
     ("POST", "/api/alerts/test", "", 403, 403),
     ("PATCH", "/api/sessions/{id}", r#"{"title":"x"}"#, 403, 403),
     ("DELETE", "/api/activities/{id}", "", 404, 403),
@@ -60,6 +63,7 @@ fn cast() -> Cast {
     let call = json!({ "callId": "call" });
     server.open(json!({ "sessionId": "alice", "label": PRIVATE, "correlation": call }));
     server.append("bash-1", PRIVATE);
+    server.wait_for_row(|row| row["glance"]["line"] == PRIVATE);
     server.ok("PATCH", "/api/sessions/alice", json!({ "title": PRIVATE }));
     let row = json!({ "line": PRIVATE, "room": "alice", "task": { "id": "t", "text": PRIVATE } });
     server.ok("POST", "/api/events", json!([row]));
@@ -221,4 +225,33 @@ fn every_stream_against_every_token() {
         assert_eq!(refusal(&server.token, ("origin", "https://a.example")), Some(403));
         assert_eq!(refusal(&server.token, ("host", "a.example")), Some(403));
     }
+}
+
+#[test]
+fn an_invite_reads_nothing_and_changes_nothing_that_is_not_its_own() {
+    let Cast { server, .. } = cast();
+    let invite = server.ok("POST", "/api/invites/kiln", Value::Null)["token"].take();
+    let bearer = format!("Bearer {}", invite.as_str().unwrap());
+    let of_alice = || ["activities/bash-1/output", "events?room=alice"].map(|it| server.get(&format!("/api/{it}")));
+    let before = of_alice();
+    for &(method, path, body, ..) in ROUTES {
+        let (status, answer) = server.request(method, &filled(path), &[("authorization", &bearer)], body.as_bytes());
+        let expected = match (method, path) {
+            ("GET", "/api/reach") | ("POST", "/api/events") => 200,
+            ("POST", "/api/activities") => 201,
+            ("POST" | "PUT" | "PATCH", _) if path.starts_with("/api/activities/") && !path.ends_with("ticket") => 404,
+            _ => 403,
+        };
+        assert_eq!(status, expected, "{method} {path}: {answer}");
+        assert!(!answer.contains(PRIVATE), "{method} {path}: {answer}");
+    }
+    assert_eq!(of_alice(), before);
+    assert_eq!(server.get("/api/activities/k-1")["sessionId"], "alice@kiln");
+    assert_eq!(server.get("/api/events?room=alice@kiln")["rows"][0]["machine"], "kiln");
+
+    assert_eq!(Socket::connect(&server, "/api/watch", &[("authorization", &bearer)]).err(), Some(403));
+    let mut socket = Socket::connect(&server, "/api/watch", &[]).unwrap();
+    socket.send(json!({ "type": "auth", "token": invite }));
+    socket.open("s", "activity/control", json!({}));
+    assert!(matches!(socket.message(), tungstenite::Message::Close(_)));
 }

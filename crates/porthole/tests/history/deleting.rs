@@ -39,14 +39,22 @@ fn a_running_job_goes_on_and_does_not_come_back() {
     let mut server = start(&[]);
     let script = "echo hunter$((1+1)); read _; echo later hunter$((1+1)); exit 7";
     let mut run = server.porthole();
-    let mut job = run.args(["run", "-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut job = run
+        .args(["run", "-c", script])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     server.wait_for_row(|row| row["outputTotal"] == 8);
     server.stdout_of(&["rm", "bash-1"]);
     // With no server the rest is spooled, and then brought.
     server.kill();
     job.stdin.take().unwrap().write_all(b"\n").unwrap();
     let output = job.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(7), &b"hunter2\nlater hunter2\n"[..]));
+    assert_eq!(
+        (output.status.code(), &output.stdout[..]),
+        (Some(7), &b"hunter2\nlater hunter2\n"[..])
+    );
     server.restart();
     wait_for("the spool to go", || server.traces_of(SECRET).is_empty().then_some(()));
     assert_eq!(server.get("/api/history"), json!([]));

@@ -35,7 +35,10 @@ fn asciinema_plays_a_cast() {
     player.args(["play", "--speed", "100"]).arg(file).env("HOME", server.workspace.path());
     let played = player.env("LC_ALL", "C.UTF-8").output().expect("asciinema must be on PATH");
     assert!(played.status.success(), "{played:?}");
-    assert!(String::from_utf8_lossy(&played.stdout).contains(&TEXT.replace('\n', "\r\n")), "{played:?}");
+    assert!(
+        String::from_utf8_lossy(&played.stdout).contains(&TEXT.replace('\n', "\r\n")),
+        "{played:?}"
+    );
 }
 
 #[test]

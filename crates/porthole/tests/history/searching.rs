@@ -6,18 +6,26 @@ use crate::support::TestServer;
 use crate::{lines, settled, start, written};
 
 fn places(found: &[Value]) -> Vec<String> {
-    found.iter().map(|it| format!("{} {} {}", it["label"], it["line"], it["text"]).replace('"', "")).collect()
+    found
+        .iter()
+        .map(|it| format!("{} {} {}", it["label"], it["line"], it["text"]).replace('"', ""))
+        .collect()
 }
 
 #[test]
 fn it_finds_what_is_shown_in_running_and_past_work_newest_first() {
     let mut server = start(&[]);
-    let text = format!("{}\x1b[31mECONN\x1b[1mRESET\x1b[m\nECONNRESET\r\x1b[Kredrawn\n", lines(5_000));
+    let text =
+        format!("{}\x1b[31mECONN\x1b[1mRESET\x1b[m\nECONNRESET\r\x1b[Kredrawn\n", lines(5_000));
     settled(&server, json!({ "label": "past" }), &text);
     server.restart();
     settled(&server, json!({ "label": "retry on econnreset" }), "fine\n");
     written(&server, json!({ "label": "running" }), "one\nread ECONNRESET");
-    let all = ["running 2 read ECONNRESET", "retry on econnreset null retry on econnreset", "past 5001 ECONNRESET"];
+    let all = [
+        "running 2 read ECONNRESET",
+        "retry on econnreset null retry on econnreset",
+        "past 5001 ECONNRESET",
+    ];
     assert_eq!(places(&server.search(&["econnreset"])), all);
     assert_eq!(places(&server.search(&["ECONNRESET", "--case"])), [all[0], all[2]]);
     assert_eq!(places(&server.search(&["4999 好"])), ["past 4999 line 4999 好"]);

@@ -10,14 +10,22 @@ use crate::support::{TestServer, wait_for};
 /// One turn, in every part of which `mark` stands.
 fn session(server: &TestServer, id: &str, mark: &str) -> Claude {
     let workspace = server.workspace.path().to_str().unwrap().to_owned();
-    let claude = Claude { session: id.into(), env: vec![("PORTHOLE_WORKSPACE", workspace)], flags: &["--agent", "claude"], ..Claude::new() };
+    let claude = Claude {
+        session: id.into(),
+        env: vec![("PORTHOLE_WORKSPACE", workspace)],
+        flags: &["--agent", "claude"],
+        ..Claude::new()
+    };
     claude.install();
     claude.prompt(&format!("Find {mark}-prompt"));
     claude.run(id, &format!("echo error: {mark}-out''put; false # {mark}-command")).finish();
     activity(server, id, "failed");
     let edit = json!({ "file_path": "/nowhere/shop/a.js", "old_string": "old", "new_string": format!("{mark}-diff") });
     claude.call("edit", "Edit", edit.clone());
-    claude.send("PostToolUse", json!({ "tool_use_id": "edit", "tool_name": "Edit", "tool_input": edit }));
+    claude.send(
+        "PostToolUse",
+        json!({ "tool_use_id": "edit", "tool_name": "Edit", "tool_input": edit }),
+    );
     claude.stop(&format!("It is **{mark}-answer** ![x](http://127.0.0.1:1/x.png)"));
     wait_for("the answer", || server.search(&[&format!("{mark}-answer")]).pop());
     claude
@@ -29,7 +37,8 @@ fn search_reaches_every_part_of_a_turn() {
     session(&server, "s1", "plum");
     for part in ["prompt", "command", "output", "diff", "answer"] {
         let found = server.search(&[&format!("plum-{part}")]);
-        let found = found.iter().find(|it| it["in"] == part).unwrap_or_else(|| panic!("{part}: {found:?}"));
+        let found =
+            found.iter().find(|it| it["in"] == part).unwrap_or_else(|| panic!("{part}: {found:?}"));
         assert_eq!(found["session"], "s1");
         assert_eq!(found["step"].is_string(), ["command", "diff"].contains(&part), "{found}");
     }

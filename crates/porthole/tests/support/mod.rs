@@ -33,7 +33,7 @@ pub fn porthole(workspace: &Path) -> Command {
     ] {
         command.env_remove(name);
     }
-    command.env("PORTHOLE_WORKSPACE", workspace);
+    command.env("PORTHOLE_WORKSPACE", workspace).env("XDG_CONFIG_HOME", workspace.join("config"));
     command
 }
 
@@ -52,7 +52,8 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 
 /// Everything under `path`, and itself, in order.
 pub fn tree(path: &Path) -> Vec<PathBuf> {
-    let inside = std::fs::read_dir(path).into_iter().flatten().flatten().flat_map(|it| tree(&it.path()));
+    let inside =
+        std::fs::read_dir(path).into_iter().flatten().flatten().flat_map(|it| tree(&it.path()));
     let mut paths: Vec<_> = inside.chain([path.to_owned()]).collect();
     paths.sort();
     paths
@@ -61,7 +62,10 @@ pub fn tree(path: &Path) -> Vec<PathBuf> {
 /// The files under `path` that have this text in them.
 pub fn files_with(path: &Path, text: &str) -> Vec<PathBuf> {
     let has_it = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(text);
-    tree(path).into_iter().filter(|file| file.is_file() && std::fs::read(file).is_ok_and(has_it)).collect()
+    tree(path)
+        .into_iter()
+        .filter(|file| file.is_file() && std::fs::read(file).is_ok_and(has_it))
+        .collect()
 }
 
 /// `porthole serve` on a free port, in a workspace of its own. Dropping it kills it.

@@ -1,5 +1,6 @@
 //! Posting events, paging through them, and the journal's files.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
@@ -9,13 +10,14 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
-use porthole_core::events::{Event, Filter, Kind, PageOf, TaskState, Typed};
+use porthole_core::events::{Event, Fence, Filter, Kind, PageOf, TaskState, Typed};
 use porthole_core::frames::Fault;
-use porthole_eventlog::{PostedOf, Reader, now};
+use porthole_eventlog::{PostedOf, Reader, now, parse_events};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{current_hub, fence_of};
+use super::{Hub, current_hub, fence_of};
+use crate::author::Author;
 use crate::extract::{Body, Name, Params};
 use crate::{ApiError, App, Grant};
 
@@ -32,23 +34,50 @@ pub fn router() -> Router<Arc<App>> {
 
 async fn post(
     State(app): State<Arc<App>>,
-    grant: Grant,
+    author: Author,
     Body(body): Body<Value>,
 ) -> Result<Json<PostedOf<Event>>, ApiError> {
-    grant.check_produce()?;
-    let (hub, fence) = (current_hub(&app).await?, fence_of(&grant));
+    author.check_produce()?;
+    let hub = current_hub(&app).await?;
     let _turn = hub.posting.lock().await;
+    if let Some(shared) = &hub.shared {
+        shared.catch_up().await?;
+    }
+    let events = hub.read(move |_| parse_events(body, now())).await?;
+    let (events, fence) = match &author {
+        Author::Holder(grant) => (events, fence_of(grant)),
+        Author::Machine(invite) => in_own_rooms(&app, &hub, events, &invite.name).await?,
+    };
     let posted = match &hub.shared {
-        None => hub.read(move |reader| reader.post_events(body, &fence, now())).await?,
+        None => hub.read(move |reader| reader.post_parsed(events, &fence)).await?,
         Some(shared) => {
-            shared.catch_up().await?;
             let PostedOf { rows, skipped } =
-                hub.read(move |reader| reader.vet_events(body, &fence, now())).await?;
+                hub.read(move |reader| reader.vet_parsed(events, &fence)).await?;
             PostedOf { rows: shared.post_events(rows).await?, skipped }
         }
     };
     hub.nudge.notify_one();
     Ok(Json(posted))
+}
+
+/// An invited machine's events, stamped and in rooms of its own, and the fence around those.
+async fn in_own_rooms(
+    app: &App,
+    hub: &Hub,
+    mut events: Vec<Event>,
+    machine: &str,
+) -> Result<(Vec<Event>, Fence), ApiError> {
+    let name = machine.to_owned();
+    let mut events =
+        hub.read(move |reader| reader.stamp(&mut events, &name).and(Ok(events))).await?;
+    let mut rooms = HashMap::new();
+    for room in events.iter_mut().filter_map(|event| event.room.as_mut()) {
+        if !rooms.contains_key(room) {
+            rooms.insert(room.clone(), app.session_for(machine, room.clone()).await?);
+        }
+        *room = rooms[room].clone();
+    }
+    Ok((events, Fence::Rooms(rooms.into_values().collect())))
 }
 
 #[derive(Deserialize)]

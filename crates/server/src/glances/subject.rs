@@ -209,8 +209,13 @@ impl Subject {
         while pass.offset() < total && (total - pass.offset() <= near || Instant::now() < deadline)
         {
             // A flood is fetched back from a shared store only for its cause, if it fails.
-            let may_fetch = !app.store.is_shared() || total - pass.offset() <= near || self.news.lock().is_overdue;
-            let Some(window) = output.window(pass.offset()..total, SLICE_BYTES, may_fetch).await? else { break };
+            let may_fetch = !app.store.is_shared()
+                || total - pass.offset() <= near
+                || self.news.lock().is_overdue;
+            let Some(window) = output.window(pass.offset()..total, SLICE_BYTES, may_fetch).await?
+            else {
+                break;
+            };
             pass.feed(&window);
             self.news.lock().played = pass.offset();
             tokio::task::yield_now().await;
@@ -238,14 +243,21 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    async fn window(&mut self, range: Range<u64>, max_bytes: usize, may_fetch: bool) -> Result<Option<Window>> {
+    async fn window(
+        &mut self,
+        range: Range<u64>,
+        max_bytes: usize,
+        may_fetch: bool,
+    ) -> Result<Option<Window>> {
         let written = self.app.store.just_written(self.key, range.clone(), max_bytes);
         if written.is_some() || !may_fetch {
             return Ok(written);
         }
         let source = match self.source.take() {
             Some(source) => source,
-            None => self.app.store.attach(self.key, &Caller::Everyone, Waker::noop().clone()).await?,
+            None => {
+                self.app.store.attach(self.key, &Caller::Everyone, Waker::noop().clone()).await?
+            }
         };
         let source = self.source.insert(source);
         // In a cluster, a source hears of output a moment after its server.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::history::MAX_ROWS;
 use super::{AppState, Reply};
+use crate::author::Author;
 use crate::extract::{Body, Name, Params};
 use crate::{ApiError, Grant, Search};
 
@@ -31,7 +32,7 @@ pub struct Open {
 
 pub async fn open(
     app: AppState,
-    grant: Grant,
+    author: Author,
     Body(body): Body<Open>,
 ) -> Result<(StatusCode, Json<Annotated<Row>>), ApiError> {
     let usual = Size::default();
@@ -51,11 +52,11 @@ pub async fn open(
         lease_ms: Some(body.lease_ms.map_or(DEFAULT_LEASE_MS, Into::into)),
         ..OpenSpec::new(body.kind, body.label)
     };
-    app.admit(&grant, &spec)?;
     let mut spec = Annotated::from(spec);
     spec.additions.place = body.place;
+    app.admit(&author, &mut spec).await?;
     let row = app.store.open_annotated(spec).await?;
-    app.glances.opened(&row.key, grant.caller());
+    app.glances.opened(&row.key, author.caller(row.session_id.as_deref()));
     Ok((StatusCode::CREATED, Json(app.annotated(row).await)))
 }
 
@@ -97,11 +98,11 @@ pub struct Update {
 
 pub async fn update(
     app: AppState,
-    grant: Grant,
+    author: Author,
     Name(name): Name,
     Body(Update { detail }): Body<Update>,
 ) -> Reply<Annotated<Row>> {
-    let key = app.writable(&grant, &name).await?;
+    let key = app.writable(&author, &name).await?;
     Ok(Json(app.annotated(app.write(&key, Write::Detail(detail)).await?).await))
 }
 
@@ -116,10 +117,10 @@ pub struct End {
 
 pub async fn end(
     app: AppState,
-    grant: Grant,
+    author: Author,
     Name(name): Name,
     Body(End { status, detail, total }): Body<End>,
 ) -> Reply<Annotated<Row>> {
-    let key = app.writable(&grant, &name).await?;
+    let key = app.writable(&author, &name).await?;
     Ok(Json(app.annotated(app.write(&key, Write::End { status, detail, total }).await?).await))
 }

@@ -6,6 +6,7 @@ use porthole_core::events::Audience;
 use porthole_core::{Caller, Deletion, RegistryError};
 
 use super::AppState;
+use crate::author::Author;
 use crate::extract::Name;
 use crate::{ApiError, Grant, events};
 
@@ -18,7 +19,10 @@ fn audience(grant: &Grant, session: Option<&str>) -> Option<Audience> {
 }
 
 pub async fn of_run(app: AppState, grant: Grant, Name(name): Name) -> Result<StatusCode, ApiError> {
-    let mut first = app.store.find(&app.writable(&grant, &name).await?, &Caller::Everyone).await?;
+    let mut first = app
+        .store
+        .find(&app.writable(&Author::Holder(grant.clone()), &name).await?, &Caller::Everyone)
+        .await?;
     while let Some(key) = app.store.additions(&first.key).await.continues
         && let Ok(earlier) = app.store.find(&key, &Caller::Everyone).await
         && earlier.session_id == first.session_id

@@ -14,6 +14,7 @@ use porthole_core::{
 use serde::Deserialize;
 
 use super::{AppState, Reply};
+use crate::author::Author;
 use crate::extract::{Body, Name, Params};
 use crate::{ApiError, App, Grant};
 
@@ -99,12 +100,12 @@ pub struct Text {
 
 pub async fn write(
     app: AppState,
-    grant: Grant,
+    author: Author,
     Name(name): Name,
     body: Body<Text>,
 ) -> Reply<Annotated<Row>> {
     let Text { text, channel, gap_before, at } = body.0;
-    let key = app.writable(&grant, &name).await?;
+    let key = app.writable(&author, &name).await?;
     let write = match at.map(check_offset).transpose()? {
         None => Write::Append { text, channel, gap_before },
         Some(at) => Write::Merge {
@@ -122,12 +123,12 @@ pub struct Upload {
 
 pub async fn upload(
     app: AppState,
-    grant: Grant,
+    author: Author,
     Name(name): Name,
     Params(upload): Params<Upload>,
     body: axum::body::Body,
 ) -> Reply<Annotated<Row>> {
-    let key = app.writable(&grant, &name).await?;
+    let key = app.writable(&author, &name).await?;
     let ends = crate::extract::switch("end", upload.end)?;
     let connection = app.store.connect(&key, app.producer_grace_ms());
     let copied = app.requests.stopping.run_until_cancelled(copy(body, &app, &key)).await;

@@ -18,7 +18,7 @@ use self::mode::{Mode, form_for};
 use self::places::{PYTHON_HOOK, settings_files};
 pub use self::target::SettingsFile;
 use self::target::{add_prefix, remove_prefix};
-use crate::hosts::installing::{Handler, Said, Settings, lasting_path, text_of};
+use crate::hosts::installing::{Form, Handler, Said, Settings, Standing, lasting_path, text_of};
 
 /// What an install is to show.
 pub struct Wanted {
@@ -32,9 +32,15 @@ pub struct Wanted {
     pub agent_name: Option<String>,
 }
 
+impl From<crate::hosts::Wanted> for Wanted {
+    fn from(crate::hosts::Wanted { detail, output }: crate::hosts::Wanted) -> Self {
+        Self { task_files: false, no_live_output: !output, no_detail: !detail, agent_name: None }
+    }
+}
+
 /// Adds the hook for the workspace in the folder `root` to a settings file, or brings it up to date.
 pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Result<Said> {
-    let Wanted { task_files, no_live_output, no_detail, agent_name } = wanted;
+    let Wanted { task_files, no_live_output, no_detail, .. } = wanted;
     let (program, root, mut said) = (&*lasting_path()?, &*path::absolute(root)?, Said::default());
     let (path, claude) = (target.path()?, version::installed());
     if let Some(found) = claude.as_ref().filter(|it| **it < version::OLDEST) {
@@ -44,16 +50,8 @@ pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Re
             version::OLDEST
         );
     }
-    let paths @ [program_text, root_text] = [text_of(program)?, text_of(root)?];
-    let mut args = vec!["hook"];
-    args.extend(["--agent", super::ID].into_iter().filter(|_| !task_files));
-    args.extend((!task_files && no_detail).then_some("--no-detail"));
-    args.extend(["--workspace", root_text]);
-    args.extend((!task_files && !no_live_output).then_some("--late-output"));
-    args.extend(agent_name.iter().flat_map(|name| ["--agent-name", name]));
-    let (args, form) =
-        (args.into_iter().map(str::to_owned).collect(), form_for(&path, claude.as_ref()));
-    let handler = Handler { program: program_text.to_owned(), args, form };
+    let paths = [text_of(program)?, text_of(root)?];
+    let handler = handler(&wanted, paths, form_for(&path, claude.as_ref()));
     let mut settings = Settings::read(&path)?;
     settings.set_hook(program, handler.mode(), Some(&handler))?;
 
@@ -94,6 +92,48 @@ pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Re
         ));
     }
     Ok(said)
+}
+
+fn handler(wanted: &Wanted, [program, root]: [&str; 2], form: Form) -> Handler {
+    let Wanted { task_files, no_live_output, no_detail, ref agent_name } = *wanted;
+    let mut args = vec!["hook"];
+    args.extend(["--agent", super::ID].into_iter().filter(|_| !task_files));
+    args.extend((!task_files && no_detail).then_some("--no-detail"));
+    args.extend(["--workspace", root]);
+    args.extend((!task_files && !no_live_output).then_some("--late-output"));
+    args.extend(agent_name.iter().flat_map(|name| ["--agent-name", name]));
+    Handler {
+        program: program.to_owned(),
+        args: args.into_iter().map(str::to_owned).collect(),
+        form,
+    }
+}
+
+/// How the hook for prompts in the user's own settings stands for the workspace in the folder `root`.
+pub fn standing(root: &Path) -> anyhow::Result<Standing> {
+    let (program, root, path) =
+        (&*lasting_path()?, &*path::absolute(root)?, SettingsFile::User.path()?);
+    let mut settings = Settings::read(&path)?;
+    let own = settings.own_handlers("PreToolUse", program);
+    let Some(old) = own.into_iter().find(|it| it.mode() == Mode::Prompts) else {
+        return Ok(Standing::Missing);
+    };
+    let script = settings.variable(prefix::VARIABLE).filter(|it| prefix::is_own(it));
+    let kept = crate::hosts::Wanted {
+        detail: !old.has("--no-detail"),
+        output: old.has("--late-output") || script.is_some(),
+    };
+    let (paths, claude) = ([text_of(program)?, text_of(root)?], version::installed());
+    let renewed = handler(&kept.into(), paths, form_for(&path, claude.as_ref()));
+    settings.set_hook(program, Mode::Prompts, Some(&renewed))?;
+    let wants_prefix = kept.output && Hazard::find(&path, root, claude.as_ref()).is_none();
+    let has_right_prefix =
+        script.map_or(!wants_prefix, |script| wants_prefix && prefix::is_current(&script, paths));
+    Ok(if has_right_prefix && settings.changed_text().is_none() {
+        Standing::Current
+    } else {
+        Standing::Stale(kept)
+    })
 }
 
 /// Whether this machine has Claude Code.

@@ -19,9 +19,7 @@ pub fn start(workspace: &Workspace) -> Result<ExitCode> {
     let logged_before = log.metadata()?.len() as usize;
 
     let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    if let Some(flag) = arguments.iter_mut().find(|argument| *argument == "--detach") {
-        *flag = "--as-daemon".into();
-    }
+    crate::config::add_flags(&mut arguments, ["--as-daemon".into()]);
     let mut server = Command::new(std::env::current_exe()?);
     server.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
     let mut server = server.spawn().context("cannot start the server")?;

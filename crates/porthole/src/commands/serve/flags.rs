@@ -23,7 +23,7 @@ const ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 )]
 pub struct Args {
     /// The address to listen on; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = super::listen::parse)]
     pub listen: String,
     /// Open the link in a browser
     #[arg(long)]
@@ -34,6 +34,12 @@ pub struct Args {
     /// This process is the one that `--detach` started
     #[arg(long, hide = true)]
     pub as_daemon: bool,
+    /// This process is the one that the service manager started
+    #[arg(long, hide = true)]
+    pub as_service: bool,
+    /// A TOML file whose keys are these flags; a flag wins [default: ~/.config/porthole/config.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<std::path::PathBuf>,
     /// Output kept in memory for a running activity
     #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = units::size)]
     retain_bytes: usize,
@@ -102,7 +108,14 @@ pub struct Args {
 fn alert_kind(word: &str) -> Result<Phase, String> {
     let kinds = [Phase::Waiting, Phase::Failed, Phase::Silent, Phase::Input, Phase::Finished];
     let kind = kinds.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(word.trim()));
-    kind.ok_or_else(|| format!("the kinds are {}", kinds.map(Phase::as_str).join(", ")))
+    let names = kinds.map(Phase::as_str);
+    kind.ok_or_else(|| {
+        format!(
+            "the kinds are {}; the nearest to {word:?} is {}",
+            names.join(", "),
+            crate::config::nearest(word, names)
+        )
+    })
 }
 
 impl Args {

@@ -8,13 +8,19 @@ use porthole_server::PublicUrl;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 
-use porthole_workspace::Holder;
+use porthole_workspace::{Holder, Setting};
 
-/// `listen` is `HOST:PORT`, or a port alone for loopback.
-pub async fn bind(listen: &str) -> Result<TcpListener> {
-    let port_alone = listen.trim_start_matches(':').parse::<u16>();
-    let address = port_alone.map_or(listen.to_owned(), |port| format!("127.0.0.1:{port}"));
-    TcpListener::bind(&address).await.map_err(|error| match error.kind() {
+/// `HOST:PORT`, or a port alone for loopback.
+pub fn parse(typed: &str) -> Result<String, String> {
+    let (host, port) = typed.trim().rsplit_once(':').unwrap_or(("", typed.trim()));
+    let port: u16 = port
+        .parse()
+        .map_err(|_| "expected a port, or an address with one, such as 127.0.0.1:7420")?;
+    Ok(format!("{}:{port}", if host.is_empty() { "127.0.0.1" } else { host }))
+}
+
+pub async fn bind(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => {
             anyhow!(
                 "{address} is already in use; choose another port with --listen, or port 0 for any"
@@ -46,10 +52,18 @@ pub fn local_url(mut bound: SocketAddr) -> String {
     format!("http://{bound}")
 }
 
-pub fn describe(bound: SocketAddr, public_url: Option<&PublicUrl>) -> Holder {
-    let public = public_url.map(PublicUrl::to_string);
+pub fn describe(bound: SocketAddr, args: &super::Args, settings: Vec<Setting>) -> Holder {
+    let public = args.public_url.as_ref().map(PublicUrl::to_string);
     let page = public.clone().unwrap_or_else(|| local_url(bound));
-    Holder { pid: std::process::id(), page, remote_page: public.or_else(|| network_url(bound)) }
+    let remote_page = public.or_else(|| network_url(bound));
+    Holder {
+        pid: std::process::id(),
+        page,
+        remote_page,
+        build: crate::service::build(),
+        is_service: args.as_service,
+        settings,
+    }
 }
 
 fn network_url(mut bound: SocketAddr) -> Option<String> {

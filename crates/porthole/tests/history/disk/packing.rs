@@ -10,11 +10,16 @@ use crate::support::{TestServer, tree, wait_for};
 use crate::{gaps, lines, settled, start};
 
 fn pages(server: &TestServer) -> Vec<PathBuf> {
-    tree(&folder(server)).into_iter().filter(|it| it.extension().is_some_and(|it| it == "text")).collect()
+    tree(&folder(server))
+        .into_iter()
+        .filter(|it| it.extension().is_some_and(|it| it == "text"))
+        .collect()
 }
 
 fn wait_until_packed(server: &TestServer, text_bytes: usize) {
-    wait_for("compression", || (server.metric("history_bytes") < text_bytes as u64 / 2).then_some(()));
+    wait_for("compression", || {
+        (server.metric("history_bytes") < text_bytes as u64 / 2).then_some(())
+    });
 }
 
 #[test]
@@ -42,7 +47,8 @@ fn text_that_is_damaged_or_missing_is_made_again() {
     server.restart();
     let found = server.search(&["0000 好"]);
     assert!(found.iter().map(|it| it["line"].as_u64().unwrap()).eq((1..=20).map(|n| n * 10_000)));
-    let is_whole = |(page, bytes): (&PathBuf, &Vec<u8>)| fs::read(page).is_ok_and(|it| it == *bytes);
+    let is_whole =
+        |(page, bytes): (&PathBuf, &Vec<u8>)| fs::read(page).is_ok_and(|it| it == *bytes);
     wait_for("the text", || before.iter().zip(&whole).all(is_whole).then_some(()));
 }
 

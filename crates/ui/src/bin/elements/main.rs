@@ -68,7 +68,7 @@ impl Hub {
         let (live, attributes) = (self.live, ArcTrigger::new());
         let changed = attributes.clone();
         let mounted = leptos::mount::mount_to(parent, move || {
-            let host = Host::new(changed, attribute, tell);
+            let (host, live) = (Host::new(changed, attribute, tell), live.scoped());
             let lang = host.attribute("lang");
             provide_context(Signal::derive(move || {
                 Lang::from_tag(&lang.get().unwrap_or_default())

@@ -84,6 +84,12 @@ pub fn write(script: &str, tap: Option<[&str; 2]>, chain: &Chain, for_all: bool)
     replace().with_context(|| format!("cannot write {script}")).map(|()| true)
 }
 
+/// Whether the script is what an install with this `tap` would write.
+pub fn is_current(script: &str, tap: [&str; 2]) -> bool {
+    let texts = fs::read_to_string(script).ok().zip(render(Some(tap), &chain_of(script)).ok());
+    is_runnable(script) && texts.is_some_and(|(old, new)| old == new)
+}
+
 /// Every command would fail if the script could not run, as on a file system mounted `noexec`.
 pub fn is_runnable(script: &str) -> bool {
     rustix::fs::access(script, rustix::fs::Access::EXEC_OK).is_ok()

@@ -21,7 +21,8 @@ pub enum SettingsFile {
 }
 
 impl SettingsFile {
-    pub(super) fn path(&self) -> anyhow::Result<PathBuf> {
+    /// Where they are.
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
         let path = match self {
             Self::File(path) => path.clone(),
             Self::Project => PROJECT_SETTINGS.into(),
