@@ -99,3 +99,11 @@ test("the store of a session's turns follows them, and ends with what `show` pri
   const { turns } = await snapshot('turns("s")', ({ turns }) => turns[20].answer);
   assert.deepEqual(turns, await shown(porthole, "s"));
 });
+
+test("an observer's detail follows while the activity runs", async (t) => {
+  const { porthole, snapshot } = await connected(t);
+  const { key } = await porthole.api("POST", "activities", { kind: "train", label: "job", detail: "epoch 1" });
+  await snapshot(`observe("${key}")`, ({ detail }) => detail === "epoch 1");
+  await porthole.api("PATCH", `activities/${key}`, { detail: "epoch 2" });
+  assert.equal((await snapshot(`observe("${key}")`, ({ detail }) => detail === "epoch 2")).done, false);
+});

@@ -262,3 +262,25 @@ test("a session element shows its turns, goes to a step, and shows a room's toke
   const fenced = await open(t, provided(markup, porthole.exec("token", "--room", "s")));
   await fenced.page.getByText("This session has no turns yet.").waitFor();
 });
+
+test("`collapsed` follows the reader, and a collapsed terminal settles and forgets when its session is deleted", async (t) => {
+  const { porthole, provided } = await host(t);
+  await cat(porthole, "private", "--session", "s", "--call-id", "c");
+  const { page } = await open(t, provided(`<porthole-terminal call-id="c" collapsed></porthole-terminal>`));
+  for (const collapsed of [false, true]) {
+    await page.locator(".roster-row").click();
+    assert.equal(await terminal(page, (it) => it.collapsed), collapsed);
+  }
+  await porthole.api("DELETE", "sessions/s");
+  await page.locator(".roster-row", { hasText: "Deleted" }).waitFor();
+  assert.deepEqual((await events(page, "settle")).map(({ status }) => status), ["killed"]);
+});
+
+test("after the wasm or a request for history has failed once, a terminal says so and tries again", async (t) => {
+  const { porthole, provided } = await host(t);
+  const { page } = await open(t, "about:blank");
+  for (const address of ["**/elements_bg.wasm", "**/api/activities/bash-9"]) await page.route(address, (route) => route.abort(), { times: 1 });
+  await page.goto(provided(`<porthole-terminal activity="bash-9"></porthole-terminal>`));
+  for (const message of ["Porthole cannot load", "The output is not loaded", "There is no activity bash-9"]) await page.getByText(message).waitFor();
+  assert.equal(await porthole.metric("viewers"), 1);
+});

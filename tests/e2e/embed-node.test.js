@@ -143,3 +143,17 @@ test("without the program for the spool, it says so and sends directly", async (
   await settled(porthole, "direct");
   assert.match(errors.join(), /nothing is spooled, since no-such-porthole cannot be run/);
 });
+
+test("a call with something missing or of another type is reported or understood, and never throws", async (t) => {
+  const [porthole, faults] = [await serve(t), []];
+  const producer = createProducer({ workspace: porthole.workspace, onError: ({ message }) => faults.push(message) });
+  producer.open().end();
+  producer.open({ label: "numbers", session: 7, callId: 8 }).end("completed", null);
+  producer.event({ room: "r" });
+  producer.event({ line: "Hello", room: 7, task: { id: 1 } });
+  assert.ok(await producer.flush());
+  const { sessionId, correlation, detail } = await settled(porthole, "numbers");
+  assert.deepEqual([sessionId, correlation, detail, (await settled(porthole, "task")).status], ["7", { callId: "8" }, undefined, "completed"]);
+  assert.deepEqual((await porthole.api("GET", "events")).rows.map(({ line, room }) => [line, room]), [["Hello", "7"]]);
+  assert.deepEqual(faults, ["an event needs a `line`"]);
+});

@@ -54,6 +54,19 @@ test("search sees the text as shown, with case and patterns as options", async (
   await counts(page, "No matches");
 });
 
+test("no pattern backtracks, and one that is refused says why", async (t) => {
+  const page = await open(t);
+  await page.evaluate(() => write(`${"word ".repeat(40)}!\nÉchec\n`));
+  await search(page, "word", "1 of 40");
+  await press(page, "Regular expression");
+  await search(page, "(\\w+\\s*)+error", "No matches");
+  await search(page, "^é.h", "1 of 1");
+  for (const [pattern, why] of [["(?=a)", "look-around"], ["(a{100}){100}", "size limit"]]) {
+    await search(page, pattern, "Invalid pattern");
+    await page.locator(".term-error", { hasText: why }).waitFor();
+  }
+});
+
 test("a match that is redrawn stops counting, and one far along a line is brought into view", async (t) => {
   const page = await open(t, { lines: 5 });
   await page.evaluate(() => write(`${"x".repeat(1900)}needle\n${"\n".repeat(20)}10%`));

@@ -120,13 +120,19 @@ function followOutput(activity, feed, publish) {
       },
     };
   }
+  /** @type {string | undefined} */
+  let detail;
   function changed() {
     held = from([...held, ...stream.take()], stream.earliest());
+    ({ detail } = stream.state());
     publish(read);
   }
   const stream = feed.observe(activity, changed);
-  // An activity that was unknown may have been opened since.
-  const roster = feed.onRoster(() => stream.retry());
+  const roster = feed.onRoster(() => {
+    // An activity that was unknown may have been opened since.
+    stream.retry();
+    if (stream.state().detail !== detail) changed();
+  });
   changed();
   return () => (roster.free(), stream.free());
 }

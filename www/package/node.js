@@ -27,10 +27,12 @@ export function createProducer(options = {}) {
   const events = new EventQueue(locate, report);
 
   /** @type {Producer["open"]} */
-  function open({ kind = "task", label, session = process.env.PORTHOLE_SESSION, callId, jobId, detail, size }) {
-    const correlation = callId || jobId ? { callId, jobId } : undefined;
+  function open(options) {
     try {
-      const spec = { kind, label, sessionId: session || undefined, correlation, detail, size };
+      const { kind = "task", label = kind, session = process.env.PORTHOLE_SESSION, callId, jobId, detail, size } = options ?? {};
+      const ids = { callId: named(callId), jobId: named(jobId) };
+      const correlation = ids.callId || ids.jobId ? ids : undefined;
+      const spec = { kind, label, sessionId: named(session), correlation, detail, size };
       return openActivity(outbox.open(toJson(spec)), uplink);
     } catch (error) {
       report(error);
@@ -43,14 +45,27 @@ export function createProducer(options = {}) {
     mirror(child, { kind = "bash", label = child.spawnargs.join(" "), ...rest } = {}) {
       return mirrorChild(child, open({ kind, label, ...rest }));
     },
-    event({ line, task, ...rest }) {
-      const text = task?.text && outbox.mask(String(task.text));
-      const row = { ...rest, line: outbox.mask(String(line)), task: task && { ...task, text } };
-      events.add(toJson({ ts: Date.now() / 1000, key: crypto.randomUUID(), ...row }));
+    event(draft) {
+      try {
+        const { line, task, room, call, session, ...rest } = draft;
+        if (line === undefined || line === null) throw new Error("an event needs a `line`");
+        const text = task?.text && outbox.mask(String(task.text));
+        const ids = { room: named(room), call: named(call), session: named(session), task: task && { ...task, id: named(task.id), text } };
+        const row = { ...rest, ...ids, line: outbox.mask(String(line)) };
+        events.add(toJson({ ts: Date.now() / 1000, key: crypto.randomUUID(), ...row }));
+      } catch (error) {
+        report(error);
+      }
     },
     flush: async () => (await Promise.all([uplink.flush(), events.flush()])).every(Boolean),
   };
 }
+
+/**
+ * A host's id may be a number.
+ * @param {unknown} id
+ */
+const named = (id) => String(id ?? "") || undefined;
 
 /**
  * Half a surrogate pair, as `slice` can leave, is no text: it becomes U+FFFD.

@@ -2,6 +2,9 @@
 //!
 //! The search starts from `seeds/TARGET/`. A finding goes there too, and so becomes a test.
 
+mod agents;
+mod spool;
+
 use porthole_agent::task_files::TaskFile;
 use porthole_core::frames::{binary, timed};
 use porthole_core::{Piece, Ring};
@@ -16,6 +19,9 @@ pub const TARGETS: &[(&str, Check)] = &[
     ("terminal", terminal),
     ("history", porthole_history::fuzz),
     ("tasks", tasks),
+    ("signals", agents::signals),
+    ("turns", agents::turns),
+    ("spool", spool::check),
 ];
 
 /// A frame that is accepted survives encoding, and a ring that takes it accounts for every offset.

@@ -44,18 +44,17 @@ pub fn build() -> Option<String> {
     Some(format!("{}-{}.{}", about.size(), about.mtime(), about.mtime_nsec()))
 }
 
+/// Its complaints go to a file, since a server that it starts could keep a pipe open.
 fn call(program: &str, arguments: &[&str]) -> Result<()> {
-    let output = Command::new(program)
-        .args(arguments)
-        .stdin(Stdio::null())
-        .output()
-        .with_context(|| format!("cannot run {program}"))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let complaints = tempfile::NamedTempFile::new()?;
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(complaints.reopen()?);
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
     ensure!(
-        output.status.success(),
+        status.success(),
         "`{program} {}` failed: {}",
         arguments.join(" "),
-        complaint.trim()
+        String::from_utf8_lossy(&fs::read(&complaints)?).trim()
     );
     Ok(())
 }

@@ -141,7 +141,8 @@ impl Tokens {
             ErrorKind::InvalidSignature => {
                 ApiError::unauthorized("the token was not signed with this server's secret")
             }
-            _ => invalid(error),
+            ErrorKind::InvalidAlgorithm => invalid("it must be signed with HS256"),
+            _ => invalid("it is cut short, or is no token at all"),
         })?;
         check_registered(&claims, audience)?;
         T::deserialize(Value::Object(claims)).map_err(invalid)

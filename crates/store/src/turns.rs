@@ -59,7 +59,7 @@ pub async fn erase_step(store: &dyn Store, deletion: &Deletion) -> Result<bool> 
             return Ok(false);
         }
         let value = OpenSpec {
-            key: Some(derived_key((&row.key, step))),
+            key: Some(derived_key((&row.key, "without", step))),
             session: row.session_id,
             started_at: Some(row.started_at),
             ..OpenSpec::new(row.kind, row.label)

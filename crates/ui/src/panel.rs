@@ -55,7 +55,7 @@ pub fn ActivityPanel(
     let (output, key) = (StoredValue::new_local(output), StoredValue::new(row.key.clone()));
     let listed =
         memo(move |_| live.roster(|roster| Some(roster.joined(roster.find(&key.read_value())?))));
-    let its_ending = ending.clone();
+    let (its_ending, arrived) = (ending.clone(), ending.clone());
     effect(move || {
         if its_ending.read().as_ref().is_some_and(Ending::is_lost) {
             live.roster(|_| ());
@@ -128,6 +128,9 @@ pub fn ActivityPanel(
         glance: crate::glance::of(move || Some(row.get())).into(),
         place: memo(move |_| live.additions(&row.read()).place.map(|place| place.title())).into(),
         opens_at_cause: Signal::derive(move || row.read().output_total <= UNASKED_BYTES),
+        awaits_output: Signal::derive(move || {
+            row.read().output_total > 0 && arrived.read().is_none()
+        }),
     });
     provide_context(RawDownload(Callback::new(move |()| download(true))));
     let is_long = memo(move |_| row.read().output_total > UNASKED_BYTES);

@@ -78,6 +78,8 @@ pub struct Insight {
     pub place: Signal<Option<String>>,
     /// Its log is short enough to load, unasked, as far back as its first error.
     pub opens_at_cause: Signal<bool>,
+    /// It has output that has yet to arrive.
+    pub awaits_output: Signal<bool>,
 }
 
 /// What the parts of one block share.

@@ -7,10 +7,16 @@ const SUGGESTIONS = ["Count to 200", "Check the types", "List the files", "Make 
 
 export function Chat({ chat, porthole }: { chat: ChatState; porthole: Client }) {
   const [turns, setTurns] = useState(chat.turns);
+  const [failure, setFailure] = useState<string>();
 
   async function say(text: string) {
-    const turn = await send(text);
-    setTurns((turns) => [...turns, turn]);
+    try {
+      const turn = await send(text);
+      setTurns((turns) => [...turns, turn]);
+      setFailure(undefined);
+    } catch (error) {
+      setFailure(`“${text}” was not sent: ${(error as Error).message}`);
+    }
   }
 
   return (
@@ -31,6 +37,7 @@ export function Chat({ chat, porthole }: { chat: ChatState; porthole: Client }) 
         </ol>
       </main>
       <footer>
+        {failure && <p role="alert">{failure}</p>}
         <porthole-drawer room={chat.id} />
         <div className="suggestions">
           {SUGGESTIONS.map((text) => (

@@ -6,6 +6,7 @@ import { Viewer } from "./viewer.js";
 /** @typedef {{standing(): [ConnectionState["state"], string], reconnect(): void, free(): void}} Socket */
 
 const PROBE_MS = 3000;
+const RELOAD_MS = 3000;
 
 /** @type {Standing} */
 export const CONNECTING = { state: "connecting" };
@@ -90,9 +91,12 @@ export function openLink({ url, token, load, open, report }) {
     connect(module, server, viewer);
     for (const type of ["focus", "online"]) addEventListener(type, retry);
   }
-  Promise.resolve()
-    .then(start)
-    .catch((error) => tell(refused(`Porthole cannot load: ${error}`, `Porthole 无法加载：${error}`)));
+  /** @param {Error} error */
+  function startAgain({ message }) {
+    tell(refused(`Porthole cannot load: ${message}. Trying again…`, `Porthole 无法加载：${message}。正在重试…`));
+    setTimeout(() => closed || start().catch(startAgain), RELOAD_MS);
+  }
+  Promise.resolve().then(start).catch(startAgain);
 
   return {
     setToken(next) {

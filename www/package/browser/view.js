@@ -99,8 +99,9 @@ export function viewElement(kind, attributes) {
 
     /** @type {(type: string, detail: unknown) => void} */
     #hear = (type, detail) => {
-      if (type === "found") this.#fallback.hidden = Boolean(detail);
-      else emit(this, type, detail);
+      if (type === "found") return void (this.#fallback.hidden = Boolean(detail));
+      if (type === "expand" && kind === "terminal") this.toggleAttribute("collapsed", !Reflect.get(Object(detail), "expanded"));
+      emit(this, type, detail);
     };
 
     /** @param {Event} event */

@@ -5,6 +5,20 @@ import { reachOf } from "./reach.js";
 /** @import { Token } from "../types/data.js" */
 /** A token, what it reaches, and the call that gave it. @typedef {{token: string, reach?: string, call: number}} Known */
 
+/** How long the host's function has to give a token, before it is called again. */
+const PATIENCE_MS = 10_000;
+
+/**
+ * @param {unknown} answer
+ * @returns {Promise<unknown>}
+ */
+function inTime(answer) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`it gave none within ${PATIENCE_MS / 1000} s`)), PATIENCE_MS);
+    Promise.resolve(answer).then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 export class Viewer {
   #server;
   #source;
@@ -91,7 +105,7 @@ export class Viewer {
   /** @param {number} call */
   async #look(call) {
     const source = this.#source;
-    const token = tidy(await (typeof source === "function" ? source() : source));
+    const token = tidy(await (typeof source === "function" ? inTime(source()) : source));
     const told = await reachOf(this.#server, token, typeof source === "function");
     const before = this.#known;
     // A source that has been replaced may answer late.

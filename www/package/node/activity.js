@@ -38,20 +38,20 @@ export function openActivity(writer, uplink) {
     write: (output, channel) =>
       change(() => {
         const at = Math.max(CHANNELS.indexOf(channel), 0);
-        const bytes = output instanceof Uint8Array ? output : Buffer.from(String(output));
+        const bytes = output instanceof Uint8Array ? output : Buffer.from(String(output ?? ""));
         for (let from = 0; from < bytes.length; from += STEP_BYTES) {
           writer.write(at, decoders[at].write(bytes.subarray(from, from + STEP_BYTES)));
         }
         pause.refresh();
       }),
     lost: () => change(() => writer.lost()),
-    setDetail: (detail) => change(() => writer.setDetail(String(detail))),
+    setDetail: (detail) => change(() => writer.setDetail(String(detail ?? ""))),
     end: (status = "completed", detail) =>
       change(() => {
         ended = true;
         clearTimeout(pause);
         decoders.forEach((decoder, at) => writer.write(at, decoder.end()));
-        writer.end(String(status), detail === undefined ? undefined : String(detail));
+        writer.end(String(status ?? "completed"), detail?.toString());
         // Keeps a process that is about to exit alive for the delivery.
         uplink.flush();
       }),

@@ -192,10 +192,19 @@ impl Stream {
 
     /// All but the output.
     pub fn state(&self) -> JsValue {
+        // The stream gives a detail only at its start and its end.
+        let listed = self.client.roster(|roster| {
+            Some(
+                roster.find(&self.activity).filter(|row| row.finished_at.is_none())?.detail.clone(),
+            )
+        });
         let state = self.observation.view(|view| {
             to_script(&State {
                 status: view.status(),
-                detail: view.detail(),
+                detail: listed
+                    .as_ref()
+                    .filter(|_| view.ending().is_none())
+                    .map_or(view.detail(), Option::as_deref),
                 done: view.ending().is_some(),
                 error: view.error().map(|fault| &*fault.message),
             })

@@ -1,8 +1,8 @@
 //! Tokens, the fence, and the checks on Host and Origin.
 
+mod invites;
 #[path = "../support/mod.rs"]
 mod support;
-mod invites;
 mod table;
 
 use serde_json::{Value, json};

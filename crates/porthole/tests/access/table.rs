@@ -232,14 +232,22 @@ fn an_invite_reads_nothing_and_changes_nothing_that_is_not_its_own() {
     let Cast { server, .. } = cast();
     let invite = server.ok("POST", "/api/invites/kiln", Value::Null)["token"].take();
     let bearer = format!("Bearer {}", invite.as_str().unwrap());
-    let of_alice = || ["activities/bash-1/output", "events?room=alice"].map(|it| server.get(&format!("/api/{it}")));
+    let of_alice = || {
+        ["activities/bash-1/output", "events?room=alice"]
+            .map(|it| server.get(&format!("/api/{it}")))
+    };
     let before = of_alice();
     for &(method, path, body, ..) in ROUTES {
-        let (status, answer) = server.request(method, &filled(path), &[("authorization", &bearer)], body.as_bytes());
+        let (status, answer) =
+            server.request(method, &filled(path), &[("authorization", &bearer)], body.as_bytes());
         let expected = match (method, path) {
             ("GET", "/api/reach") | ("POST", "/api/events") => 200,
             ("POST", "/api/activities") => 201,
-            ("POST" | "PUT" | "PATCH", _) if path.starts_with("/api/activities/") && !path.ends_with("ticket") => 404,
+            ("POST" | "PUT" | "PATCH", _)
+                if path.starts_with("/api/activities/") && !path.ends_with("ticket") =>
+            {
+                404
+            }
             _ => 403,
         };
         assert_eq!(status, expected, "{method} {path}: {answer}");
@@ -249,7 +257,10 @@ fn an_invite_reads_nothing_and_changes_nothing_that_is_not_its_own() {
     assert_eq!(server.get("/api/activities/k-1")["sessionId"], "alice@kiln");
     assert_eq!(server.get("/api/events?room=alice@kiln")["rows"][0]["machine"], "kiln");
 
-    assert_eq!(Socket::connect(&server, "/api/watch", &[("authorization", &bearer)]).err(), Some(403));
+    assert_eq!(
+        Socket::connect(&server, "/api/watch", &[("authorization", &bearer)]).err(),
+        Some(403)
+    );
     let mut socket = Socket::connect(&server, "/api/watch", &[]).unwrap();
     socket.send(json!({ "type": "auth", "token": invite }));
     socket.open("s", "activity/control", json!({}));

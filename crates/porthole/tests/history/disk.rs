@@ -91,16 +91,17 @@ fn damage_costs_only_what_is_damaged_and_is_reported() {
         let mut server = start(&["--history-activity-bytes", "1MiB"]);
         let [hurt, whole] = [(); 2].map(|()| settled(&server, json!({}), &text));
         stop(&mut server);
-        let file = &segments(&server, &hurt)[1];
+        let [_, file, next, ..] = &segments(&server, &hurt)[..] else { panic!("too few segments") };
+        let [start, end] = [file, next]
+            .map(|it| it.file_stem().unwrap().to_str().unwrap().parse::<usize>().unwrap());
         let mut bytes = fs::read(file).unwrap();
-        let length = bytes.len();
         damage(&mut bytes);
         fs::write(file, bytes).unwrap();
         server.restart();
 
         assert_eq!(gaps(&server, &whole, &text), []);
         let [(from, to)] = gaps(&server, &hurt, &text)[..] else { panic!("not one gap") };
-        assert!(from > 0 && to - from < length && to < text.len());
+        assert!(start <= from && to <= end);
         wait_for_trouble(&server, "history_damaged");
     }
 }

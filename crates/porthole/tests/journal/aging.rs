@@ -15,7 +15,7 @@ fn with_old_events(count: usize) -> TempDir {
         let (ts, room) = (1_577_836_800 + n, format!("room-{}", n / 100));
         format!(
             "{}\n",
-            json!({ "ts": ts, "seq": 1, "kind": "processing", "line": format!("old {n}"), "room": room, "task": task })
+            json!({ "ts": ts, "seq": 1, "kind": "processing", "line": format!("old {n}"), "room": room, "task": task, "agent": { "title": "shop", "state": "idle", "reason": "", "since": ts } })
         )
     };
     fs::create_dir(workspace.path().join("state")).unwrap();
@@ -25,11 +25,10 @@ fn with_old_events(count: usize) -> TempDir {
 }
 
 #[test]
-fn old_events_are_kept_and_can_be_read_though_the_board_lists_only_recent_sessions() {
+fn old_events_are_kept_and_can_be_read_and_their_sessions_paged() {
     let server = TestServer::start_in(with_old_events(30_000), &[]);
     wait_for("the oldest room", || {
-        (server.get("/api/events?room=room-0&limit=200")["rows"].as_array()?.len() == 100)
-            .then_some(())
+        (server.get("/api/events?room=room-0")["rows"].as_array()?.len() == 100).then_some(())
     });
     let ids = |query: &str| -> Vec<Value> {
         server
@@ -70,6 +69,8 @@ fn tasks_left_open_do_not_grow_what_a_hook_reads() {
         length("agent-activity.index.json") < 128 << 10 && length("agent-activity.jsonl") < 1 << 20
     );
     server.ok("POST", "/api/events", json!([{ "line": "Built", "kind": "done", "done": true, "room": "ci", "task": { "id": "build-0-0" } }]));
-    let page = server.get("/api/events?room=ci&limit=1");
-    assert_eq!((&page["rows"][0]["line"], &page["rows"][0]["seq"]), (&json!("Built"), &json!(2)));
+    let summaries =
+        fs::read_to_string(server.served().join("state/agent-activity.summaries.jsonl"));
+    let summary: Value = serde_json::from_str(&summaries.unwrap()).unwrap();
+    assert_eq!((&summary["line"], &summary["rows"]), (&json!("Built"), &json!(2)));
 }

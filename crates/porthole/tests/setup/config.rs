@@ -23,8 +23,14 @@ fn a_flag_wins_over_the_file_and_status_says_where_each_came_from() {
         assert!(status.contains(&line), "{line}{status}");
     }
     let server = home.workspace().server().unwrap();
-    let mut request = ureq::Agent::config_builder().proxy(None).build().new_agent().get(format!("{}/api/reach", server.url));
-    request = request.header("origin", "http://b.test").header("authorization", format!("Bearer {}", server.token));
+    let mut request = ureq::Agent::config_builder()
+        .proxy(None)
+        .build()
+        .new_agent()
+        .get(format!("{}/api/reach", server.url));
+    request = request
+        .header("origin", "http://b.test")
+        .header("authorization", format!("Bearer {}", server.token));
     assert_eq!(request.call().unwrap().status(), 200);
 }
 
@@ -45,9 +51,16 @@ fn a_fault_names_its_line_and_the_nearest_right_word() {
         home.write(CONFIG, &format!("listen = 0\n\n{line}\n"));
         for command in [&["serve"][..], &["status"], &["setup", "--yes"]] {
             let (code, said) = home.run(command);
-            assert!(code == 1 && said.contains("config.toml, line 3") && said.contains(advice), "{line}: {said}");
+            assert!(
+                code == 1 && said.contains("config.toml, line 3") && said.contains(advice),
+                "{line}: {said}"
+            );
         }
-        assert_eq!(home.run(&["run", "--", "/bin/sh", "-c", "exit 7"]).0, 7, "no job is stopped by it");
+        assert_eq!(
+            home.run(&["run", "--", "/bin/sh", "-c", "exit 7"]).0,
+            7,
+            "no job is stopped by it"
+        );
     }
 }
 

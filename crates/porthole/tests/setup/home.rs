@@ -35,7 +35,8 @@ impl Home {
         let home = Self(TempDir::new().unwrap());
         home.write(CONFIG, "listen = 0\n");
         home.program("browser", r#"echo "$1" >>"$HOME/opened""#);
-        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_porthole"), home.path("bin/porthole")).unwrap();
+        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_porthole"), home.path("bin/porthole"))
+            .unwrap();
         home
     }
 
@@ -57,21 +58,33 @@ impl Home {
     pub fn program(&self, name: &str, script: &str) {
         fs::create_dir_all(self.path("bin")).unwrap();
         let mut shell = Command::new("sh");
-        shell.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#]).arg(self.path("bin").join(name));
+        shell
+            .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#])
+            .arg(self.path("bin").join(name));
         assert!(shell.arg(script).status().unwrap().success());
     }
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.path("bin").join(program));
-        command.env_clear().env("HOME", self.path("")).env("PATH", self.path("bin")).env("BROWSER", "browser");
-        command.env("XDG_STATE_HOME", self.path("state")).current_dir(self.path("")).stdin(Stdio::null());
+        command
+            .env_clear()
+            .env("HOME", self.path(""))
+            .env("PATH", self.path("bin"))
+            .env("BROWSER", "browser");
+        command
+            .env("XDG_STATE_HOME", self.path("state"))
+            .current_dir(self.path(""))
+            .stdin(Stdio::null());
         command
     }
 
     /// The exit code of `porthole`, and all that it printed.
     pub fn run(&self, arguments: &[&str]) -> (i32, String) {
         let output = self.command("porthole").args(arguments).output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+        (
+            output.status.code().unwrap(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
     }
 
     #[track_caller]
@@ -91,7 +104,9 @@ impl Home {
 
     /// The files of the agents and of the service manager, with their texts.
     pub fn settings(&self) -> BTreeMap<PathBuf, String> {
-        let files = [".claude", ".codex", ".config", "Library"].into_iter().flat_map(|it| tree(&self.path(it)));
+        let files = [".claude", ".codex", ".config", "Library"]
+            .into_iter()
+            .flat_map(|it| tree(&self.path(it)));
         files.filter_map(|file| Some((file.clone(), fs::read_to_string(file).ok()?))).collect()
     }
 }

@@ -12,13 +12,23 @@ fn systemd_accepts_the_unit_whatever_the_workspace_is_called() {
     home.ok(&["serve", "--detach", "--workspace", &workspace]);
     let said = home.ok(&["service", "install", "--workspace", &workspace]);
     home.ok(&["stop", "--workspace", &workspace]);
-    assert!(said.contains("next login") && home.read("calls").ends_with("--user enable porthole.service\n"), "{said}");
+    assert!(
+        said.contains("next login")
+            && home.read("calls").ends_with("--user enable porthole.service\n"),
+        "{said}"
+    );
     assert!(home.read(UNIT).contains(r#"/my \"100%%\" $$HOME\\work""#), "{}", home.read(UNIT));
 
     let mut verify = std::process::Command::new("systemd-analyze");
     verify.args(["--user", "verify"]).arg(home.path(UNIT)).env_clear().env("HOME", home.path(""));
-    let verdict = verify.env("XDG_RUNTIME_DIR", home.path("")).output().expect("systemd-analyze must be installed");
-    assert!(verdict.status.success() && !String::from_utf8_lossy(&verdict.stderr).contains("porthole"), "{verdict:?}");
+    let verdict = verify
+        .env("XDG_RUNTIME_DIR", home.path(""))
+        .output()
+        .expect("systemd-analyze must be installed");
+    assert!(
+        verdict.status.success() && !String::from_utf8_lossy(&verdict.stderr).contains("porthole"),
+        "{verdict:?}"
+    );
 }
 
 #[test]

@@ -20,7 +20,9 @@ fn it_shows_what_it_would_change_and_changes_nothing_unasked() {
     home.program("systemctl", SYSTEMCTL);
     let before = home.settings();
     let (code, said) = home.run(&["setup"]);
-    for part in ["Found Claude Code, Codex.", CLAUDE, ".codex/hooks.json", UNIT, "Go ahead?", "--yes"] {
+    for part in
+        ["Found Claude Code, Codex.", CLAUDE, ".codex/hooks.json", UNIT, "Go ahead?", "--yes"]
+    {
         assert!(said.contains(part), "{part}: {said}");
     }
     assert_eq!((code, home.settings(), home.server()), (1, before, None));
@@ -28,14 +30,20 @@ fn it_shows_what_it_would_change_and_changes_nothing_unasked() {
 
 #[test]
 fn it_sets_up_once_and_one_command_undoes_it() {
-    for (program, script, file) in [("systemctl", SYSTEMCTL, UNIT), ("launchctl", LAUNCHCTL, AGENT)] {
+    for (program, script, file) in [("systemctl", SYSTEMCTL, UNIT), ("launchctl", LAUNCHCTL, AGENT)]
+    {
         let home = with_agents();
         home.program(program, script);
         let before = home.settings();
         let said = home.ok(&["setup", "--yes"]);
         assert!(said.contains("#token=") && !said.contains("detached"), "{said}");
-        assert!(home.read(CLAUDE).contains("porthole") && home.read(".codex/hooks.json").contains("porthole"));
-        assert!(home.read(file).contains("--as-service") && !home.read("journal").contains("#token="));
+        assert!(
+            home.read(CLAUDE).contains("porthole")
+                && home.read(".codex/hooks.json").contains("porthole")
+        );
+        assert!(
+            home.read(file).contains("--as-service") && !home.read("journal").contains("#token=")
+        );
         wait_for("the page", || home.read("opened").contains("open.html").then_some(()));
 
         let set_up = (home.settings(), home.server());
@@ -68,14 +76,24 @@ fn after_an_upgrade_it_renews_what_is_stale_and_keeps_the_users_choices() {
     home.ok(&["setup", "--yes"]);
     let old = home.server();
     fs::remove_file(home.path("bin/porthole")).unwrap();
-    let copied = std::process::Command::new("cp").arg(env!("CARGO_BIN_EXE_porthole")).arg(home.path("bin")).status();
+    let copied = std::process::Command::new("cp")
+        .arg(env!("CARGO_BIN_EXE_porthole"))
+        .arg(home.path("bin"))
+        .status();
     assert!(copied.unwrap().success());
     home.write(CLAUDE, &home.read(CLAUDE).replace("/bin/porthole", "/gone/porthole"));
 
     let said = home.ok(&["setup", "--yes"]);
-    assert!(said.contains("renew Claude Code's hooks") && !said.contains("Codex's hooks"), "{said}");
+    assert!(
+        said.contains("renew Claude Code's hooks") && !said.contains("Codex's hooks"),
+        "{said}"
+    );
     let settings = home.read(CLAUDE);
-    assert!(settings.contains("--no-detail") && !settings.contains("/gone/") && !settings.contains("PREFIX"));
+    assert!(
+        settings.contains("--no-detail")
+            && !settings.contains("/gone/")
+            && !settings.contains("PREFIX")
+    );
     assert!(home.server().is_some_and(|new| Some(new) != old));
 }
 
@@ -100,5 +118,9 @@ fn one_agents_broken_settings_keep_no_other_from_being_set_up() {
     home.write(CLAUDE, "{ broken");
     let (code, said) = home.run(&["setup", "--yes"]);
     assert!(code == 1 && said.contains(CLAUDE), "{said}");
-    assert!(home.read(CLAUDE) == "{ broken" && home.read(".codex/hooks.json").contains("porthole") && home.server().is_some());
+    assert!(
+        home.read(CLAUDE) == "{ broken"
+            && home.read(".codex/hooks.json").contains("porthole")
+            && home.server().is_some()
+    );
 }

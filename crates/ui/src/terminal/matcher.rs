@@ -1,22 +1,28 @@
-//! Finds a query in text with the browser's own regular expressions, which cost no download.
+//! Finds a query in text. The browser's regular expressions are quick at literal text, and can
+//! backtrack for ever on a pattern, so patterns go to an engine that cannot.
 
+use std::cell::Cell;
 use std::ops::Range;
 
-use js_sys::JsString;
+use js_sys::{Date, JsString};
+use regex_lite::{Regex, RegexBuilder};
 use wasm_bindgen::prelude::*;
+
+/// A pattern costs its size for each byte of text. This is some hundreds of characters.
+const MAX_COMPILED_BYTES: usize = 16 << 10;
+/// A pattern that needs this long for one chunk of a log is given up.
+const PATIENCE_MS: f64 = 500.0;
 
 #[wasm_bindgen]
 extern "C" {
     // Unlike js-sys's binding, this one reports a bad pattern and copies a text only once.
-    type RegExp;
+    pub type RegExp;
     #[wasm_bindgen(constructor, catch)]
     fn new(pattern: &str, flags: &str) -> Result<RegExp, JsValue>;
     #[wasm_bindgen(method)]
     fn exec(this: &RegExp, text: &JsString) -> Option<Found>;
     #[wasm_bindgen(method, getter, js_name = lastIndex)]
     fn last_index(this: &RegExp) -> usize;
-    #[wasm_bindgen(method, setter, js_name = lastIndex)]
-    fn set_last_index(this: &RegExp, index: usize);
 
     type Found;
     #[wasm_bindgen(method, getter)]
@@ -30,54 +36,81 @@ pub struct Query {
     pub regex: bool,
 }
 
-pub struct Matcher {
-    pattern: RegExp,
-    /// A pattern could match a newline, so it sees one line at a time. Literal text cannot.
-    by_line: bool,
+pub enum Matcher {
+    Literal(RegExp),
+    Pattern { regex: Regex, match_case: bool, has_given_up: Cell<bool> },
+}
+
+/// The engine ignores the case of ASCII letters only. No offset changes.
+fn with_small_letters(text: &str) -> String {
+    let small = |c: char| {
+        c.to_lowercase().next().filter(|small| !c.is_ascii() && small.len_utf8() == c.len_utf8())
+    };
+    text.chars().map(|c| small(c).unwrap_or(c)).collect()
 }
 
 impl Matcher {
-    /// `None` if the query is not a valid regular expression.
-    pub fn new(query: &Query) -> Option<Self> {
-        let mut source = String::new();
-        for c in query.text.chars() {
-            if !query.regex && r"\^$.*+?()[]{}|".contains(c) {
-                source.push('\\');
-            }
-            source.push(c);
+    /// The matcher, or why the query is refused.
+    pub fn new(&Query { ref text, match_case, regex }: &Query) -> Result<Self, String> {
+        if regex {
+            let mut builder = RegexBuilder::new(&if match_case {
+                text.clone()
+            } else {
+                with_small_letters(text)
+            });
+            let built =
+                builder.case_insensitive(!match_case).size_limit(MAX_COMPILED_BYTES).build();
+            return Ok(Self::Pattern {
+                regex: built.map_err(|it| it.to_string())?,
+                match_case,
+                has_given_up: Cell::new(false),
+            });
         }
-        let pattern = RegExp::new(&source, if query.match_case { "g" } else { "gi" }).ok()?;
-        Some(Self { pattern, by_line: query.regex })
+        let escaped =
+            String::from_iter(text.chars().flat_map(|c| {
+                r"\^$.*+?()[]{}|".contains(c).then_some('\\').into_iter().chain([c])
+            }));
+        RegExp::new(&escaped, if match_case { "g" } else { "gi" })
+            .map(Self::Literal)
+            .map_err(|_| "it is too long".into())
+    }
+
+    /// Whether it has been too slow, and so finds nothing more.
+    pub fn has_given_up(&self) -> bool {
+        matches!(self, Self::Pattern { has_given_up, .. } if has_given_up.get())
     }
 
     /// The bytes of each match, in order. Empty matches do not count.
     pub fn find_all(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found = Vec::new();
-        if self.by_line {
-            let mut base = 0;
-            for line in text.split_terminator('\n') {
-                self.find_in(line, base, &mut found);
-                base += line.len() + 1;
+        match self {
+            Self::Literal(pattern) => {
+                let (subject, mut offsets) = (JsString::from(text), Utf16Offsets::new(text));
+                let next = || {
+                    Some(
+                        offsets.byte(pattern.exec(&subject)?.index())
+                            ..offsets.byte(pattern.last_index()),
+                    )
+                };
+                std::iter::from_fn(next).collect()
             }
-        } else {
-            self.find_in(text, 0, &mut found);
-        }
-        found
-    }
-
-    fn find_in(&self, text: &str, base: usize, found: &mut Vec<Range<usize>>) {
-        let subject = JsString::from(text);
-        let mut offsets = Utf16Offsets::new(text);
-        while let Some(start) = self.pattern.exec(&subject).map(|found| found.index()) {
-            let end = self.pattern.last_index();
-            if start == end {
-                self.pattern.set_last_index(end + 1);
-                continue;
-            }
-            let bytes = base + offsets.byte(start)..base + offsets.byte(end);
-            // A pattern can match the two halves of one character apart.
-            if !bytes.is_empty() {
-                found.push(bytes);
+            Self::Pattern { has_given_up, .. } if has_given_up.get() => Vec::new(),
+            Self::Pattern { regex, match_case, has_given_up } => {
+                let folded = (!match_case && !text.is_ascii()).then(|| with_small_letters(text));
+                let (deadline, mut found, mut base) = (Date::now() + PATIENCE_MS, Vec::new(), 0);
+                // A pattern could match a newline, so it sees one line at a time.
+                for line in folded.as_deref().unwrap_or(text).split_terminator('\n') {
+                    for one in regex.find_iter(line) {
+                        if Date::now() > deadline {
+                            has_given_up.set(true);
+                            return found;
+                        }
+                        found.extend(
+                            (!one.is_empty()).then(|| base + one.start()..base + one.end()),
+                        );
+                    }
+                    base += line.len() + 1;
+                }
+                found
             }
         }
     }

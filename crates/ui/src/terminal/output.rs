@@ -23,6 +23,9 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
         match status {
             _ if failed || viewport.report.with(|report| report.has_output) => "",
             Status::Running => lang.get().pick("Waiting for output…", "等待输出…"),
+            _ if panel.insight.awaits_output.get() => {
+                lang.get().pick("The output is not loaded", "输出尚未加载")
+            }
             _ => lang.get().pick("No output", "没有输出"),
         }
     };

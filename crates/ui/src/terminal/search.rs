@@ -22,6 +22,8 @@ pub struct Progress {
     pub current: Option<u64>,
     pub total: u64,
     pub scanning: bool,
+    /// The pattern is too slow, so the count is of only a part of the log.
+    pub has_given_up: bool,
 }
 
 struct Counted {
@@ -149,7 +151,12 @@ impl Search {
             (self.nth(history, before) == Some(at)).then_some(before + 1)
         });
         let total = self.counted.iter().map(|chunk| chunk.matches).sum();
-        Progress { current, total, scanning: self.scanning || self.partial }
+        Progress {
+            current,
+            total,
+            scanning: self.scanning || self.partial,
+            has_given_up: self.matcher.has_given_up(),
+        }
     }
 
     /// The matched bytes of one entry, each with whether it is the current match.

@@ -6,15 +6,16 @@ use leptos::prelude::*;
 use super::matcher::Query;
 use super::toolbar::{button, switch};
 use super::{LongLog, Panel, earlier_matches, wording};
-use crate::boxed::{effect, memo, text};
+use crate::boxed::{effect, maybe, memo, text};
 use crate::icons::Icon;
 use crate::lang::{use_lang, words};
 
 pub fn search_bar(panel: Panel) -> impl IntoView {
     let (viewport, lang) = (panel.viewport, use_lang());
     let typed = RwSignal::new(String::new());
-    let (match_case, regex, valid) =
-        (RwSignal::new(false), RwSignal::new(false), RwSignal::new(true));
+    let (match_case, regex, refusal) =
+        (RwSignal::new(false), RwSignal::new(false), RwSignal::new(None::<String>));
+    let valid = memo(move |_| refusal.read().is_none());
     let query = memo(move |_| Query {
         text: typed.get(),
         match_case: match_case.get(),
@@ -28,7 +29,7 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
     });
     effect(move || {
         let query = query.get();
-        valid.set(viewport.update(|viewport| viewport.search(&query)).unwrap_or(true));
+        refusal.set(viewport.update(|viewport| viewport.search(&query)).and_then(Result::err));
     });
     effect(move || _ = panel.search_input.get().map(|input| input.focus()));
     on_cleanup(move || _ = viewport.update(|viewport| viewport.search(&Query::default())));
@@ -59,6 +60,20 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
     });
     let spoken = move || moment.with(|_| untrack(count));
 
+    let fault = move || {
+        let is_slow = || {
+            progress.get().has_given_up.then(|| {
+                lang.get()
+                    .pick("it is too slow, so the search has stopped", "它太慢，搜索已停止")
+                    .to_owned()
+            })
+        };
+        let (why, start) = (
+            refusal.get().or_else(is_slow)?,
+            lang.get().pick("This pattern cannot be used: ", "无法使用这个表达式："),
+        );
+        Some(view! { <p class="term-error">{start}{why}</p> })
+    };
     let step = move |forwards| _ = viewport.update(|viewport| viewport.next_match(forwards));
     let on_key = move |event: KeyboardEvent| {
         if event.key() == "Enter" && !event.is_composing() {
@@ -93,6 +108,7 @@ pub fn search_bar(panel: Panel) -> impl IntoView {
             <span class="term-unseen" role="status">{text(spoken)}</span>
             <div class="term-tools">{tools}</div>
         </div>
+        {maybe(fault)}
         {long.map(|key| earlier_matches::list(panel, key, query))}
     }
 }

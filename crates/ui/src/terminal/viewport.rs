@@ -173,13 +173,14 @@ impl Viewport {
         self.folds.set_all(folded);
     }
 
-    /// False if the query is not a valid regular expression.
-    pub fn search(&mut self, query: &Query) -> bool {
+    /// An error says why the query is refused.
+    pub fn search(&mut self, query: &Query) -> Result<(), String> {
         let from = self.reading_point();
-        let matcher = if query.text.is_empty() { None } else { Matcher::new(query) };
-        self.last_match = self.search.as_ref().and_then(Search::current).or(self.last_match);
-        self.search = matcher.map(|matcher| Search::new(matcher, from));
-        self.search.is_some() || query.text.is_empty()
+        self.last_match = self.search.take().as_ref().and_then(Search::current).or(self.last_match);
+        if !query.text.is_empty() {
+            self.search = Some(Search::new(Matcher::new(query)?, from));
+        }
+        Ok(())
     }
 
     pub fn next_match(&mut self, forwards: bool) {

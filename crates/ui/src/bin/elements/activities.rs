@@ -1,17 +1,21 @@
 //! `<porthole-roster>` and `<porthole-terminal>`.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
-use porthole_client::{Client, Connection, HistoryQuery};
+use porthole_client::{Client, Connection, HistoryQuery, OUT_OF_REACH};
 use porthole_core::feed;
 use porthole_core::{Correlation, Row, Status};
 use porthole_ui::boxed::{boxed, effect, maybe, memo};
-use porthole_ui::lang::use_lang;
+use porthole_ui::lang::{Lang, use_lang};
 use porthole_ui::live::Live;
 use porthole_ui::panel::ActivityPanel;
 use porthole_ui::roster::{Roster, roster_row};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::host::Host;
+
+const RETRY: Duration = Duration::from_secs(2);
 
 pub fn roster(host: Host, live: Live) -> AnyView {
     let session = host.attribute("session");
@@ -52,33 +56,44 @@ impl Wanted {
     }
 
     /// Old messages of a chat name activities that have left the roster.
-    async fn find_in_history(self, client: Client) -> Option<Row> {
+    async fn find_in_history(self, client: Client) -> Result<Option<Row>, String> {
         let Self { activity, correlation, session } = self;
         match activity {
-            Some(name) => client.row(name.trim()).await.ok(),
-            None if correlation == Correlation::default() => None,
+            Some(name) => match client.row(name.trim()).await {
+                Err(cause) if cause == OUT_OF_REACH => Err(cause),
+                answer => Ok(answer.ok()),
+            },
+            None if correlation == Correlation::default() => Ok(None),
             None => {
                 let query =
                     HistoryQuery { session, correlation, limit: Some(1), ..Default::default() };
-                client.history(query).await.ok()?.pop()
+                Ok(client.history(query).await?.pop())
             }
         }
     }
 }
 
-/// What history says, once it has answered. It is asked only for what the roster does not list.
-fn stored(live: Live, wanted: Memo<Wanted>) -> impl Fn() -> Option<Option<Row>> + Copy {
-    let answer = RwSignal::new(None::<(Wanted, Option<Row>)>);
+/// What history says, or why it has not. It is asked only for what the roster does not list, until it answers.
+fn stored(
+    live: Live,
+    wanted: Memo<Wanted>,
+) -> impl Fn() -> Option<Result<Option<Row>, String>> + Copy {
+    let (answer, again) =
+        (RwSignal::new(None::<(Wanted, Result<Option<Row>, String>)>), Trigger::new());
     let is_unlisted = memo(move |_| {
         live.connection() == Connection::Open
             && live.roster(|roster| roster.is_ready() && wanted.read().find(roster).is_none())
     });
     effect(move || {
         let (asked, client) = (wanted.get(), live.client());
+        again.track();
         if is_unlisted.get() {
             spawn_local(async move {
                 let row = asked.clone().find_in_history(client).await;
                 if wanted.try_get_untracked().as_ref() == Some(&asked) {
+                    if row.is_err() {
+                        set_timeout(move || again.notify(), RETRY);
+                    }
                     answer.set(Some((asked, row)));
                 }
             });
@@ -95,7 +110,7 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
         correlation: Correlation { call_id: call_id.get(), job_id: job_id.get() },
         session: session.get(),
     });
-    let stored = stored(live, wanted);
+    let (stored, lang) = (stored(live, wanted), use_lang());
     // What has been shown stays when the server forgets it, or gives its id to another.
     let found = memo(move |last: Option<&(Wanted, Option<Row>)>| {
         let wanted = wanted.get();
@@ -104,19 +119,29 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
             Some(last) if wanted.activity.is_some() => roster.find(&last.key).cloned(),
             _ => wanted.find(roster).cloned(),
         });
-        let lost = || last.map(|last| Row { disconnected: true, ..last.clone() });
-        (wanted, row.or_else(lost).or_else(|| stored()?))
+        let unlisted = |last: &Row| match live.roster(|roster| roster.is_deleted(last)) {
+            true => deleted(last, lang.get()),
+            false => Row { disconnected: true, ..last.clone() },
+        };
+        (wanted, row.or_else(|| last.map(unlisted)).or_else(|| stored()?.ok()?))
     });
     let key = memo(move |_| found.read().1.as_ref().map(|row| row.key.clone()));
     effect(move || host.set_found(key.read().is_some()));
 
-    let lang = use_lang();
     let unknown = move || {
-        let name = activity.get().filter(|_| stored().is_some())?;
-        let message = lang.get().pick(
-            format!("There is no activity {name}, or this token does not reach it."),
-            format!("没有活动 {name}，或此令牌无权查看。"),
-        );
+        let [english, chinese] = match (stored()?, activity.get()) {
+            (Err(cause), _) => [
+                format!("The output is not loaded, because {cause}. Trying again…"),
+                "输出未能加载，正在重试…".into(),
+            ],
+            (Ok(_), name) => name.map(|name| {
+                [
+                    format!("There is no activity {name}, or this token does not reach it."),
+                    format!("没有活动 {name}，或此令牌无权查看。"),
+                ]
+            })?,
+        };
+        let message = lang.get().pick(english, chinese);
         Some(view! { <p class="message" part="message" role="status">{message}</p> })
     };
     let shown = move || match key.read().as_ref().and(found.read_untracked().1.clone()) {
@@ -130,6 +155,20 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
         }
     };
     boxed(shown).into_any()
+}
+
+/// A row whose work has been deleted keeps nothing but an ending.
+fn deleted(row: &Row, lang: Lang) -> Row {
+    let mut row =
+        Row { label: lang.pick("Deleted", "已删除").into(), disconnected: false, ..row.clone() };
+    if row.finished_at.is_none() {
+        row.settle(row.ending_at(
+            Status::Killed,
+            Some("owner disposed"),
+            porthole_ui::clock::server_time() as u64,
+        ));
+    }
+    row
 }
 
 /// Once it has been `collapsed`, a panel stands under a row that opens and closes it.
