@@ -138,10 +138,9 @@ need_systemd_analyze() {
   [ "$(uname)" != Linux ] || have systemd-analyze || system_install systemd-analyze systemd
 }
 
-# From conda-forge if it can be, since Debian's package starts a server.
 need_sshd() {
   export PATH=$PATH:/usr/sbin
-  need_program sshd openssh
+  have sshd && have ssh || system_install "OpenSSH's client and server" openssh-client openssh-server
 }
 
 need_nginx() {

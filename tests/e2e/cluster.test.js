@@ -213,3 +213,27 @@ test("TLS, with a certificate on both sides", async (t) => {
   assert.match(await refusal("--nats", nats.url), /certificate/);
   await joins(["--nats", nats.url, "--nats-ca", certificate, "--nats-cert", certificate, "--nats-key", key]);
 });
+
+test("an invite made on one server works on another, until either revokes it", async (t) => {
+  const { a, b } = await pair(t);
+  const { token } = await a.api("POST", "invites/kiln");
+  await agree("invites", a, b);
+  const writer = await Writer.open({ url: b.url, token }, "bake");
+  assert.equal((await a.api("GET", `activities/${writer.key}`)).machine, "kiln");
+  await a.api("DELETE", "invites/kiln");
+  await agree("invites", a, b);
+  await writer.write(Buffer.from("late"));
+  assert.equal((await once(writer.socket, "close"))[0], 4401);
+});
+
+test("what one server deletes, another no longer finds or has in its files", async (t) => {
+  const { a, b } = await pair(t);
+  a.exec("run", "--session", "s", "--", "echo", "hunter2");
+  await a.api("POST", "events", { line: "hunter2", room: "s" });
+  await until("the match", () => spawnSync(BINARY, ["search", "hunter2"], { env: b.env }).status === 0);
+  b.exec("rm", "--session", "s");
+  for (const { env, workspace } of [a, b]) {
+    await until("no match", () => spawnSync(BINARY, ["search", "hunter2"], { env }).status === 1);
+    await until("no file", () => spawnSync("grep", ["-r", "hunter2", workspace]).status === 1);
+  }
+});

@@ -1,7 +1,6 @@
 //! `porthole rm`, of runs.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::Stdio;
 
 use porthole_core::{Deletion, Host};
@@ -16,7 +15,7 @@ const SECRET: &str = "hunter2";
 
 #[track_caller]
 fn assert_no_trace(server: &TestServer) {
-    assert_eq!(server.traces_of(SECRET), [] as [PathBuf; 0]);
+    server.assert_no_trace(SECRET);
     assert_eq!(server.search(&[SECRET]), [] as [Value; 0]);
 }
 

@@ -1,7 +1,5 @@
 //! An agent's session is searched, exported and deleted.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use crate::claude::{Claude, activity};
@@ -64,14 +62,14 @@ fn a_deleted_session_is_in_no_file_and_may_begin_anew() {
     session(&server, "s2", "pear");
     let kept = server.search(&["pear-"]);
     server.stdout_of(&["rm", "--session", "s1"]);
-    assert_eq!(server.traces_of("plum"), [] as [PathBuf; 0]);
+    server.assert_no_trace("plum");
     server.restart();
     assert_eq!((server.search(&["plum"]), server.search(&["pear-"])), (vec![], kept));
     assert!(!server.get("/api/sessions").to_string().contains("\"s1\""));
 
     claude.prompt("Start afresh");
     wait_for("the new turn", || server.search(&["afresh"]).pop());
-    assert_eq!(server.traces_of("plum"), [] as [PathBuf; 0]);
+    server.assert_no_trace("plum");
 }
 
 #[test]

@@ -164,10 +164,21 @@ impl TestServer {
         out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// The files that have this text, of the workspace and of the cluster's streams.
-    pub fn traces_of(&self, text: &str) -> Vec<PathBuf> {
-        let folders = self.nats.iter().map(Nats::folder).chain([self.workspace.path()]);
-        folders.flat_map(|folder| files_with(folder, text)).collect()
+    /// The workspace's files and the cluster's subjects that have this text.
+    pub fn traces_of(&self, text: &str) -> Vec<String> {
+        let files =
+            files_with(self.workspace.path(), text).into_iter().map(|it| it.display().to_string());
+        files.chain(self.nats.iter().flat_map(|nats| nats.subjects_with(text))).collect()
+    }
+
+    /// Right after a deletion. A cluster first lets attached viewers have the end of the output.
+    #[track_caller]
+    pub fn assert_no_trace(&self, text: &str) {
+        let deadline = Instant::now() + PATIENCE * u32::from(self.is_on_nats());
+        while let [trace, ..] = &self.traces_of(text)[..] {
+            assert!(Instant::now() < deadline, "{text} is still in {trace}");
+            std::thread::sleep(Duration::from_millis(200));
+        }
     }
 
     /// `porthole token` with these flags.

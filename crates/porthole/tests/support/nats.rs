@@ -11,7 +11,7 @@ use super::wait_for;
 pub struct Nats {
     pub url: String,
     process: Child,
-    folder: TempDir,
+    _folder: TempDir,
 }
 
 impl Nats {
@@ -28,11 +28,27 @@ impl Nats {
             let ports: Value = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
             Some(ports["nats"][0].as_str()?.to_owned())
         });
-        Some(Self { url, process, folder })
+        Some(Self { url, process, _folder: folder })
     }
 
-    pub fn folder(&self) -> &std::path::Path {
-        self.folder.path()
+    /// The subjects of the stored messages that have this text.
+    pub fn subjects_with(&self, text: &str) -> Vec<String> {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let (context, mut found) = (
+                async_nats::jetstream::new(async_nats::connect(&self.url).await.unwrap()),
+                Vec::new(),
+            );
+            for name in ["ROWS", "OUTPUT", "EVENTS", "CLAIMS"] {
+                let stream = context.get_stream(format!("PORTHOLE_{name}")).await.unwrap();
+                for seq in 1..=stream.cached_info().state.last_sequence {
+                    let message = stream.get_raw_message(seq).await.ok();
+                    let message =
+                        message.filter(|it| String::from_utf8_lossy(&it.payload).contains(text));
+                    found.extend(message.map(|it| it.subject.to_string()));
+                }
+            }
+            found
+        })
     }
 }
 
