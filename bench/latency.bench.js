@@ -109,7 +109,7 @@ try {
 const cases = /** @type {const} */ ([
   ["none", "alone", 1],
   ["listed", "beside a flood", 2],
-  ["open", "beside a flood in an open panel", 2],
+  ["open", "beside a flood in an open panel", 1.5],
 ]);
 console.log(`Write to paint, ${ROUNDS * LINES} lines each. ttyd is measured with no flood.\n`);
 report(

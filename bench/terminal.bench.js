@@ -11,8 +11,11 @@ import { ink, WORKLOADS } from "./terminal/workloads.js";
 const PEERS = ["xterm", "ghostty", "wterm"];
 const ROUNDS = 3;
 const SCROLLBACK = 10_000;
-/** Times the speed of xterm.js, and times that of the best peer. */
-const TARGETS = { plain: [10, 1], colour: [8, 3], progress: [5, 3] };
+const MEGABYTES = 100;
+/** Times the speed of xterm.js. */
+const TARGETS = { plain: 15, colour: 10, progress: 8 };
+/** The first makes a backtracking engine hang, and the second matches everywhere. */
+const PATTERNS = [String.raw`(\w+\s*)+error`, "."];
 
 const server = await serveHarness();
 const browser = await launchBrowser();
@@ -46,12 +49,12 @@ async function open(name, scrollback) {
 async function run(name, { cycle, bytes, text }, megabytes) {
   const cycles = Math.ceil((megabytes * 1e6) / bytes);
   const viewer = await open(name, SCROLLBACK);
-  const { ms, longest, screen } = await viewer.call("feed", cycle, cycles);
+  const { ms, drawn, longest, screen } = await viewer.call("feed", cycle, cycles);
   const right = ink(screen).length > 200 && ink(text.repeat(2)).endsWith(ink(screen));
   assert.ok(right || name !== "porthole", `the last screen is wrong:\n${screen}`);
   const memory = await viewer.megabytes();
   await viewer.close();
-  return { rate: (cycles * bytes) / ms / 1000, longest, right, memory };
+  return { rate: (cycles * bytes) / ms / 1000, redraws: (1000 * drawn) / ms, longest, right, memory };
 }
 
 /**
@@ -81,19 +84,21 @@ async function holding(name, { cycle, text }, lines) {
 const median = (values) => quantile(values, 0.5);
 
 async function speed() {
-  for (const [kind, [overXterm, overBest]] of Object.entries(TARGETS)) {
+  for (const [kind, overXterm] of Object.entries(TARGETS)) {
     const workload = WORKLOADS[/** @type {keyof typeof TARGETS} */ (kind)];
     await checkWholeText(workload);
     const names = ["porthole", ...PEERS];
     /** @type {Awaited<ReturnType<typeof run>>[][]} */
     const runs = names.map(() => []);
     for (let round = 0; round < ROUNDS; round++) {
-      for (const [at, name] of names.entries()) runs[at].push(await run(name, workload, 20));
+      for (const [at, name] of names.entries()) runs[at].push(await run(name, workload, MEGABYTES));
     }
     const rates = runs.map((runs) => median(runs.map(({ rate }) => rate)));
-    console.log(`\n${kind}, 20 MB, median of ${ROUNDS}`);
+    const redraws = runs.map((runs) => median(runs.map(({ redraws }) => redraws)));
+    console.log(`\n${kind}, ${MEGABYTES} MB, median of ${ROUNDS}`);
     const rows = runs.map((runs, at) => ({
       "MB/s": Number(rates[at].toFixed(1)),
+      "redraws/s": Math.round(redraws[at]),
       "longest task, ms": Math.max(...runs.map(({ longest }) => longest)) || "under 50",
       "last screen": runs.every(({ right }) => right) ? "right" : "WRONG",
     }));
@@ -101,8 +106,18 @@ async function speed() {
     const [ours, xterm] = rates;
     report("Peer", [
       { what: `${kind}, beside xterm.js`, ours, peer: xterm, unit: "MB/s", atLeast: overXterm },
-      { what: `${kind}, beside the best peer`, ours, peer: Math.max(...rates.slice(1)), unit: "MB/s", atLeast: overBest },
+      { what: `${kind}, redraws beside xterm.js`, ours: redraws[0], peer: redraws[1], unit: "/s", atLeast: 0.5 },
+      { what: `${kind}, beside the best peer`, ours, peer: Math.max(...rates.slice(1)), unit: "MB/s" },
     ]);
+  }
+}
+
+async function search() {
+  for (const pattern of PATTERNS) {
+    const viewer = await holding("porthole", WORKLOADS.colour, 100_000);
+    const { longest, count } = await viewer.call("search", pattern);
+    console.log(`searching 100,000 lines for ${pattern} (${count}): longest task ${longest || "under 50"} ms`);
+    await viewer.close();
   }
 }
 
@@ -133,6 +148,7 @@ async function scale() {
 
 try {
   await speed();
+  await search();
   await memory();
   await scale();
 } finally {

@@ -42,15 +42,18 @@ export async function launchBareBrowser(profile) {
       (await ask("Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true }, sessionId)).result.value;
     return {
       evaluate,
-      /** Resolves once a frame in which `condition` holds has been painted. */
-      shows: (/** @type {string} */ condition) =>
+      /** Resolves once a frame in which `condition` holds has been painted, with how often `picture` has changed. */
+      shows: (/** @type {string} */ condition, picture = "0") =>
         evaluate(`(async () => {
           const [frame, deadline] = [() => new Promise(requestAnimationFrame), Date.now() + 240_000];
+          let [redraws, last] = [0, ${picture}];
           do {
             await frame();
+            if (last !== (last = ${picture})) redraws++;
             if (Date.now() > deadline) throw new Error("it never showed");
           } while (!(${condition}));
           await frame();
+          return redraws;
         })()`),
       close: () => ask("Target.closeTarget", { targetId }),
     };

@@ -3,13 +3,21 @@
 /**
  * @typedef {object} Contender
  * @property {(bytes: Uint8Array) => void} write
- * @property {() => Promise<unknown>} parsed resolves once every write has been parsed
+ * @property {(bytes: number) => Promise<unknown> | undefined} room waits, if it must, until at most so much is unparsed
+ * @property {() => unknown} picture differs after each redraw
  * @property {() => string} screen the text of the last screenful
  * @property {() => string} [text] all the text held
  * @property {() => number} [wasmBytes] memory that the JavaScript heap does not count
  */
 
 const SIZE = { cols: 120, rows: 30 };
+
+export const nextTask = () =>
+  new Promise((done) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = done;
+    port2.postMessage(null);
+  });
 
 /** @type {(address: string) => Promise<any>} */
 const load = (address) => import(address);
@@ -35,11 +43,12 @@ export const CONTENDERS = {
     const block = new module.Harness("benchmark", scrollback);
     block.resize(SIZE.cols, SIZE.rows);
     block.mount(host, SIZE.rows, "en");
+    /** @type {Contender["room"]} */
+    const room = (bytes) => (block.backlog() > bytes ? nextTask().then(() => room(bytes)) : undefined);
     return {
       write: (bytes) => block.write(bytes),
-      async parsed() {
-        while (!block.isCaughtUp()) await new Promise((done) => setTimeout(done));
-      },
+      room,
+      picture: () => host.querySelector(".term-row:last-child > [data-line]")?.getAttribute("data-line"),
       screen: () => host.querySelector("[role=log]")?.textContent ?? "",
       text: () => block.text(),
       wasmBytes: () => memory.buffer.byteLength,
@@ -51,9 +60,15 @@ export const CONTENDERS = {
     const { Terminal } = await load("/node_modules/@xterm/xterm/lib/xterm.mjs");
     const terminal = new Terminal({ ...SIZE, scrollback, fontSize: 12.5 });
     terminal.open(host);
+    let [backlog, redraws, parsed] = [0, 0, () => {}];
+    terminal.onRender(() => redraws++);
     return {
-      write: (bytes) => terminal.write(bytes),
-      parsed: () => new Promise((done) => terminal.write("", done)),
+      write(bytes) {
+        backlog += bytes.length;
+        terminal.write(bytes, () => ((backlog -= bytes.length), parsed()));
+      },
+      room: (bytes) => (backlog > bytes ? new Promise((done) => (parsed = () => void (backlog <= bytes && done(null)))) : undefined),
+      picture: () => redraws,
       screen: () => lastRows(terminal),
     };
   },
@@ -63,7 +78,8 @@ export const CONTENDERS = {
     await init();
     const terminal = new Terminal({ ...SIZE, scrollback, fontSize: 12.5 });
     terminal.open(host);
-    return { write: (bytes) => terminal.write(bytes), parsed: async () => {}, screen: () => lastRows(terminal) };
+    // It draws on its canvas in every frame.
+    return { write: (bytes) => terminal.write(bytes), room: () => undefined, picture: () => performance.now(), screen: () => lastRows(terminal) };
   },
 
   // Its scrollback is not a setting.
@@ -72,9 +88,12 @@ export const CONTENDERS = {
     const { WTerm } = await load("/node_modules/@wterm/dom/dist/index.js");
     const terminal = await new WTerm(host, { ...SIZE, autoResize: false }).init();
     const rows = () => [...host.querySelectorAll(".term-row")].slice(-SIZE.rows);
+    let redraws = 0;
+    new MutationObserver(() => redraws++).observe(host, { childList: true, subtree: true });
     return {
       write: (bytes) => terminal.write(bytes),
-      parsed: async () => {},
+      room: () => undefined,
+      picture: () => redraws,
       screen: () => rows().map((row) => row.textContent).join("\n"),
     };
   },

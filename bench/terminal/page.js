@@ -1,20 +1,15 @@
 // Feeds one contender and times it. The Node side calls these through `window.bench`.
-import { CONTENDERS } from "./contenders.js";
+import { CONTENDERS, nextTask } from "./contenders.js";
 
 const WRITE_BYTES = 16 << 10;
-const FEED_MS = 12;
+const FEED_MS = 8;
+/** The feeder waits while more than this is unparsed, as a server does. xterm.js refuses a long backlog. */
+const WINDOW_BYTES = 1 << 20;
 /** Written last, so that the clock stops only once the end is on the screen. */
 const LAST_LINE = "the-last-line";
 
 /** @type {import("./contenders.js").Contender} */
 let contender;
-
-const nextTask = () =>
-  new Promise((done) => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = done;
-    port2.postMessage(null);
-  });
 
 /** A task queued from a frame's callback runs once that frame has been laid out and painted. */
 const painted = () => new Promise(requestAnimationFrame).then(nextTask);
@@ -34,6 +29,25 @@ function writes(cycle, cycles) {
   return pieces;
 }
 
+/** Returns a function that gives the longest task since now, in milliseconds; zero if none took 50. */
+function watchTasks() {
+  /** @type {PerformanceEntry[]} */
+  const tasks = [];
+  const observer = new PerformanceObserver((list) => tasks.push(...list.getEntries()));
+  observer.observe({ type: "longtask" });
+  return () => Math.max(0, ...[...tasks, ...observer.takeRecords()].map((task) => task.duration));
+}
+
+/** Returns a function that stops, and gives the number of frames since now that showed something new. */
+function countRedraws() {
+  let [count, last, request] = [0, contender.picture(), 0];
+  (function look() {
+    const picture = contender.picture();
+    [count, last, request] = [count + Number(picture !== last), picture, requestAnimationFrame(look)];
+  })();
+  return () => (cancelAnimationFrame(request), count);
+}
+
 export const bench = {
   /**
    * @param {string} name
@@ -51,28 +65,39 @@ export const bench = {
   async feed(cycle, cycles) {
     const pieces = writes(cycle, cycles);
     await painted();
-    const longTasks = new PerformanceObserver((list) => tasks.push(...list.getEntries()));
-    /** @type {PerformanceEntry[]} */
-    const tasks = [];
-    longTasks.observe({ type: "longtask" });
-
+    const [longest, redraws] = [watchTasks(), countRedraws()];
     const start = performance.now();
     let turn = start;
     for (const piece of pieces) {
       contender.write(piece);
-      if (performance.now() - turn >= FEED_MS) {
-        await nextTask();
+      const wait = contender.room(WINDOW_BYTES) ?? (performance.now() - turn >= FEED_MS ? nextTask() : undefined);
+      if (wait) {
+        await wait;
         turn = performance.now();
       }
     }
-    await contender.parsed();
+    await contender.room(0);
     do await painted();
     while (!contender.screen().includes(LAST_LINE));
-    const ms = performance.now() - start;
+    const [ms, drawn] = [performance.now() - start, redraws()];
 
     await painted();
-    const longest = Math.max(0, ...[...tasks, ...longTasks.takeRecords()].map((task) => task.duration));
-    return { ms, longest, screen: contender.screen().replace(LAST_LINE, "") };
+    return { ms, drawn, longest: longest(), screen: contender.screen().replace(LAST_LINE, "") };
+  },
+
+  /**
+   * Searches Porthole's block for a regular expression for ten seconds, and gives the longest task.
+   * @param {string} pattern
+   */
+  async search(pattern) {
+    const find = (/** @type {string} */ selector) => /** @type {HTMLInputElement} */ (document.querySelector(selector));
+    find("[role=log]").dispatchEvent(new KeyboardEvent("keydown", { key: "/", bubbles: true }));
+    await painted();
+    find("[aria-label='Regular expression']").click();
+    const [longest, start] = [watchTasks(), performance.now()];
+    Object.assign(find(".term-search input"), { value: pattern }).dispatchEvent(new Event("input", { bubbles: true }));
+    while (performance.now() - start < 10_000) await painted();
+    return { longest: longest(), count: find(".term-count").textContent };
   },
 
   /** Scrolls up by a fast wheel's step on each frame, and returns the time of each frame. */

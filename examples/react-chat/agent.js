@@ -31,6 +31,6 @@ export function answer(chat, text) {
   // A real host reads these for its model. Porthole takes nothing from them.
   child.stdout.resume();
   child.stderr.resume();
-  child.on("close", (code) => event({ ...about, kind: "done", line: code === 0 ? "Finished" : "The command failed" }));
+  child.on("close", (code) => event({ ...about, kind: "done", failed: code !== 0, line: code === 0 ? "Finished" : "The command failed" }));
   return { id, text, step, callId };
 }

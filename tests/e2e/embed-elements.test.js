@@ -243,8 +243,15 @@ test("the module is compressed, and all but its entry point is cached by hash", 
   for (const response of responses) {
     const headers = await response.allHeaders();
     const cache = response.url() === `${porthole.url}/porthole.js` ? "no-cache" : "max-age=31536000, immutable";
-    assert.deepEqual([headers["content-encoding"], headers["cache-control"]], ["gzip", cache], response.url());
+    assert.deepEqual([headers["content-encoding"], headers["cache-control"]], ["br", cache], response.url());
   }
+  const { length } = await (await fetch(`${porthole.url}/porthole.js`)).text();
+  for (const [accepted, used] of [["gzip, deflate", "gzip"], ["GZIP, br;q=0", "gzip"], ["gzip;q=0.5, br", "br"], ["identity", null]]) {
+    const answer = await fetch(`${porthole.url}/porthole.js`, { headers: { "accept-encoding": accepted } });
+    assert.deepEqual([answer.headers.get("content-encoding"), (await answer.text()).length], [used, length], accepted);
+  }
+  const wasm = await responses.find((response) => response.url().endsWith("elements_bg.wasm")).body();
+  for (const path of [process.env.CARGO_HOME ?? "/.cargo/", process.cwd()]) assert.ok(!wasm.includes(path), `the module names ${path}`);
 });
 
 test("a session element shows its turns, goes to a step, and shows a room's token nothing", async (t) => {
@@ -283,4 +290,61 @@ test("after the wasm or a request for history has failed once, a terminal says s
   await page.goto(provided(`<porthole-terminal activity="bash-9"></porthole-terminal>`));
   for (const message of ["Porthole cannot load", "The output is not loaded", "There is no activity bash-9"]) await page.getByText(message).waitFor();
   assert.equal(await porthole.metric("viewers"), 1);
+});
+
+test("the views of events and of sessions load only where they are shown, also after a failure", async (t) => {
+  const { porthole, provided } = await host(t);
+  const { key } = await cat(porthole, "job");
+  await porthole.api("POST", "events", { kind: "done", line: "It broke", failed: true, room: "r", task: { id: "t", event: "m" } });
+  const { page } = await open(t, provided(`<porthole-roster></porthole-roster><porthole-terminal activity="${key}"></porthole-terminal>`));
+  await shows(page, "job 1");
+  const parts = () => page.evaluate(() => [...new Set(performance.getEntriesByType("resource").flatMap(({ name }) => /split_(\w+)/.exec(name)?.[1] ?? []))]);
+  assert.deepEqual(await parts(), []);
+
+  await page.route("**/split_events.wasm", (route) => route.abort(), { times: 1 });
+  await page.locator("porthole-provider").evaluate((provider) => provider.insertAdjacentHTML("beforeend", `<porthole-card event="m"></porthole-card>`));
+  await page.getByText("Porthole cannot load this view").waitFor();
+  await page.locator(".card[data-status=failed]").getByText("It broke").waitFor();
+  assert.deepEqual(await parts(), ["events"]);
+});
+
+test("a loaded terminal that is moved out of sight comes back with its last lines", async (t) => {
+  const { porthole, provided } = await host(t);
+  porthole.exec("run", "--call-id", "c", "--", "seq", "500");
+  const { page } = await open(t, provided(`<div></div><porthole-terminal call-id="c"></porthole-terminal><p></p>`));
+  await shows(page, "500");
+  const frames = () => page.evaluate(async () => { for (let n = 0; n < 4; n++) await new Promise(requestAnimationFrame); });
+  await page.evaluate(() => (document.querySelector("div").style.height = "5000px"));
+  await frames();
+  await terminal(page, (element) => document.querySelector("p").append(element));
+  await frames();
+  await page.locator("porthole-terminal").scrollIntoViewIfNeeded();
+  await until("its end", () => page.getByRole("log").evaluate((log) => log.scrollHeight - log.scrollTop - log.clientHeight < 2));
+});
+
+test("terminals have their height before they are seen, and an outage is told once, on screen", async (t) => {
+  const { porthole, provided } = await host(t);
+  const lengths = Array.from({ length: 30 }, (_, at) => 1 + 2 * at);
+  for (const lines of lengths) porthole.exec("run", "--call-id", `c${lines}`, "--", "seq", `${lines}`);
+  const { page } = await open(t, provided(lengths.map((lines) => `<porthole-terminal call-id="c${lines}"></porthole-terminal>`).join("")));
+  await until("all of them", async () => (await page.getByRole("log").count()) === lengths.length);
+  await shows(page.locator("porthole-terminal").first(), "1");
+  const height = await page.evaluate(() => (scrollTo(0, document.documentElement.scrollHeight), document.documentElement.scrollHeight));
+  await shows(page.locator("porthole-terminal").last(), "59");
+  assert.deepEqual(await page.evaluate(() => [document.documentElement.scrollHeight, Math.ceil(scrollY + innerHeight)]), [height, height]);
+
+  await porthole.kill();
+  const notices = page.getByText("Cannot reach Porthole");
+  const places = () => notices.evaluateAll((all) => all.map((it) => it.getRootNode().host.getBoundingClientRect()).map(({ top, bottom }) => bottom > 0 && top < innerHeight));
+  await until("one notice", async () => `${await places()}` === "true");
+  await page.evaluate(() => scrollTo(0, 0));
+  await until("it to follow", async () => `${await places()}` === "true");
+});
+
+test("a roster at the window's left edge opens inside the window", async (t) => {
+  const { porthole, provided } = await host(t);
+  await cat(porthole, "job");
+  const { page } = await open(t, provided("<porthole-roster></porthole-roster>"));
+  await page.getByRole("button", { name: "1 running" }).click();
+  await until("it to be inside", async () => (await page.locator(".roster-popover").boundingBox()).x >= 0);
 });

@@ -35,7 +35,7 @@ async function chat(t, message, settings = {}) {
     const instantiate = WebAssembly.instantiateStreaming;
     window.memories = [];
     WebAssembly.instantiateStreaming = (...args) =>
-      instantiate(...args).then((loaded) => (memories.push(loaded.instance.exports.memory), loaded));
+      instantiate(...args).then((loaded) => (memories.push(...[loaded.instance.exports.memory ?? []].flat()), loaded));
   });
   const streams = watchStreams(page);
   await page.goto(origin);
@@ -75,6 +75,11 @@ test("a token that expires is renewed with no output lost, and each element does
   await page.getByRole("button", { name: "Copy output" }).click();
   await page.getByRole("button", { name: "Copied" }).waitFor();
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), expected);
+});
+
+test("a command that fails gives its card a cross", async (t) => {
+  const { page } = await chat(t, "fail");
+  await page.locator("porthole-card [data-status=failed]").getByText("The command failed").waitFor();
 });
 
 test("under StrictMode, 200 mounts and unmounts leave no stream open and no growth in memory", async (t) => {

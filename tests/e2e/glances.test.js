@@ -41,7 +41,7 @@ test("a busy job, one that asks and one that hangs are told apart", async (t) =>
   asks.stdin.write("y\n");
   await vitals("asks", "idle");
   asks.stdin.end();
-  assert.deepEqual((await porthole.row("asks", (row) => row.finishedAt)).glance, { line: "Overwrite? [y/N] y" });
+  assert.deepEqual((await porthole.row("asks", (row) => row.finishedAt)).glance, { line: "Overwrite? [y/N] y", lines: 1 });
 });
 
 test("any producer's row has its last line and progress, at most once a second", async (t) => {
@@ -87,7 +87,7 @@ test("a failure has its cause at once and for good, and its log opens there", as
   const porthole = await serve(t);
   await once(porthole.run("--label", "make", "-c", `exec 2>&1; ${FAILS}`), "exit");
   const [{ key, glance }] = JSON.parse(porthole.exec("ls", "--json"));
-  assert.deepEqual(glance, { line: "50", cause: { line: 42, text: "a.c:9:2: error: first" }, laterErrors: [343] });
+  assert.deepEqual(glance, { line: "50", lines: 393, cause: { line: 42, text: "a.c:9:2: error: first" }, laterErrors: [343] });
   await porthole.kill();
   await porthole.start();
   assert.deepEqual((await porthole.api("GET", "history"))[0].glance, glance);
@@ -109,7 +109,7 @@ test("in a flood the last line is the tail's, and the cause comes once the pass 
   await glanceOf(porthole, "flood", (it) => it.line === "the end");
   job.stdin.end();
   const glance = await glanceOf(porthole, "flood", (it) => it.cause);
-  assert.deepEqual(glance, { line: "error: late", cause: { line: 1, text: "error: early" }, laterErrors: [1_500_003] });
+  assert.deepEqual(glance, { line: "error: late", lines: 1_500_003, cause: { line: 1, text: "error: early" }, laterErrors: [1_500_003] });
   await until("it to be stored", async () => (await porthole.api("GET", "history"))[0].glance?.cause);
 });
 

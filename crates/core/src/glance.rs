@@ -19,6 +19,9 @@ pub struct Glance {
     /// The last line that a terminal would show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<String>,
+    /// The number of that line, by which a view can take its height before it has any output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<u64>,
     /// How far it is, from 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<f64>,
@@ -82,7 +85,7 @@ pub enum Exertion {
 impl Glance {
     /// The part of it that is true of `row` as it stands.
     pub fn as_of(self, row: &Row) -> Self {
-        let Self { line, usual_ms, cause, later_errors, vitals, .. } = self;
+        let Self { line, lines, usual_ms, cause, later_errors, vitals, .. } = self;
         let (cause, later_errors) =
             if row.status == Status::Failed { (cause, later_errors) } else { Default::default() };
         match row.status {
@@ -93,7 +96,7 @@ impl Glance {
                 vitals: vitals.filter(|_| !row.disconnected),
                 ..self
             },
-            _ => Self { line, usual_ms, cause, later_errors, ..Self::default() },
+            _ => Self { line, lines, usual_ms, cause, later_errors, ..Self::default() },
         }
     }
 

@@ -55,6 +55,8 @@ struct Draft {
     fact: Value,
     #[serde(default)]
     because: Value,
+    #[serde(default)]
+    failed: Value,
     key: Option<String>,
     /// Its number in the journal that it is forwarded from.
     seq: Option<u64>,
@@ -84,6 +86,7 @@ impl Draft {
             ..BareEvent::new(self.ts.unwrap_or(now), kind, &self.line)
         });
         event.audience = self.audience;
+        event.failed = event.done && self.failed == true;
         [event.fact, event.because] =
             [self.fact, self.because].map(|fact| Fact::deserialize(fact).ok());
         if self.done && !event.done {

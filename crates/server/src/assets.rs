@@ -50,11 +50,19 @@ pub async fn serve(
         (REFERRER_POLICY, "no-referrer"),
     ];
     let accepted = headers.get(ACCEPT_ENCODING).and_then(|it| it.to_str().ok()).unwrap_or_default();
-    Ok(if accepted.contains("gzip") {
-        (common, [(CONTENT_ENCODING, "gzip")], asset.gzip).into_response()
-    } else {
-        (common, asset.plain).into_response()
+    let brotli = app.settings.brotli.iter().find(|it| it.0 == path).map(|it| ("br", it.1));
+    let mut encodings = brotli.into_iter().chain([("gzip", asset.gzip)]);
+    Ok(match encodings.find(|(name, _)| accepted.split(',').any(|it| names(it, name))) {
+        Some((name, body)) => (common, [(CONTENT_ENCODING, name)], body).into_response(),
+        None => (common, asset.plain).into_response(),
     })
+}
+
+/// Whether one entry of `Accept-Encoding` accepts this encoding.
+fn names(entry: &str, encoding: &str) -> bool {
+    let (name, weight) = entry.split_once(';').unwrap_or((entry, ""));
+    let is_refused = weight.trim().trim_start_matches("q=").parse() == Ok(0.0_f32);
+    name.trim().eq_ignore_ascii_case(encoding) && !is_refused
 }
 
 fn content_type(path: &str) -> &'static str {

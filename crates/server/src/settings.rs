@@ -29,6 +29,8 @@ pub struct Settings {
     pub public_url: Option<PublicUrl>,
     /// The page and its files.
     pub assets: &'static [Asset],
+    /// Those of them that there are in Brotli too, by path.
+    pub brotli: &'static [(&'static str, &'static [u8])],
     /// Signs download tickets and invites. Servers behind one address must share it.
     pub tickets: Tokens,
     /// The workspace whose journal is served. Without one there are no events.
@@ -50,6 +52,7 @@ impl Default for Settings {
             allowed_origins: Vec::new(),
             public_url: None,
             assets: &[],
+            brotli: &[],
             tickets: Tokens::new(&Tokens::new_secret()),
             workspace: None,
             watch_tasks: false,

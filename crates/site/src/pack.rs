@@ -6,6 +6,7 @@ use std::num::NonZero;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use brotli::enc::BrotliEncoderParams;
 use flate2::Compression;
 use flate2::read::GzEncoder;
 
@@ -14,24 +15,28 @@ use crate::files::{read_all, write_if_changed};
 /// Further rounds gain next to nothing.
 const ROUNDS: NonZero<u64> = NonZero::new(3).unwrap();
 
-/// Writes `assets.rs` into `out`: a slice of `Asset`, with every file of `site`, plain and gzipped.
-/// For a `release` it spends some seconds more, and the gzip is a twentieth smaller.
+/// Writes two slices into `out`: `assets.rs` has an `Asset` for every file of `site`, plain and
+/// gzipped, and `brotli.rs` has each path with its Brotli. For a `release` it spends some seconds
+/// more, and both are smaller.
 pub fn pack(site: &Path, out: &Path, release: bool) -> Result<()> {
     ensure!(site.join("index.html").is_file(), "{} has no index.html", site.display());
-    let mut source = String::from("&[\n");
+    let (mut assets, mut brotlis) = (String::from("&[\n"), String::from("&[\n"));
     for (number, (path, content)) in read_all(site)?.iter().enumerate() {
-        let gzip = out.join(format!("{number}.gz"));
-        write_if_changed(&gzip, &compress(content, release)?)?;
+        let [gz, br] = ["gz", "br"].map(|ending| out.join(format!("{number}.{ending}")));
+        write_if_changed(&gz, &gzip(content, release)?)?;
+        write_if_changed(&br, &brotli(content, release)?)?;
         let file = site.join(path);
         writeln!(
-            source,
-            "Asset {{ path: {path:?}, plain: include_bytes!({file:?}), gzip: include_bytes!({gzip:?}) }},"
+            assets,
+            "Asset {{ path: {path:?}, plain: include_bytes!({file:?}), gzip: include_bytes!({gz:?}) }},"
         )?;
+        writeln!(brotlis, "({path:?}, include_bytes!({br:?})),")?;
     }
-    write_if_changed(&out.join("assets.rs"), (source + "]").as_bytes())
+    write_if_changed(&out.join("assets.rs"), (assets + "]").as_bytes())?;
+    write_if_changed(&out.join("brotli.rs"), (brotlis + "]").as_bytes())
 }
 
-fn compress(content: &[u8], thoroughly: bool) -> Result<Vec<u8>> {
+fn gzip(content: &[u8], thoroughly: bool) -> Result<Vec<u8>> {
     let mut compressed = Vec::new();
     if thoroughly {
         let options = zopfli::Options { iteration_count: ROUNDS, ..Default::default() };
@@ -39,5 +44,13 @@ fn compress(content: &[u8], thoroughly: bool) -> Result<Vec<u8>> {
     } else {
         GzEncoder::new(content, Compression::fast()).read_to_end(&mut compressed)?;
     }
+    Ok(compressed)
+}
+
+fn brotli(mut content: &[u8], thoroughly: bool) -> Result<Vec<u8>> {
+    let settings =
+        BrotliEncoderParams { quality: if thoroughly { 11 } else { 0 }, ..Default::default() };
+    let mut compressed = Vec::new();
+    brotli::BrotliCompress(&mut content, &mut compressed, &settings)?;
     Ok(compressed)
 }

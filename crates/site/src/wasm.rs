@@ -3,15 +3,17 @@
 use std::env;
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::files::{Files, fingerprint, read, read_all};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// The module that has parts which load later.
+const SPLIT: &str = "elements";
 /// What an outer Cargo passes to a build script. It is meant for the native build.
 const INHERITED: &[&str] = &[
     "CARGO_ENCODED_RUSTFLAGS",
@@ -44,12 +46,12 @@ pub struct Wasm<'a> {
 impl<'a> Wasm<'a> {
     /// Compiles what these arguments to Cargo choose, with `target` as its folder.
     pub fn compile(root: &'a Path, target: &'a Path, what: &str, optimised: bool) -> Result<Self> {
-        let profile = ["--profile", if optimised { "wasm" } else { "dev" }];
-        compile(root, target, &what.split(' ').chain(profile).collect::<Vec<_>>())?;
+        compile(root, target, what, optimised)?;
         Ok(Self { root, target, optimised })
     }
 
-    /// `NAME.js` and `NAME_bg.wasm`, for the module at `path` in Cargo's output.
+    /// `NAME.js` and `NAME_bg.wasm`, for the module at `path` in Cargo's output, and the parts that
+    /// it loads later, if it has any.
     pub fn bound(&self, path: &str) -> Result<Files> {
         let built = self.target.join(TARGET).join(if self.optimised { "wasm" } else { "debug" });
         let (module, name) =
@@ -59,19 +61,56 @@ impl<'a> Wasm<'a> {
         let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS));
         if !fs::read_to_string(&stamp).is_ok_and(|old| old == source) {
             let shrinks = self.optimised && wasm_opt(self.root).arg("--version").output().is_ok();
+            _ = fs::remove_dir_all(&folder);
             let mut bindgen = Bindgen::new();
-            bindgen.input_path(&module).web(true)?.omit_default_module_path(false);
+            let mut modules = vec![folder.join(format!("{name}_bg.wasm"))];
+            if name == SPLIT {
+                let main = module.with_extension("main");
+                modules.extend(split(&module, &main, &folder)?);
+                // The parts import the main module's memory and table.
+                bindgen.input_path(main).keep_lld_exports(true);
+            } else {
+                bindgen.input_path(&module);
+            }
+            bindgen.out_name(name).web(true)?.omit_default_module_path(false);
             bindgen
                 .remove_name_section(!shrinks)
                 .remove_producers_section(true)
                 .generate(&folder)?;
             if shrinks {
-                shrink(self.root, &folder.join(format!("{name}_bg.wasm")))?;
+                modules.iter().try_for_each(|module| shrink(self.root, module))?;
             }
             fs::write(stamp, source)?;
         }
         read_all(&folder)
     }
+}
+
+/// Writes what is always needed of `module` to `main`, and the other parts into `folder`. Returns those.
+fn split(module: &Path, main: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+    let (whole, script) = (read(module)?, format!("./{SPLIT}.js"));
+    let mut options = wasm_split_cli_support::Options::new(&whole);
+    (options.output_dir, options.main_out_path) = (folder, main);
+    (options.main_module, options.link_name) = (&script, "./parts.js");
+    let parts = wasm_split_cli_support::transform(options);
+    Ok(parts
+        .map_err(|error| anyhow!("cannot split {}: {error:#}", module.display()))?
+        .split_modules)
+}
+
+/// Cargo's setting that keeps the builder's own folders out of the messages of panics.
+fn without_local_paths(libraries: &Path) -> String {
+    let cargo_home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let registries = cargo_home.and_then(|home| fs::read_dir(home.join("registry/src")).ok());
+    let mut folders: Vec<_> =
+        registries.into_iter().flatten().flatten().map(|it| it.path()).collect();
+    folders.sort();
+    folders.extend(libraries.ancestors().nth(2).map(|rustlib| rustlib.join("src/rust")));
+    let flags =
+        Vec::from_iter(folders.iter().map(|it| format!("--remap-path-prefix={}=", it.display())));
+    format!("target.{TARGET}.rustflags={flags:?}")
 }
 
 /// A tool from the toolchain that `./x` installed, if it had to; else the one in use.
@@ -81,7 +120,7 @@ fn tool(root: &Path, name: &str) -> OsString {
     if installed.exists() { installed.into() } else { in_use() }
 }
 
-fn compile(root: &Path, target: &Path, what: &[&str]) -> Result<()> {
+fn compile(root: &Path, target: &Path, what: &str, optimised: bool) -> Result<()> {
     let rustc = tool(root, "rustc");
     let asked =
         Command::new(&rustc).args(["--print", "target-libdir", "--target", TARGET]).output();
@@ -94,9 +133,17 @@ fn compile(root: &Path, target: &Path, what: &[&str]) -> Result<()> {
     cargo.current_dir(root).env("RUSTC", rustc);
     cargo
         .args(["build", "--locked"])
-        .args(what)
+        .args(what.split(' '))
         .args(["--target", TARGET, "--target-dir"])
         .arg(target);
+    if optimised {
+        cargo.args([
+            "--profile",
+            "wasm",
+            "--config",
+            &without_local_paths(Path::new(libraries.trim())),
+        ]);
+    }
     for name in INHERITED {
         cargo.env_remove(name);
     }

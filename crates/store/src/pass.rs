@@ -55,6 +55,7 @@ impl Pass {
             (glancer.last_line(), self.usual_ms, vitals);
         (glance.ends_at, glance.busy_at) =
             (self.pace.ends_at(progress, now), self.busy_at.filter(|_| !is_busy));
+        glance.lines = glancer.lines().filter(|_| tail.is_none());
         glance.progress = progress.map(|it| (it * 1e4).round() / 1e4);
         glance
     }
@@ -67,6 +68,7 @@ impl Pass {
             (has_failed && tail.is_none()).then(|| self.glancer.cause()).flatten().unzip();
         glance.line =
             tail.map_or_else(|| self.glancer.last_line(), |tail| glancer_of(tail).last_line());
+        glance.lines = self.glancer.lines().filter(|_| tail.is_none());
         (glance.usual_ms, glance.cause, glance.later_errors) =
             (self.usual_ms, cause, later.unwrap_or_default());
         glance

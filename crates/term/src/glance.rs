@@ -65,6 +65,11 @@ impl Glancer {
         Some(self.last_shown()?.text)
     }
 
+    /// The number of that line.
+    pub fn lines(&mut self) -> Option<u64> {
+        Some(self.last_shown()?.line)
+    }
+
     /// How far the work is, from 0 to 1, if the output says so beyond doubt.
     pub fn progress(&mut self) -> Option<f64> {
         self.look_at_screen();

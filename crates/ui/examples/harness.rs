@@ -90,6 +90,11 @@ impl Harness {
         self.log.is_caught_up()
     }
 
+    /// How many bytes are still to be parsed.
+    pub fn backlog(&self) -> usize {
+        self.log.backlog()
+    }
+
     /// The text held.
     pub fn text(&self) -> String {
         self.log.text()

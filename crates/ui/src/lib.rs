@@ -14,5 +14,6 @@ pub mod panel;
 pub mod roster;
 mod searching;
 pub mod session;
+pub mod sharing;
 pub mod status;
 pub mod terminal;

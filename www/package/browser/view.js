@@ -2,6 +2,7 @@
 import styles from "../wasm/styles.js";
 import { adoptEarlyProperties, BaseElement, connectionOf, emit, languageOf, nearest } from "./element.js";
 import { refused } from "./link.js";
+import { setNotice } from "./notice.js";
 import { supplies } from "./provider.js";
 
 /** @import { Hub, View } from "../wasm/elements.js" */
@@ -86,7 +87,7 @@ export function viewElement(kind, attributes) {
       inPage[this.isConnected ? "add" : "delete"](this.#update);
 
       const { message = "" } = connectionOf(this, this.#supply?.standing ?? NO_PROVIDER);
-      if (this.#message.textContent !== message) this.#message.textContent = message;
+      setNotice(this, this.#message, this.#supply ?? this, this.isConnected ? message : "");
       const hub = this.#supply?.hub;
       if (hub === this.#shown?.hub) return this.#shown?.view.refresh();
       this.#shown?.view.free();

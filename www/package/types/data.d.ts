@@ -38,6 +38,8 @@ export interface Place {
 export interface Glance {
   /** The last line that a terminal would show. */
   readonly line?: string;
+  /** Its number, unless the server is far behind a flood. */
+  readonly lines?: number;
   /** From 0 to 1. */
   readonly progress?: number;
   /** When it will be done, if its progress is steady. */

@@ -56,6 +56,8 @@ export interface EventDraft {
   kind?: EventKind;
   room?: string;
   task?: Task;
+  /** On a `done` row: the task has failed. */
+  failed?: boolean;
   /** `owner` withholds the row from the tokens of its room. */
   audience?: "room" | "owner";
   /** The `callId` of the activity that the row opens onto, and that activity's session. */

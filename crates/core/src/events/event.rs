@@ -31,6 +31,13 @@ pub struct Event {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub apart: bool,
+    /// On a done event: its task has failed.
+    #[serde(
+        default,
+        deserialize_with = "unless_foreign",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub failed: bool,
     /// What its line means. Read it with [`meaning`](Self::meaning).
     #[serde(default, deserialize_with = "unless_foreign", skip_serializing_if = "Option::is_none")]
     pub fact: Option<Fact>,
@@ -82,8 +89,11 @@ impl Event {
         }
     }
 
-    /// On the done event of an agent's turn that did not end well: failed, or killed if cut short.
+    /// On the done event of a task that did not end well: failed, or killed if cut short.
     pub fn mishap(&self) -> Option<Status> {
+        if self.done && self.failed {
+            return Some(Status::Failed);
+        }
         match self.agent.as_ref().filter(|_| self.done)?.state {
             SessionState::Failed => Some(Status::Failed),
             _ => (self.meaning()?.topic == Topic::Interrupted).then_some(Status::Killed),

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use porthole_agent::sessions::secrets;
 use porthole_agent::task_files::TaskFile;
-use porthole_core::events::{BareEvent, Kind, Task, first_chars};
+use porthole_core::events::{BareEvent, Event, Kind, Task, first_chars};
 use porthole_core::mask::Secrets;
 use porthole_eventlog::{Journal, Patience, now};
 
@@ -45,6 +45,9 @@ enum Verb {
         into: Option<String>,
         #[command(flatten)]
         row: EventArgs,
+        /// The task has failed: its card shows a cross
+        #[arg(long)]
+        failed: bool,
     },
     /// Say that a task file is waiting; does nothing unless it has a room, a text and a message id
     #[command(after_help = "Example:\n  porthole event queued --task-file tasks/task-1.txt")]
@@ -140,9 +143,10 @@ fn masked(mut row: BareEvent, secrets: &Secrets) -> BareEvent {
 
 pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
     let journal = workspace.journal();
+    let failed = matches!(args.verb, Verb::Done { failed: true, .. });
     let row = match args.verb {
         Verb::Append { kind, row } => row.into_event(kind, None, &journal)?,
-        Verb::Done { into, row } => row.into_event(Kind::Done, into, &journal)?,
+        Verb::Done { into, row, .. } => row.into_event(Kind::Done, into, &journal)?,
         Verb::Queued { task_file } => {
             match TaskFile::read_masking(&task_file, &secrets())
                 .ok()
@@ -160,7 +164,9 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
             task.id
         ));
     }
-    match journal.write(vec![masked(row, &secrets()).into()], Patience::LONG)?.first() {
+    let mut event = Event::from(masked(row, &secrets()));
+    event.failed = failed;
+    match journal.write(vec![event], Patience::LONG)?.first() {
         // The event is written. To fail over a closed pipe would invite a retry that doubles it.
         Some(row) => drop(writeln!(io::stdout(), "{}", serde_json::to_string(row)?)),
         None => warn("porthole: nothing written: that task id is for bookkeeping"),

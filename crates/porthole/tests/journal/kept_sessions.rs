@@ -78,7 +78,7 @@ fn a_deleted_command_is_quoted_nowhere_and_its_turn_stays() {
     session(&server, "s1", "plum");
     server.stdout_of(&["rm", activity(&server, "s1", "failed")["key"].as_str().unwrap()]);
     for part in ["plum-command", "plum-output"] {
-        wait_for(part, || server.traces_of(part).is_empty().then_some(()));
+        server.assert_no_trace(part);
     }
     assert!(server.stdout_of(&["show", "s1"]).contains("plum-answer"));
 }

@@ -3,14 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
-use std::time::Duration;
 
 use js_sys::Date;
-use leptos::prelude::{queue_microtask, set_timeout};
+use leptos::prelude::queue_microtask;
 use porthole_term::{Checkpoint, Retention, Scrollback, Size, Stretch, Terminal};
 
 /// How long one task of the page may parse, for all logs together, before the rest waits.
-const BUDGET_MS: f64 = 16.0;
+const BUDGET_MS: f64 = 8.0;
 /// The clock is read between slices. The costliest escapes take a few milliseconds for this much.
 const SLICE_BYTES: usize = 4 << 10;
 /// Text that arrives while this much still waits is dropped, and marked as a gap.
@@ -177,6 +176,11 @@ impl Log {
         self.0.borrow().waiting.is_empty()
     }
 
+    /// How many of the bytes that were written are still to be parsed.
+    pub fn backlog(&self) -> usize {
+        self.0.borrow().waiting_bytes
+    }
+
     /// The lines held, as plain text, with every loss marked.
     pub fn text(&self) -> String {
         self.read(super::export::whole_text)
@@ -226,7 +230,7 @@ impl Log {
                     log.resume();
                 }
             };
-            set_timeout(resume, Duration::ZERO);
+            crate::sharing::later(resume);
         }
     }
 }

@@ -10,8 +10,8 @@ use wasm_bindgen::prelude::*;
 
 /// A pattern costs its size for each byte of text. This is some hundreds of characters.
 const MAX_COMPILED_BYTES: usize = 16 << 10;
-/// A pattern that needs this long for one chunk of a log is given up.
-const PATIENCE_MS: f64 = 500.0;
+/// A search can pause only between matches and lines. A pattern that needs this long for one is given up.
+const PATIENCE_MS: f64 = 250.0;
 
 #[wasm_bindgen]
 extern "C" {
@@ -80,38 +80,60 @@ impl Matcher {
         matches!(self, Self::Pattern { has_given_up, .. } if has_given_up.get())
     }
 
-    /// The bytes of each match, in order. Empty matches do not count.
-    pub fn find_all(&self, text: &str) -> Vec<Range<usize>> {
+    /// Adds the bytes of each match from `from` on to `found`, until the deadline, and returns where
+    /// to go on. Empty matches do not count.
+    pub fn find(
+        &self,
+        text: &str,
+        from: usize,
+        deadline: f64,
+        found: &mut Vec<Range<usize>>,
+    ) -> usize {
         match self {
             Self::Literal(pattern) => {
                 let (subject, mut offsets) = (JsString::from(text), Utf16Offsets::new(text));
-                let next = || {
-                    Some(
-                        offsets.byte(pattern.exec(&subject)?.index())
-                            ..offsets.byte(pattern.last_index()),
-                    )
-                };
-                std::iter::from_fn(next).collect()
+                while let Some(one) = pattern.exec(&subject) {
+                    found.push(offsets.byte(one.index())..offsets.byte(pattern.last_index()));
+                }
+                text.len()
             }
-            Self::Pattern { has_given_up, .. } if has_given_up.get() => Vec::new(),
             Self::Pattern { regex, match_case, has_given_up } => {
                 let folded = (!match_case && !text.is_ascii()).then(|| with_small_letters(text));
-                let (deadline, mut found, mut base) = (Date::now() + PATIENCE_MS, Vec::new(), 0);
+                let (text, mut at, mut now) =
+                    (folded.as_deref().unwrap_or(text), from, Date::now());
                 // A pattern could match a newline, so it sees one line at a time.
-                for line in folded.as_deref().unwrap_or(text).split_terminator('\n') {
-                    for one in regex.find_iter(line) {
-                        if Date::now() > deadline {
-                            has_given_up.set(true);
-                            return found;
-                        }
-                        found.extend(
-                            (!one.is_empty()).then(|| base + one.start()..base + one.end()),
-                        );
-                    }
-                    base += line.len() + 1;
+                let mut line = line_around(text, at);
+                while at < text.len() && now < deadline && !has_given_up.get() {
+                    line = if at > line.end { line_around(text, at) } else { line };
+                    at = find_next(regex, text, line.clone(), at, found);
+                    let before = std::mem::replace(&mut now, Date::now());
+                    has_given_up.set(now - before > PATIENCE_MS);
                 }
-                found
+                if has_given_up.get() { text.len() } else { at.min(text.len()) }
             }
+        }
+    }
+}
+
+fn line_around(text: &str, at: usize) -> Range<usize> {
+    let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+    start..text[at..].find('\n').map_or(text.len(), |newline| at + newline)
+}
+
+/// Looks from `at` to the end of the line, and returns where to go on.
+fn find_next(
+    regex: &Regex,
+    text: &str,
+    Range { start, end }: Range<usize>,
+    at: usize,
+    found: &mut Vec<Range<usize>>,
+) -> usize {
+    match regex.find_at(&text[start..end], at - start) {
+        None => end + 1,
+        Some(one) if one.is_empty() => text.ceil_char_boundary(start + one.end() + 1),
+        Some(one) => {
+            found.push(start + one.start()..start + one.end());
+            start + one.end()
         }
     }
 }

@@ -29,6 +29,18 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
             _ => lang.get().pick("No output", "没有输出"),
         }
     };
+    // A block that grew only once it was seen would push away what the reader has scrolled to.
+    let awaited_lines = move || {
+        let is_awaited =
+            panel.insight.awaits_output.get() && !viewport.report.with(|report| report.has_output);
+        panel
+            .insight
+            .glance
+            .with(|glance| glance.lines)
+            .filter(|_| is_awaited)
+            .unwrap_or(1)
+            .to_string()
+    };
     let new_lines = memo(move |_| viewport.report.with(|report| report.new_lines));
     let follow = move |_| {
         viewport.update(Viewport::follow);
@@ -75,6 +87,7 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
                 aria-live="off"
                 aria-label=words("Output", "输出")
                 tabindex="0"
+                style=("--term-awaited", text(awaited_lines))
                 node_ref=scroller
                 on:scroll=move |_| viewport.scrolled()
                 on:wheel=on_wheel

@@ -1,10 +1,11 @@
-//! The rows that exist in the page. A row is built again only when what it shows has changed.
+//! The rows that exist in the page. A row is filled again only when what it shows has changed, and
+//! where it can be, in the elements that it had.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use leptos::prelude::{Callable, Callback};
-use porthole_term::Style;
+use porthole_term::{Attribute, Style};
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, Node};
 
@@ -31,6 +32,19 @@ pub enum Content<'a> {
     },
 }
 
+impl Content<'_> {
+    /// Rows of the same shape differ only in their text and in the values of their gutter. A row
+    /// with anything more has none.
+    fn shape(&self) -> Option<(bool, bool)> {
+        match self {
+            Self::Line { number, folded: None, marked: false, error: None, times: Times { label, pause: None, took: None }, .. } => {
+                Some((number.is_some(), label.is_some()))
+            }
+            _ => None,
+        }
+    }
+}
+
 pub struct DrawnLine {
     pub index: u64,
     pub element: HtmlElement,
@@ -39,6 +53,7 @@ pub struct DrawnLine {
     /// Outside the window, and kept only because a selection ends in it.
     pub parked: bool,
     fingerprint: u64,
+    shape: Option<(bool, bool)>,
 }
 
 pub struct Rows {
@@ -77,15 +92,13 @@ impl Rows {
         wanted: &[(u64, bool)],
         mut content: impl FnMut(u64) -> Content<'a>,
     ) -> Vec<u64> {
-        let mut old = std::mem::take(&mut self.drawn);
-        old.retain(|row| {
-            let stays = wanted.binary_search_by_key(&row.index, |wanted| wanted.0).is_ok();
-            if !stays {
-                row.element.remove();
-            }
-            stays
-        });
-        let (mut old, mut built) = (old.into_iter().peekable(), Vec::new());
+        let is_wanted = |row: &DrawnLine| wanted.binary_search_by_key(&row.index, |wanted| wanted.0).is_ok();
+        let (old, mut spare): (Vec<_>, Vec<_>) = std::mem::take(&mut self.drawn).into_iter().partition(is_wanted);
+        // When all of them change, as in a flood, each is already where the new one belongs.
+        if !old.is_empty() {
+            spare.drain(..).for_each(|row| row.element.remove());
+        }
+        let (mut old, mut spare, mut built) = (old.into_iter().peekable(), spare.into_iter(), Vec::new());
         for &(index, parked) in wanted {
             let content = content(index);
             let mut hasher = DefaultHasher::new();
@@ -94,13 +107,21 @@ impl Rows {
             let mut row = match old.next_if(|row| row.index == index) {
                 Some(row) if row.fingerprint == fingerprint => row,
                 stale => {
-                    let (element, text) = self.build(&content);
-                    stale.inspect(|row| row.element.remove());
-                    _ = self
-                        .container
-                        .insert_before(&element, old.peek().map(|next| &**next.element));
                     built.push(index);
-                    DrawnLine { index, element, text, parked: false, fingerprint }
+                    let (stale, shape) = (stale.or_else(|| spare.next()), content.shape());
+                    match stale {
+                        Some(row) if shape.is_some() && row.shape == shape => {
+                            self.fill(&row.element, &row.text, &content);
+                            DrawnLine { index, fingerprint, ..row }
+                        }
+                        stale => {
+                            let (element, text) = self.build(&content);
+                            let next = stale.as_ref().or(old.peek());
+                            _ = self.container.insert_before(&element, next.map(|next| &**next.element));
+                            stale.inspect(|row| row.element.remove());
+                            DrawnLine { index, element, text, parked: false, fingerprint, shape }
+                        }
+                    }
                 }
             };
             if std::mem::replace(&mut row.parked, parked) != parked {
@@ -108,14 +129,13 @@ impl Rows {
             }
             self.drawn.push(row);
         }
+        spare.for_each(|row| row.element.remove());
         built
     }
 
     fn build(&mut self, content: &Content) -> (HtmlElement, HtmlElement) {
-        let (number, pieces, folded, marked, error, times) = match content {
-            Content::Line { number, pieces, folded, marked, error, times } => {
-                (number, pieces, folded, *marked, error, times)
-            }
+        let (folded, marked, error, times) = match content {
+            Content::Line { folded, marked, error, times, .. } => (folded, *marked, error, times),
             Content::Notice(notice) => {
                 let row = dom::create("div", "term-notice");
                 dom::set(&row, "role", "note");
@@ -124,14 +144,7 @@ impl Rows {
             }
         };
         let row: HtmlElement = copy(self.blank.get_or_insert_with(blank_row)).unchecked_into();
-        let part = |node: Option<Node>| node.map_or_else(|| row.clone(), JsCast::unchecked_into);
-        let (gutter, mut text) = (part(row.first_child()), part(row.last_child()));
-        if let Some(number) = *number {
-            dom::set(&gutter, "data-line", &number.to_string());
-            if let Some(href) = self.line_href.and_then(|href| href.try_run(number)) {
-                dom::set(&gutter, "href", &href);
-            }
-        }
+        let mut text = row.last_child().map_or_else(|| row.clone(), JsCast::unchecked_into);
         if let Some(folded) = *folded {
             let heading = dom::create("button", "term-text term-group");
             dom::set(&heading, "type", "button");
@@ -145,7 +158,7 @@ impl Rows {
         error.iter().for_each(|is_current| {
             dom::set(&row, "data-error", if *is_current { "current" } else { "" })
         });
-        times.label.iter().for_each(|label| dom::set(&gutter, "data-time", label));
+        self.fill(&row, &text, content);
         times.took.iter().for_each(|took| dom::set(&text, "data-took", took));
         if let Some(pause) = &times.pause {
             let note = dom::create("div", "term-pause");
@@ -153,6 +166,22 @@ impl Rows {
             note.set_text_content(Some(pause));
             _ = row.prepend_with_node_1(&note);
         }
+        (row, text)
+    }
+
+    /// Gives a row its gutter and its text, in place of any that it had.
+    fn fill(&mut self, row: &HtmlElement, text: &HtmlElement, content: &Content) {
+        let (Content::Line { number, pieces, times, .. }, Some(gutter)) = (content, row.first_element_child()) else {
+            return;
+        };
+        if let Some(number) = *number {
+            dom::set(&gutter, "data-line", &number.to_string());
+            if let Some(href) = self.line_href.and_then(|href| href.try_run(number)) {
+                dom::set(&gutter, "href", &href);
+            }
+        }
+        times.label.iter().for_each(|label| dom::set(&gutter, "data-time", label));
+        text.set_text_content(None);
         for piece in pieces {
             // A heading with no title shows its marker.
             let hidden = piece.marker && pieces.iter().any(|piece| !piece.marker);
@@ -164,7 +193,6 @@ impl Rows {
                 None => text.append_with_str_1(piece.text),
             };
         }
-        (row, text)
     }
 
     /// `None` if bare text will do.
@@ -173,6 +201,9 @@ impl Rows {
         let styled = |tag, class| {
             let element = dom::create(tag, class);
             element.style().set_css_text(&piece.style.css(graphic));
+            if piece.style.bg().is_some() || piece.style.has(Attribute::Inverse) {
+                dom::toggle(&element, "term-filled", true);
+            }
             element
         };
         let class = match piece.matched {

@@ -2,7 +2,6 @@
 //! only a count for each chunk, so a query that matches everywhere takes no memory.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use js_sys::Date;
 use porthole_term::{Chunk, Line, Scrollback};
@@ -13,8 +12,6 @@ use super::selection::Point;
 const BUDGET_MS: f64 = 8.0;
 /// The chunks whose matches are kept: enough for those on screen.
 const CACHED_CHUNKS: usize = 4;
-
-type Matches = Rc<[Range<usize>]>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
@@ -35,7 +32,11 @@ struct Cached {
     first: u64,
     /// The version of the log, if the chunk could still change.
     version: Option<u64>,
-    matches: Matches,
+    matches: Vec<Range<usize>>,
+    /// How far it has been scanned.
+    scanned: usize,
+    /// The frame that last gave it a slice of time.
+    frame: u64,
 }
 
 pub struct Search {
@@ -45,6 +46,10 @@ pub struct Search {
     cache: Vec<Cached>,
     version: u64,
     scanning: bool,
+    /// Counts the calls of [`work`](Self::work).
+    frame: u64,
+    /// This frame has needed a chunk that is not yet scanned to its end.
+    is_behind: bool,
     /// Earlier output is still to come, and to be scanned.
     partial: bool,
     current: Option<Point>,
@@ -62,6 +67,8 @@ impl Search {
             cache,
             version: 0,
             scanning: true,
+            frame: 0,
+            is_behind: false,
             partial: false,
             current: None,
             wanted,
@@ -83,6 +90,7 @@ impl Search {
         let deadline = Date::now() + BUDGET_MS;
         let held = history.range();
         (self.version, self.partial) = (version, partial);
+        (self.frame, self.is_behind) = (self.frame + 1, false);
         if self.counted.first().is_some_and(|first| first.entries.start > held.start) {
             self.counted.clear();
         }
@@ -96,6 +104,10 @@ impl Search {
             history.chunk(self.counted.last().map_or(held.start, |last| last.entries.end))
         {
             let matches = self.matches(history, chunk).len() as u64;
+            if self.is_behind {
+                self.scanning = true;
+                break;
+            }
             self.counted.push(Counted { entries: chunk.indices(), matches });
             if is_final(history, chunk) && Date::now() >= deadline {
                 self.scanning = true;
@@ -103,8 +115,10 @@ impl Search {
             }
         }
         let (from, forwards) = self.wanted?;
-        let found = self.nearest(history, from, forwards);
-        if found.is_some() || !(self.scanning || partial) {
+        let was_behind = std::mem::take(&mut self.is_behind);
+        let found = self.nearest(history, from, forwards).filter(|_| !self.is_behind);
+        self.is_behind |= was_behind;
+        if found.is_some() || !(self.scanning || partial || self.is_behind) {
             (self.current, self.wanted) = (found, None);
         }
         found
@@ -154,7 +168,7 @@ impl Search {
         Progress {
             current,
             total,
-            scanning: self.scanning || self.partial,
+            scanning: self.scanning || self.partial || self.is_behind,
             has_given_up: self.matcher.has_given_up(),
         }
     }
@@ -174,18 +188,25 @@ impl Search {
         within.map(|found| (clip(found), Some(found.start) == current)).collect()
     }
 
-    fn matches(&mut self, history: &Scrollback, chunk: Chunk) -> Matches {
-        let first = chunk.indices().start;
+    /// The matches that are known so far. Each frame scans a little more.
+    fn matches(&mut self, history: &Scrollback, chunk: Chunk) -> &[Range<usize>] {
+        let (first, text) = (chunk.indices().start, chunk.text());
         let version = (!is_final(history, chunk)).then_some(self.version);
         let known = self.cache.iter().position(|old| (old.first, old.version) == (first, version));
-        let cached = match known {
+        let mut cached = match known {
             Some(at) => self.cache.remove(at),
-            None => Cached { first, version, matches: self.matcher.find_all(chunk.text()).into() },
+            None => Cached { first, version, matches: Vec::new(), scanned: 0, frame: 0 },
         };
-        let matches = Rc::clone(&cached.matches);
+        if cached.scanned < text.len()
+            && std::mem::replace(&mut cached.frame, self.frame) != self.frame
+        {
+            let deadline = Date::now() + BUDGET_MS;
+            cached.scanned = self.matcher.find(text, cached.scanned, deadline, &mut cached.matches);
+        }
+        self.is_behind |= cached.scanned < text.len();
         self.cache.truncate(CACHED_CHUNKS - 1);
         self.cache.insert(0, cached);
-        matches
+        &self.cache[0].matches
     }
 }
 

@@ -15,6 +15,7 @@ use porthole_workspace::Workspace;
 
 /// The page, as `build.rs` packed it.
 const ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+const BROTLI: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/brotli.rs"));
 
 /// Serve the page and the API, and print the link
 #[derive(clap::Args)]
@@ -145,7 +146,7 @@ impl Args {
         settings.hosts = if bound.ip().is_loopback() { Hosts::Loopback } else { Hosts::Addresses };
         settings.allowed_origins = self.allowed_origins.clone();
         settings.public_url = self.public_url.clone();
-        settings.assets = ASSETS;
+        (settings.assets, settings.brotli) = (ASSETS, BROTLI);
         settings.tickets = tokens.clone();
         settings.workspace = Some(workspace.root().to_owned());
         settings.watch_tasks = self.watch_tasks;

@@ -11,6 +11,7 @@ use porthole_ui::lang::{Lang, use_lang};
 use porthole_ui::live::Live;
 use porthole_ui::panel::ActivityPanel;
 use porthole_ui::roster::{Roster, roster_row};
+use porthole_ui::sharing::later;
 use wasm_bindgen_futures::spawn_local;
 
 use crate::host::Host;
@@ -125,7 +126,16 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
         };
         (wanted, row.or_else(|| last.map(unlisted)).or_else(|| stored()?.ok()?))
     });
-    let key = memo(move |_| found.read().1.as_ref().map(|row| row.key.clone()));
+    // A chat's hundreds of terminals find their rows at the same moment.
+    let (is_found, has_turn) = (memo(move |_| found.read().1.is_some()), RwSignal::new(false));
+    effect(move || {
+        if is_found.get() {
+            later(move || _ = has_turn.try_set(true));
+        }
+    });
+    let key = memo(move |_| {
+        found.read().1.as_ref().filter(|_| has_turn.get()).map(|row| row.key.clone())
+    });
     effect(move || host.set_found(key.read().is_some()));
 
     let unknown = move || {
@@ -134,7 +144,8 @@ pub fn terminal(host: Host, live: Live) -> AnyView {
                 format!("The output is not loaded, because {cause}. Trying again…"),
                 "输出未能加载，正在重试…".into(),
             ],
-            (Ok(_), name) => name.map(|name| {
+            (Ok(Some(_)), _) => return None,
+            (Ok(None), name) => name.map(|name| {
                 [
                     format!("There is no activity {name}, or this token does not reach it."),
                     format!("没有活动 {name}，或此令牌无权查看。"),

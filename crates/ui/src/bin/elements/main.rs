@@ -5,6 +5,7 @@
 
 mod activities;
 mod host;
+mod lazy;
 
 use std::any::Any;
 
@@ -12,12 +13,9 @@ use host::Host;
 use js_sys::Function;
 use leptos::prelude::*;
 use porthole_client::{Client, Listening, Options, listener};
-use porthole_ui::boxed::{maybe, memo};
-use porthole_ui::events::{Drawer, EventsPanel, RoomCard};
 use porthole_ui::lang::Lang;
 use porthole_ui::live::Live;
 use porthole_ui::panel::StreamOnlyOnScreen;
-use porthole_ui::session::{SessionView, Spot, Turns};
 use wasm_bindgen::prelude::*;
 
 fn main() {}
@@ -90,27 +88,10 @@ impl View {
 }
 
 fn content(kind: &str, host: Host, live: Live) -> AnyView {
-    let required = |name| {
-        let value = host.attribute(name);
-        Signal::derive(move || value.get().unwrap_or_default())
-    };
     match kind {
         "roster" => activities::roster(host, live),
         "terminal" => activities::terminal(host, live),
-        "session" => session(host, live),
-        "drawer" => view! { <Drawer room=required("room") /> }.into_any(),
-        "events" => view! { <EventsPanel room=host.attribute("room") /> }.into_any(),
-        _ => {
-            let reveal = move |event: String| host.emit("reveal", &[("event", event.into())]);
-            view! { <RoomCard room=host.attribute("room") event=required("event") on_reveal=reveal /> }.into_any()
-        }
+        "session" => lazy::session(host, live),
+        kind => lazy::events(kind, host),
     }
-}
-
-fn session(host: Host, live: Live) -> AnyView {
-    let [session, turn, step] = ["session", "turn", "step"].map(|name| host.attribute(name));
-    let turns = Turns::of(live, session.into());
-    let place = memo(move |_| Some(Spot { turn: turn.get()?, step: step.get() }));
-    maybe(move || session.get().map(|_| untrack(|| view! { <SessionView turns place /> })))
-        .into_any()
 }

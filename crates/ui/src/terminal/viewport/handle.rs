@@ -68,6 +68,8 @@ impl Handle {
         };
         let watcher: Rc<dyn Fn()> = Rc::new(move || self.request_frame());
         observers.resize.observe(&scroller);
+        // One that was moved out of sight has its rows scrolled away, so they never come into view.
+        observers.intersection.observe(&scroller);
         self.update(|viewport| {
             viewport.scroll.mount(&scroller);
             viewport.log.watch(&watcher);
@@ -101,7 +103,7 @@ impl Handle {
 
     fn request_frame(self) {
         if self.frames.try_with_value(|frames| frames.requested.replace(true)) == Some(false) {
-            request_animation_frame(move || {
+            crate::sharing::in_a_frame(move || {
                 self.frames.try_with_value(|frames| frames.requested.set(false));
                 match self.viewport.try_update_value(Viewport::skips_frame) {
                     Some(true) => self.request_frame(),

@@ -32,6 +32,15 @@ impl Viewport {
     pub(super) fn paint(&mut self, scrolled: bool) -> Option<Report> {
         let (log, version, cols) = (self.log.clone(), self.log.version(), self.log.cols());
         let began = js_sys::Date::now();
+        // Measuring lays the page out, which a chat cannot afford for each block that has yet to load.
+        if self.rows.drawn.is_empty()
+            && self.search.is_none()
+            && log.loader().is_none()
+            && log.read(|history| history.range().is_empty())
+        {
+            let errors = log.read(|history| self.errors.standing(history, 0));
+            return Some(Report { errors, ..Report::default() });
+        }
         self.scroll.measure(scrolled)?;
         self.is_held &= !self.scroll.has_moved();
         let loader = log.loader();
@@ -41,7 +50,7 @@ impl Viewport {
         if let Some(load) = loader {
             log.read(|history| self.reach(history)).into_iter().for_each(&*load);
         }
-        self.flood.painted(js_sys::Date::now() - began);
+        self.flood.painted(began, js_sys::Date::now());
         Some(report)
     }
 
