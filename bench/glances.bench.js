@@ -61,7 +61,7 @@ await withServer([], async (porthole) => {
   for (let n = 0; n < SOURCES; n++) writeFileSync(join(porthole.workspace, `build/part${n}.c`), source(n));
   const targets = Array.from({ length: SOURCES }, (_, n) => `part${n}.o`);
   await once(porthole.run("--label", "build", "--", "make", "-j2", "-C", join(porthole.workspace, "build"), "CFLAGS=-O2 -Wall", ...targets), "exit");
-  const folder = join(porthole.workspace, "history/output", (await porthole.row("build", (row) => row.status === "completed")).key);
+  const folder = join(porthole.workspace, "state/history/output", (await porthole.row("build", (row) => row.status === "completed")).key);
   const stored = Buffer.concat(readdirSync(folder).filter((name) => name.endsWith(".log")).map((name) => readFileSync(join(folder, name))));
   const sizes = { ours: stored.length, peer: stored.length - bytesOfTimes(stored) };
   report("Without times", [{ what: "A C build's stored log", ...sizes, unit: "B", atMost: 1.02 }]);

@@ -19,7 +19,7 @@ pack() {
   npm pack --silent --pack-destination "$1" ./target/npm >/dev/null
 }
 
-# Installs the last commit as a user would, and tries that binary and the archive's.
+# Installs the last commit as a user would, and tries that binary, the archive's and Trunk's page.
 verify_installs() {
   need_chromium
   local repository=$PWD
@@ -29,6 +29,11 @@ verify_installs() {
   (cd "$scratch" && env -u PORTHOLE_ASSETS -u CARGO_TARGET_DIR \
     cargo install --git "file://$repository" porthole --locked --root "$scratch")
   PORTHOLE_INSTALLED=$scratch/bin/porthole node --test --test-reporter=spec tests/e2e/install.test.js
+  say "Building the page for a static host"
+  need_nginx
+  need_trunk
+  need_wasm_bindgen
+  TRUNK_BUILD_RELEASE=true node --test --test-reporter=spec tests/e2e/trunk.test.js
 }
 
 make_package() {

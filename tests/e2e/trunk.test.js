@@ -16,7 +16,8 @@ const BUILD_MS = 20 * 60_000;
 const open = useBrowser();
 const dist = mkdtempSync(join(tmpdir(), "porthole-dist-"));
 
-before(() => promisify(execFile)("trunk", ["build", "--release", "--offline", "--dist", dist], { cwd: ROOT }));
+// `./x package --verify` makes this a release, which compiles everything once more.
+before(() => promisify(execFile)("trunk", ["build", "--offline", "--dist", dist], { cwd: ROOT }));
 after(() => rmSync(dist, { recursive: true }));
 
 const files = (path) => `types { text/html html; text/css css; text/javascript js; application/wasm wasm; image/svg+xml svg; }

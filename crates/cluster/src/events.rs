@@ -180,6 +180,10 @@ impl Events {
         };
         let erased = persist("erase from the copy of the events", erase).await;
         let scrub = || async {
+            // A message cannot be changed, so these go to the end, for the servers that start later.
+            for event in &erased.unquoted {
+                self.publish(event).await?;
+            }
             let mut doomed = Vec::new();
             let is_erased =
                 |payload: &[u8]| Event::parse(payload).is_some_and(|event| erased.has(&event));

@@ -92,10 +92,33 @@ impl Deletion {
         self.reaches(event) && (millis(event.ts) < self.at || is_of_its_turn)
     }
 
+    /// Takes the run's words out of an event that quotes them, and says whether it did. Such an
+    /// event stays, since it may be the one that ends a turn.
+    pub fn unquote(&self, event: &mut Event) -> bool {
+        let Some(call) = self.call.as_deref().filter(|_| self.may_touch(event)) else {
+            return false;
+        };
+        let [said, because] =
+            [&event.fact, &event.because].map(|fact| fact.as_ref()?.without(call));
+        let reason = if event.because.is_some() { &because } else { &said };
+        if let Some((agent, reason)) = event.bare.agent.as_mut().zip(reason.as_ref()) {
+            agent.reason.clone_from(&reason.line);
+        }
+        let is_quoted = said.is_some() || because.is_some();
+        if let Some(said) = said {
+            (event.bare.line, event.fact) = (said.line, Some(said.fact));
+        }
+        event.because = because.map(|it| it.fact).or(event.because.take());
+        is_quoted
+    }
+
     fn reaches(&self, event: &Event) -> bool {
+        self.may_touch(event) && (self.whole_session().is_some() || event.call == self.call)
+    }
+
+    fn may_touch(&self, event: &Event) -> bool {
         self.room().is_some_and(|room| event.room.as_deref() == Some(room))
             && (!event.is_private() || self.events == Some(Audience::Owner))
-            && (self.whole_session().is_some() || event.call == self.call)
     }
 
     /// As much of it as a viewer is told.

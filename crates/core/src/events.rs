@@ -21,6 +21,7 @@ pub use backlog::{Backlog, Filter};
 pub use bare::{AgentStatus, BareEvent, BareEvent as Row, Kind, Summary, Task, first_chars};
 pub use catalog::Catalog;
 pub use event::{Audience, Event};
+pub(crate) use fact::DELETED;
 pub use fact::{Fact, Statement, Topic};
 pub use fence::Fence;
 pub use liveness::{LiveEvent, SILENT_AFTER};

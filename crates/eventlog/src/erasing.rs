@@ -2,13 +2,14 @@
 //!
 //! The lines are found with no lock. Writers are then kept out for one file at a time.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use porthole_core::board::millis;
 use porthole_core::events::{Event, Fence};
+use porthole_core::frames::to_json;
 use porthole_core::{Deletion, stable_hash};
 
 use crate::error::{During, Result};
@@ -16,22 +17,26 @@ use crate::files;
 use crate::layout::{ERASURES, Journal, LOG, SUMMARIES, day_of};
 use crate::lock::{self, Patience};
 use crate::outbox::Outbox;
-use crate::reader::{Reader, may_be_in};
+use crate::reader::{Reader, id_of, may_be_in};
 use crate::writer::{Brief, Totals, day_of_line};
 
 /// The events that have been erased.
 #[derive(Default)]
-pub struct Erased(HashSet<u64>);
+pub struct Erased {
+    names: HashSet<u64>,
+    /// What stands in place of those that only quoted a deleted run. Each has a key.
+    pub unquoted: Vec<Event>,
+}
 
 impl Erased {
     /// Whether there were none.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.names.is_empty()
     }
 
     /// Whether this is one of them, or a copy of one.
     pub fn has(&self, event: &Event) -> bool {
-        self.0.contains(&Self::name(event))
+        self.names.contains(&Self::name(event))
     }
 
     fn name(event: &Event) -> u64 {
@@ -39,16 +44,17 @@ impl Erased {
     }
 }
 
-/// Lines that are to go, and the files that have them or may come to.
+/// Lines that are to go, each with what takes its place, and the files that have them or may come to.
 #[derive(Default)]
 struct Doomed {
-    lines: HashSet<u64>,
+    lines: HashMap<u64, String>,
     files: BTreeSet<PathBuf>,
 }
 
 impl Doomed {
-    fn add(&mut self, journal: &Journal, file: &Path, line: &[u8]) {
-        self.lines.insert(stable_hash(line.trim_ascii()));
+    fn add(&mut self, journal: &Journal, file: &Path, line: &[u8], heir: Option<&Event>) {
+        let heir = heir.map(|event| to_json(event) + "\n").unwrap_or_default();
+        self.lines.insert(stable_hash(line.trim_ascii()), heir);
         self.files.insert(file.to_owned());
         self.files.extend((file == journal.file(LOG)).then(|| journal.archive(&day_of_line(line))));
     }
@@ -58,10 +64,10 @@ impl Doomed {
         let log = self.files.take(&journal.file(LOG));
         log.iter().chain(&self.files).try_for_each(|path| {
             edit(journal, path, |bytes| {
-                let kept = files::lines(bytes)
-                    .into_iter()
-                    .filter(|line| !self.lines.contains(&stable_hash(line.trim_ascii())));
-                Some(kept.collect::<Vec<_>>().concat()).filter(|kept| kept.len() < bytes.len())
+                let kept = files::lines(bytes).into_iter().map(|line| {
+                    self.lines.get(&stable_hash(line.trim_ascii())).map_or(line, String::as_bytes)
+                });
+                Some(kept.collect::<Vec<_>>().concat()).filter(|kept| kept != bytes)
             })
         })
     }
@@ -128,15 +134,22 @@ impl Reader {
                 ControlFlow::Continue(())
             })?;
             let known = self.known_of(found.iter().map(|(event, _)| event))?;
-            for (event, line) in found {
+            for (mut event, line) in found {
+                let name = Erased::name(&event);
                 if known
                     .catalog
                     .admitted(event.clone(), &Fence::Workspace)
                     .is_some_and(|it| deletion.takes_event(&it))
                 {
-                    erased.0.insert(Erased::name(&event));
+                    erased.names.insert(name);
                     (if event.room.is_some() { &mut named } else { &mut borrowers })
-                        .add(journal, &path, &line);
+                        .add(journal, &path, &line, None);
+                } else if deletion.unquote(&mut event) {
+                    // By its key, a cluster knows it for the event that it has already.
+                    event.key.get_or_insert_with(|| id_of(&line));
+                    named.add(journal, &path, &line, Some(&event));
+                    erased.names.insert(name);
+                    erased.unquoted.push(event);
                 }
             }
         }
@@ -174,8 +187,8 @@ impl Journal {
         for path in files_of(self, |day| *day <= last_day)? {
             files::for_each_line(&path, 0, |line| {
                 if let Some(event) = Event::parse(line).filter(|event| event.ts < before) {
-                    erased.0.insert(Erased::name(&event));
-                    doomed.add(self, &path, line);
+                    erased.names.insert(Erased::name(&event));
+                    doomed.add(self, &path, line, None);
                 }
                 ControlFlow::Continue(())
             })?;

@@ -248,7 +248,8 @@ impl Reader {
             rooms.insert(event.room.clone());
         }
         let mut seen = HashSet::new();
-        events.retain(|event| {
+        events.retain_mut(|event| {
+            known.deletions.iter().for_each(|deletion| _ = deletion.unquote(event));
             identity(event).is_none_or(|id| !known.posted.contains(&id) && seen.insert(id))
                 && !event.task_id().is_some_and(is_bookkeeping)
                 && !known.deletions.iter().any(|deletion| deletion.bars(event))

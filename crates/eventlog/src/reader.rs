@@ -15,6 +15,7 @@ pub use self::bookmark::Bookmark;
 pub(crate) use self::known::identity;
 use self::known::{Depth, Known, says_private};
 use self::snapshot::Snapshot;
+pub(crate) use self::snapshot::id_of;
 pub(crate) use self::tasks::may_be_in;
 use crate::error::{During, Result};
 use crate::files::{self, if_present};

@@ -83,6 +83,8 @@ export interface EventRow {
   readonly room?: string;
   readonly task?: Task;
   readonly done?: boolean;
+  /** On a `done` row: its task has failed. */
+  readonly failed?: boolean;
   /** Set on a row that the tokens of its room are not given. */
   readonly audience?: "owner";
   /** The `callId` of the tool call's activity, and its session. */

@@ -134,12 +134,12 @@ impl<'a> Draft<'a> {
     }
 
     /// Writes a notice if the last event no longer tells what is being asked.
-    pub fn say_if_changed(&mut self, topic: Topic, text: &str) {
+    pub fn say_if_changed(&mut self, said: &Statement) {
         let told = self.state.status.as_ref().filter(|it| it.state == SessionState::Waiting);
         if told.map(|it| &it.reason) != self.state.question().map(|it| &it.line) {
             // A subagent's question may have outlived the turn that started it.
             self.turn_for_subagents();
-            self.say(Kind::Notice, &Statement::new(topic, text));
+            self.say(Kind::Notice, said);
         }
     }
 

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::SessionState;
-use crate::events::{AgentStatus, Statement, Task};
+use crate::events::{AgentStatus, DELETED, Statement, Task};
 use crate::signal::{Class, Exit};
 use crate::turn::{PlanItem, Seat};
 
@@ -60,13 +60,14 @@ impl Conversation {
 
     /// Forgets the words of the step with this id, whose run has been deleted.
     pub fn forget_words_of(&mut self, id: &str) {
+        let unquote = |said: &mut Option<Statement>| {
+            *said = said.as_ref().and_then(|it| it.fact.without(id)).or(said.take());
+        };
+        self.turn.iter_mut().for_each(|turn| unquote(&mut turn.fault));
         for step in self.steps.iter_mut().filter(|step| step.id == id && !step.title.is_empty()) {
-            let title = std::mem::take(&mut step.title);
-            step.asks.iter_mut().for_each(|asks| *asks = Statement::new(asks.fact.topic, ""));
-            self.status
-                .iter_mut()
-                .filter(|it| it.reason.contains(&title))
-                .for_each(|it| it.reason.clear());
+            let title = std::mem::replace(&mut step.title, DELETED.into());
+            unquote(&mut step.asks);
+            self.status.iter_mut().for_each(|it| it.reason = it.reason.replace(&title, DELETED));
         }
     }
 

@@ -31,7 +31,8 @@ impl Draft<'_> {
             Some(id.clone()).filter(|id| !id.is_empty()),
             Some(tool.clone()),
         );
-        let asks = (class == Class::Ask).then(|| Statement::new(Topic::NeedsAnswer, &title));
+        let asks = (class == Class::Ask)
+            .then(|| Statement::new(Topic::NeedsAnswer, &title).quoting(Some(&id)));
         let key = self.state.turn.as_mut().and_then(|turn| {
             turn.steps += u64::from(!class.is_quiet());
             turn.key.as_ref()
@@ -79,7 +80,7 @@ impl Draft<'_> {
         } else if was_idle || self.now - self.state.last_event > READING_SECONDS {
             self.say(Kind::Thinking, &Statement::new(Topic::Reading, ""));
         } else {
-            self.say_if_changed(Topic::CarryingOn, "");
+            self.say_if_changed(&Statement::new(Topic::CarryingOn, ""));
         }
     }
 
@@ -128,6 +129,7 @@ impl Draft<'_> {
         };
         // A change of the plan is no step of its turn, so a question about it stands alone.
         let id = step.filter(|_| class.is_some_and(|class| class != Class::Plan));
+        let question = question.quoting(id.as_deref());
         let asks = match id.as_ref().and_then(|id| self.open_step(id)) {
             Some(step) => &mut step.asks,
             None => &mut self.state.asks,
@@ -156,10 +158,10 @@ impl Draft<'_> {
         match step.and_then(|id| self.step_mut(&id)) {
             Some(step) => {
                 step.asks = None;
-                let title = step.title.clone();
-                self.say_if_changed(Topic::Approved, &title);
+                let said = Statement::new(Topic::Approved, &step.title).quoting(Some(&step.id));
+                self.say_if_changed(&said);
             }
-            None => self.say_if_changed(Topic::Answered, ""),
+            None => self.say_if_changed(&Statement::new(Topic::Answered, "")),
         }
     }
 
@@ -213,36 +215,33 @@ impl Draft<'_> {
             return;
         };
         self.state.drop_question_of(subagent.as_ref());
+        let of_step = |topic, text: &str| Statement::new(topic, text).quoting(Some(id));
         let explained = |reason: &str| match one_line(reason, TITLE_CHARS) {
             reason if reason.is_empty() => title.clone(),
             reason => format!("{title} ({reason})"),
         };
         match result {
-            StepResult::Stopped => self.say_if_changed(Topic::CarryingOn, ""),
+            StepResult::Stopped => self.say_if_changed(&Statement::new(Topic::CarryingOn, "")),
             StepResult::Completed(_) | StepResult::Backgrounded(_) | StepResult::Launched(_) => {
                 self.note_fault(subagent, None);
-                self.say_if_changed(
-                    if class == Class::Ask { Topic::Answered } else { Topic::Approved },
-                    &title,
-                );
+                let topic = if class == Class::Ask { Topic::Answered } else { Topic::Approved };
+                self.say_if_changed(&of_step(topic, &title));
             }
             StepResult::Interrupted(_) if subagent.is_none() => self.interrupt(),
             StepResult::Failed(..) | StepResult::Interrupted(_) if class.is_quiet() => {
-                self.say_if_changed(Topic::Approved, &title);
+                self.say_if_changed(&of_step(Topic::Approved, &title));
             }
             StepResult::Failed(cause, _) | StepResult::Interrupted(cause) => {
-                let fault = Statement::new(Topic::Failed, &explained(&cause));
+                let fault = of_step(Topic::Failed, &explained(&cause));
                 self.notice(&fault);
                 self.note_fault(subagent, Some(fault));
             }
             // Its output shows that it did run.
             StepResult::Denied | StepResult::NotRun(_) if followed => {
-                self.say_if_changed(Topic::CarryingOn, "")
+                self.say_if_changed(&Statement::new(Topic::CarryingOn, ""))
             }
-            StepResult::Denied => self.notice(&Statement::new(Topic::Denied, &title)),
-            StepResult::NotRun(reason) => {
-                self.notice(&Statement::new(Topic::NotRun, &explained(&reason)))
-            }
+            StepResult::Denied => self.notice(&of_step(Topic::Denied, &title)),
+            StepResult::NotRun(reason) => self.notice(&of_step(Topic::NotRun, &explained(&reason))),
         }
     }
 

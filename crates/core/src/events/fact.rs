@@ -93,6 +93,9 @@ const ENGLISH: [(Topic, &str); 22] = [
 ];
 const GONE: &str = " exited in the middle of its work";
 
+/// Stands for the words of a run that has been deleted.
+pub(crate) const DELETED: &str = "[porthole: deleted]";
+
 /// A line, apart from its language.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fact {
@@ -105,9 +108,17 @@ pub struct Fact {
     /// At the end of a turn, how many of its events were steps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
+    /// The tool call whose title it quotes, so that the words can go when its run is deleted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 }
 
 impl Fact {
+    /// What is said in its place once the run of `call` is deleted, if it quotes that.
+    pub fn without(&self, call: &str) -> Option<Statement> {
+        (self.call.as_deref() == Some(call)).then(|| Statement::new(self.topic, DELETED))
+    }
+
     /// A fact with no subject.
     pub fn of(topic: Topic) -> Self {
         Self::about(topic, "")
@@ -115,7 +126,7 @@ impl Fact {
 
     /// A fact about `subject`.
     pub fn about(topic: Topic, subject: &str) -> Self {
-        Self { topic, subject: subject.to_owned(), steps: None }
+        Self { topic, subject: subject.to_owned(), steps: None, call: None }
     }
 
     /// What a line means that the first release stored, which kept no facts.
@@ -149,6 +160,12 @@ impl Statement {
             None => return Self { line: text.to_owned(), fact: Fact::of(topic) },
         };
         Self { line, fact: Fact::about(topic, text) }
+    }
+
+    /// The same, marked as quoting the step with this id.
+    pub fn quoting(mut self, call: Option<&str>) -> Self {
+        self.fact.call = call.filter(|id| !id.is_empty()).map(str::to_owned);
+        self
     }
 }
 

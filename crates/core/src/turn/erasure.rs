@@ -1,9 +1,8 @@
 //! Takes the words of a deleted run out of the turn whose step it was.
 
 use super::{Entry, Line, Matter};
+use crate::events::DELETED;
 use crate::frames::to_json;
-
-const TITLE: &str = "[porthole: deleted]";
 
 /// A turn's `lines`, with nothing left of one step but its place and its ending. `None` if that
 /// changes nothing.
@@ -13,13 +12,13 @@ pub fn without_step(lines: &str, step: &str) -> Option<String> {
         let mut line = before.clone();
         match &mut line.entry {
             Entry::Step(opening) if opening.id == step => {
-                (opening.title, opening.matter) = (TITLE.into(), Matter::default())
+                (opening.title, opening.matter) = (DELETED.into(), Matter::default())
             }
             Entry::StepEnd { id, matter, .. } if id == step => {
                 **matter = Matter { exit_code: matter.exit_code, ..Matter::default() }
             }
             Entry::Wait { id: Some(id), title, matter } if id == step => {
-                (*title, **matter) = (TITLE.into(), Matter::default())
+                (*title, **matter) = (DELETED.into(), Matter::default())
             }
             Entry::Capture { id, .. } if id == step => return Some(String::new()),
             _ => {}

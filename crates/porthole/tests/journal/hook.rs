@@ -153,6 +153,14 @@ fn a_hand_written_pickup_takes_over_nothing() {
 }
 
 #[test]
+fn a_task_can_be_finished_as_failed() {
+    let scratch = Scratch::with_task();
+    scratch.run(&["event", "done", "It broke", "--failed", "--task-id", "task-1"]);
+    let last = scratch.rows().pop().unwrap();
+    assert_eq!([&last["done"], &last["failed"]], [true, true], "{last}");
+}
+
+#[test]
 fn a_task_finished_by_hand_is_unbound_and_stays_finished() {
     let scratch = Scratch::with_task();
     scratch.run(&["event", "done", "enough", "--task-id", "task-1"]);

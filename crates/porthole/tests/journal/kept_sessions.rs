@@ -74,13 +74,27 @@ fn a_deleted_session_is_in_no_file_and_may_begin_anew() {
 
 #[test]
 fn a_deleted_command_is_quoted_nowhere_and_its_turn_stays() {
-    let server = TestServer::start(&[]);
-    session(&server, "s1", "plum");
-    server.stdout_of(&["rm", activity(&server, "s1", "failed")["key"].as_str().unwrap()]);
+    let mut server = TestServer::start(&[]);
+    let claude = session(&server, "s1", "pear");
+    claude.prompt("Try again");
+    claude.run("again", "echo plum-out''put; false # plum-command").finish();
+    let key = activity(&server, "again", "failed")["key"].take();
+    claude.stop("It is plum-answer");
+    claude.prompt("Go on");
+    wait_for("the new turn", || server.search(&["Go on"]).pop());
+    server.stdout_of(&["rm", key.as_str().unwrap()]);
     for part in ["plum-command", "plum-output"] {
         server.assert_no_trace(part);
     }
-    assert!(server.stdout_of(&["show", "s1"]).contains("plum-answer"));
+    for _ in 0..2 {
+        assert!(server.stdout_of(&["show", "s1"]).contains("plum-answer"));
+        let page = server.get("/api/events?room=s1");
+        let ends = page["rows"].as_array().unwrap().iter().filter(|it| it["kind"] == "done");
+        let reasons: Vec<_> = ends.skip(1).map(|it| &it["agent"]["reason"]).collect();
+        assert_eq!(reasons, ["Failed: [porthole: deleted]"], "{page}");
+        assert_eq!(server.get("/api/sessions")[0]["state"], "working");
+        server.restart();
+    }
 }
 
 #[test]

@@ -37,9 +37,14 @@ impl Content<'_> {
     /// with anything more has none.
     fn shape(&self) -> Option<(bool, bool)> {
         match self {
-            Self::Line { number, folded: None, marked: false, error: None, times: Times { label, pause: None, took: None }, .. } => {
-                Some((number.is_some(), label.is_some()))
-            }
+            Self::Line {
+                number,
+                folded: None,
+                marked: false,
+                error: None,
+                times: Times { label, pause: None, took: None },
+                ..
+            } => Some((number.is_some(), label.is_some())),
             _ => None,
         }
     }
@@ -92,13 +97,16 @@ impl Rows {
         wanted: &[(u64, bool)],
         mut content: impl FnMut(u64) -> Content<'a>,
     ) -> Vec<u64> {
-        let is_wanted = |row: &DrawnLine| wanted.binary_search_by_key(&row.index, |wanted| wanted.0).is_ok();
-        let (old, mut spare): (Vec<_>, Vec<_>) = std::mem::take(&mut self.drawn).into_iter().partition(is_wanted);
+        let is_wanted =
+            |row: &DrawnLine| wanted.binary_search_by_key(&row.index, |wanted| wanted.0).is_ok();
+        let (old, mut spare): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.drawn).into_iter().partition(is_wanted);
         // When all of them change, as in a flood, each is already where the new one belongs.
         if !old.is_empty() {
             spare.drain(..).for_each(|row| row.element.remove());
         }
-        let (mut old, mut spare, mut built) = (old.into_iter().peekable(), spare.into_iter(), Vec::new());
+        let (mut old, mut spare, mut built) =
+            (old.into_iter().peekable(), spare.into_iter(), Vec::new());
         for &(index, parked) in wanted {
             let content = content(index);
             let mut hasher = DefaultHasher::new();
@@ -117,7 +125,9 @@ impl Rows {
                         stale => {
                             let (element, text) = self.build(&content);
                             let next = stale.as_ref().or(old.peek());
-                            _ = self.container.insert_before(&element, next.map(|next| &**next.element));
+                            _ = self
+                                .container
+                                .insert_before(&element, next.map(|next| &**next.element));
                             stale.inspect(|row| row.element.remove());
                             DrawnLine { index, element, text, parked: false, fingerprint, shape }
                         }
@@ -171,7 +181,9 @@ impl Rows {
 
     /// Gives a row its gutter and its text, in place of any that it had.
     fn fill(&mut self, row: &HtmlElement, text: &HtmlElement, content: &Content) {
-        let (Content::Line { number, pieces, times, .. }, Some(gutter)) = (content, row.first_element_child()) else {
+        let (Content::Line { number, pieces, times, .. }, Some(gutter)) =
+            (content, row.first_element_child())
+        else {
             return;
         };
         if let Some(number) = *number {
