@@ -326,6 +326,7 @@ test("terminals have their height before they are seen, and an outage is told on
   const { porthole, provided } = await host(t);
   const lengths = Array.from({ length: 30 }, (_, at) => 1 + 2 * at);
   for (const lines of lengths) porthole.exec("run", "--call-id", `c${lines}`, "--", "seq", `${lines}`);
+  for (const lines of lengths) await porthole.row(`seq ${lines}`, (row) => row.glance?.lines === lines);
   const { page } = await open(t, provided(lengths.map((lines) => `<porthole-terminal call-id="c${lines}"></porthole-terminal>`).join("")));
   await until("all of them", async () => (await page.getByRole("log").count()) === lengths.length);
   await shows(page.locator("porthole-terminal").first(), "1");

@@ -63,7 +63,7 @@ test("another viewer's function or string takes the last one's data off the page
   await showsOnly(page, "ann");
   await until("one socket", () => streams.sockets() === 1);
   await page.evaluate(() => void (provider.token = () => ""));
-  await page.locator("porthole-terminal").getByText("a token is needed").waitFor();
+  await page.getByText("a token is needed").waitFor();
   assert.equal(await page.getByText("ann's").count(), 0);
 });
 
@@ -161,7 +161,7 @@ test("the app keeps its page for a renewed link, and starts again for another vi
   await page.getByText("This activity is not on the server").waitFor();
   assert.equal(await page.getByText("ann's").count(), 0);
   await page.getByRole("link", { name: "Now" }).click();
-  await page.getByText("bob's job").first().waitFor();
+  await page.getByRole("main").getByText("bob's output").waitFor();
   assert.equal(await page.getByText("ann's").count(), 0);
 });
 

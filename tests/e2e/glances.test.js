@@ -79,7 +79,7 @@ test("a job has its place, and its usual length from successes of the same comma
   await run("build", shop, { status: "failed" });
   await run("build all", shop, { status: "completed" });
   assert.deepEqual(await Promise.all([run("build", shop), run("build", other)]), [finishedAt - startedAt, undefined]);
-  const { page } = await open(t, porthole.link("?open=bash-1"));
+  const { page } = await open(t, porthole.link("?open=run-1"));
   await page.locator(".term-head").getByText(`shop · main · ${place.host}`).waitFor();
 });
 

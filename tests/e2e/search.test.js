@@ -22,8 +22,9 @@ async function job(porthole, label, text, fields) {
 
 async function agent(porthole) {
   const diff = "@@ -1 +1 @@\n-old\n+retry on ECONNRESET\n";
-  signaller(porthole, "api")({ type: "prompt", text: "Mend the client", agent: "Codex" }, { type: "step", id: "1", class: "edit", title: "Edit client.js", diff }, { type: "answer", text: "It **retries** now." });
-  await shown(porthole, "api");
+  const edit = [{ type: "step", id: "1", class: "edit", title: "Edit client.js" }, { type: "stepEnd", id: "1", status: "completed", diff }];
+  signaller(porthole, "api")({ type: "prompt", text: "Mend the client", agent: "Codex" }, edit, { type: "answer", text: "It **retries** now." });
+  await shown(porthole, "api", (turns) => turns[0]?.finishedAt);
 }
 
 async function search(page, text) {

@@ -69,6 +69,11 @@ pub fn Roster(
         }
     });
     on_cleanup(move || outside.remove());
+    let on_click = move |_| {
+        // Safari gives a clicked button no focus, so Escape would go to the page.
+        trigger.get_untracked().map(|trigger| trigger.focus());
+        open.update(|open| *open = !*open);
+    };
     let on_key = move |event: KeyboardEvent| {
         if event.key() == "Escape" && open.get_untracked() {
             open.set(false);
@@ -92,7 +97,7 @@ pub fn Roster(
                         part="trigger"
                         node_ref=trigger
                         aria-expanded=text(move || open.get().to_string())
-                        on:click=move |_| open.update(|open| *open = !*open)
+                        on:click=on_click
                     >
                         {maybe(move || running.get().then(|| view! { <StatusDot status=Status::Running /> }))}
                         {text(move || count_in_words(counts.get().0, counts.get().1, lang.get()))}

@@ -31,15 +31,9 @@ pub fn output(panel: Panel, on_line: Option<Callback<u64>>) -> impl IntoView {
     };
     // A block that grew only once it was seen would push away what the reader has scrolled to.
     let awaited_lines = move || {
-        let is_awaited =
-            panel.insight.awaits_output.get() && !viewport.report.with(|report| report.has_output);
-        panel
-            .insight
-            .glance
-            .with(|glance| glance.lines)
-            .filter(|_| is_awaited)
-            .unwrap_or(1)
-            .to_string()
+        let is_drawn = viewport.report.with(|report| report.has_output);
+        let lines = panel.insight.glance.with(|glance| glance.lines);
+        lines.filter(|_| !is_drawn).unwrap_or(1).to_string()
     };
     let new_lines = memo(move |_| viewport.report.with(|report| report.new_lines));
     let follow = move |_| {

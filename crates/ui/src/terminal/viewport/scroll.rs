@@ -76,7 +76,8 @@ impl Scroll {
     }
 
     pub fn mount(&mut self, scroller: &HtmlElement) {
-        _ = scroller.append_child(&self.content);
+        // Leptos reuses the element of a block that this one replaces, with that block's rows in it.
+        scroller.replace_children_with_node_1(&self.content);
         self.scroller = Some(scroller.clone());
         self.set_shape(self.max_lines, self.wrap);
     }
