@@ -216,7 +216,7 @@ test("an empty page offers both first steps, and can stand on a home screen", as
   assert.deepEqual(await violations(page), []);
   await field.fill(` ${porthole.link()} `);
   await field.press("Enter");
-  for (const command of ["porthole run -- cargo build", "porthole hooks install"]) await page.getByText(command).waitFor();
+  for (const command of ["porthole run -- cargo build", "porthole setup"]) await page.getByText(command).waitFor();
   assert.deepEqual(await violations(page), []);
 
   const { errors, data, url } = await (await page.context().newCDPSession(page)).send("Page.getAppManifest");

@@ -9,7 +9,8 @@ use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory};
 use porthole_agent::alerts;
-use porthole_workspace::{Setting, Source};
+use porthole_core::stable_hash;
+use porthole_workspace::{Holder, Setting, Source};
 
 use self::file::Entry;
 use crate::Cli;
@@ -95,7 +96,8 @@ pub fn complete(mut arguments: Vec<OsString>) -> Result<Completed> {
             } else {
                 values.join(",")
             };
-            settings.push(Setting { name: name.into(), value, source });
+            let fingerprint = stable_hash(&values.join("\0"));
+            settings.push(Setting { name: name.into(), value, fingerprint, source });
         }
     }
     Ok(Completed { arguments, settings })
@@ -104,6 +106,25 @@ pub fn complete(mut arguments: Vec<OsString>) -> Result<Completed> {
 /// The settings that a server would have if it were started now, with no flag.
 pub fn settings_now() -> Result<Vec<Setting>> {
     Ok(complete(vec!["porthole".into(), "serve".into()])?.settings)
+}
+
+/// Whether this server has settings that would be lost if it were started again from the file.
+pub fn has_own_flags(server: &Holder) -> bool {
+    server.build.is_none() || lasting(&server.settings).any(|it| it.source == Source::Flag)
+}
+
+/// Whether the file gave other values to one of these than to the other.
+pub fn file_differs(one: &[Setting], other: &[Setting]) -> bool {
+    let from_file = |settings| {
+        let from_file = lasting(settings).filter(|it| matches!(it.source, Source::File(..)));
+        from_file.map(|it| (&it.name, it.fingerprint))
+    };
+    from_file(one).ne(from_file(other))
+}
+
+/// Those that say how a server works, and not only where and how it is started.
+fn lasting(settings: &[Setting]) -> impl Iterator<Item = &Setting> {
+    settings.iter().filter(|it| !["workspace", "detach", "open"].contains(&it.name.as_str()))
 }
 
 /// The definition of `serve`, and the flags that were typed. Rules between flags wait until the file's are known.

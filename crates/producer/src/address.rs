@@ -32,13 +32,15 @@ pub struct Address {
 #[non_exhaustive]
 pub enum ConnectError {
     /// Nothing says where a server is.
-    #[error("no server is running; start one with `porthole serve`")]
+    #[error("no server is running; start one with `porthole serve` or `porthole setup`")]
     NoServer,
     /// What says where the server is makes no sense.
     #[error("{0}")]
     BadAddress(String),
     /// Nothing useful answers there.
-    #[error("cannot reach the server at {url}: {cause}; start one with `porthole serve`")]
+    #[error(
+        "cannot reach the server at {url}: {cause}; if it is down, start it with `porthole serve` or `porthole setup` on its machine"
+    )]
     Unreachable {
         /// The address that was tried.
         url: String,

@@ -41,6 +41,8 @@ pub struct Setting {
     pub name: String,
     /// Its value, unless that may be a secret.
     pub value: String,
+    /// Tells one value from another, even where it is a secret.
+    pub fingerprint: u64,
     /// Where that came from.
     pub source: Source,
 }

@@ -17,6 +17,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::poster::{Failure, Poster};
 
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+/// How a shell exits when it finds no such command.
+const NOT_FOUND: i32 = 127;
 
 /// A URL to post to, or a command to run.
 #[derive(Clone)]
@@ -113,6 +115,9 @@ fn run(command: &str, alert: &str, receipt: &Path) -> Result<()> {
     while began.elapsed() < COMMAND_PATIENCE {
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),
+            Some(status) if status.code() == Some(NOT_FOUND) => {
+                bail!("the shell found no such command; a URL must begin with https:// or http://")
+            }
             Some(status) => bail!("the command ended with {status}"),
             None => thread::sleep(Duration::from_millis(20)),
         }

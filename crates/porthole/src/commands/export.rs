@@ -116,13 +116,8 @@ impl Server {
             "session {id:?} has no turns and no runs, or this token does not reach it"
         );
         items.sort_by_key(Item::started_at);
-        let listed: Vec<serde_json::Value> = self.api.get(&["sessions"], &[("session", id)])?;
-        let title = listed
-            .iter()
-            .find(|it| it["id"] == id)
-            .and_then(|it| it["title"].as_str())
-            .unwrap_or(id)
-            .to_owned();
+        let listed = finding::session_named(&self.api, id)?;
+        let title = listed.as_ref().and_then(|it| it["title"].as_str()).unwrap_or(id).to_owned();
         Ok(Document { title, items, is_session: true })
     }
 

@@ -149,7 +149,7 @@ pub fn run(args: Args, workspace: &Workspace) -> Result<ExitCode> {
                 install.one(agent, workspace)
             })?;
             if has_worked && !install.task_files {
-                say("\n  Watch them:  porthole serve --detach --open")?;
+                say("\n  Watch them:  porthole setup")?;
             }
             Ok(has_worked)
         }

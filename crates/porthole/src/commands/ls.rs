@@ -64,7 +64,7 @@ fn list_sessions(caller: &Caller, as_json: bool, workspace: &Workspace) -> anyho
     if as_json {
         writeln!(out, "{}", Value::from(sessions))?;
     } else if sessions.is_empty() {
-        warn("There are no sessions. Try: porthole hooks install");
+        warn("There are no sessions. Try: porthole setup");
     } else {
         let cells = |it: &Value| {
             let [id, state, agent, title, asks, reason] =

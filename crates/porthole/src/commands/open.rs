@@ -9,7 +9,7 @@ use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
 use crate::console::{say, warn};
-use crate::watcher;
+use crate::{config, watcher};
 use porthole_workspace::Workspace;
 use porthole_workspace::{Holder, ServerLock};
 
@@ -51,9 +51,10 @@ fn show_code(server: Holder, workspace: &Workspace) -> Result<()> {
     }
     say(&link)?;
     if server.remote_page.is_none() {
-        warn(
-            "A phone cannot reach this address. Start the server with --listen 0.0.0.0:7420, or with --public-url behind a tunnel.",
-        );
+        warn(format!(
+            "A phone cannot reach this address. In {}, set listen = \"0.0.0.0:7420\", or public-url behind a tunnel. Then run `porthole setup`.",
+            config::usual_path().display()
+        ));
     }
     Ok(())
 }

@@ -31,7 +31,9 @@ pub struct Args {
 pub fn run(Args { session, json }: Args, workspace: &Workspace) -> Result<ExitCode> {
     let turns = turns(&Api::of(&workspace.server()?)?, &session, workspace)?;
     if turns.is_empty() {
-        bail!("session {session:?} has no turns, or this token does not reach it");
+        bail!(
+            "session {session:?} has no turns, or this token does not reach it; `porthole tail` prints a command's output"
+        );
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
     let point = |out: &mut io::BufWriter<_>, indent: &str, key: &str| {

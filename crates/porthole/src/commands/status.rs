@@ -50,7 +50,11 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
 fn test_alert(workspace: &Workspace) -> anyhow::Result<bool> {
     let trials = porthole_agent::alerts::ask_for_trial(&workspace.server()?)?;
     if trials.is_empty() {
-        say("alerts     the server has no target; start it with --notify or PORTHOLE_NOTIFY")?;
+        let file = config::usual_path();
+        say(format!(
+            "alerts     the server has no target; set `notify` in {}, and run `porthole setup`",
+            file.display()
+        ))?;
     }
     for Trial { target, error } in &trials {
         let outcome = error
@@ -78,11 +82,18 @@ fn describe_server(workspace: &Workspace) -> Result<String, ConnectError> {
 
 /// Those of the running server, or else those that one would start with.
 fn describe_settings(workspace: &Workspace) -> Vec<String> {
-    let (next, running) =
-        (config::settings_now(), ServerLock::holder(workspace).map(|it| it.settings));
-    let fault = next.as_ref().err().map(|fault| format!("{fault:#}"));
-    let settings = running.or(next.ok()).unwrap_or_default();
-    let line = |Setting { name, value, source }: &Setting| {
+    let (next, running) = (config::settings_now(), ServerLock::holder(workspace));
+    let fault = match (&next, &running) {
+        (Err(fault), _) => Some(format!("{fault:#}")),
+        (Ok(next), Some(server))
+            if !config::has_own_flags(server) && config::file_differs(&server.settings, next) =>
+        {
+            Some("the file has changed since the server started; run `porthole setup`".into())
+        }
+        _ => None,
+    };
+    let settings = running.map(|it| it.settings).or(next.ok()).unwrap_or_default();
+    let line = |Setting { name, value, source, .. }: &Setting| {
         let source = match source {
             _ if name == "workspace" => return None,
             Source::Default if name != "listen" => return None,
@@ -111,7 +122,11 @@ fn describe_spool(backlog: Backlog, away: Option<&ConnectError>) -> Vec<String> 
         (backlog.bytes.div_ceil(1024), why.as_deref().unwrap_or("delivery is under way"));
     let own = (backlog.activities > 0)
         .then(|| format!("{} ({kib} KiB): {why}", count(backlog.activities)));
-    let others = (backlog.others > 0)
-        .then(|| format!("{} for another PORTHOLE_URL or PORTHOLE_TOKEN", count(backlog.others)));
+    let others = (backlog.others > 0).then(|| {
+        format!(
+            "{} for another PORTHOLE_URL or PORTHOLE_TOKEN, or an earlier invite",
+            count(backlog.others)
+        )
+    });
     own.into_iter().chain(others).collect()
 }

@@ -26,7 +26,8 @@ pub fn read(path: &Path, flags: &[&Arg]) -> Result<Vec<Entry>> {
     let line_at = |offset: usize| text.bytes().take(offset).filter(|it| *it == b'\n').count() + 1;
     let at_line = |line: usize| format!("{}, line {line}", path.display());
     let table = DeTable::parse(&text).map_err(|error| {
-        anyhow!("{}: {}", at_line(line_at(error.span().unwrap_or(0..0).start)), error.message())
+        let place = at_line(line_at(error.span().unwrap_or(0..0).start));
+        anyhow!("{place}: {}; text goes in quotes, as in history-age = \"3d\"", error.message())
     })?;
     let mut pairs = Vec::from_iter(table.get_ref());
     pairs.sort_by_key(|(key, _)| key.span().start);

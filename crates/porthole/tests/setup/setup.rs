@@ -105,6 +105,15 @@ fn it_applies_a_changed_file_and_leaves_a_server_with_flags_alone() {
     home.ok(&["setup", "--yes"]);
     assert!(home.ok(&["status"]).contains("history-age = 3d"));
 
+    for name in ["first", "second"] {
+        let alert = home.path(name);
+        home.write(CONFIG, &format!("listen = 0\nnotify = 'cat > {}'\n", alert.display()));
+        assert!(home.ok(&["status"]).contains("the file has changed"));
+        home.ok(&["setup", "--yes"]);
+        assert!(!home.ok(&["status", "--test-alert"]).contains("the file has changed"));
+        assert!(alert.exists(), "a value that is never shown is applied too");
+    }
+
     home.ok(&["stop"]);
     home.ok(&["serve", "--detach", "--no-history"]);
     let by_hand = home.server();

@@ -90,7 +90,7 @@ pub fn first_steps() -> impl IntoView {
             <section>
                 <h3>{words("Watch an agent", "查看智能体")}</h3>
                 <p>{agent}</p>
-                <code>"porthole hooks install --agent all"</code>
+                <code>"porthole setup"</code>
             </section>
         </div>
     })

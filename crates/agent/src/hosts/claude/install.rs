@@ -77,8 +77,8 @@ pub fn install(target: &SettingsFile, wanted: Wanted, root: &Path) -> anyhow::Re
         ),
         None => format!(
             "{shown}, and each command's live output.\n\
-             These settings now name a script on this machine. On another machine, or in a sandbox that\n\
-             hides it, the agent could run no command: for those, install with --no-live-output."
+             These settings now name a script on this machine. If you copy them to another machine or\n\
+             into a container, the agent could run no command there: in that case, install with --no-live-output."
         ),
     });
     said.lines.push(match no_detail {

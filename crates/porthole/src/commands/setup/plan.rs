@@ -5,10 +5,11 @@ use clap::ValueEnum;
 use porthole_agent::hosts::Wanted;
 use porthole_agent::hosts::claude::install as claude;
 use porthole_agent::hosts::installing::Standing;
-use porthole_workspace::{ServerLock, Source, Workspace};
+use porthole_workspace::{ServerLock, Workspace};
 
 use super::change::Change;
 use crate::commands::hook::Agent;
+use crate::config;
 use crate::service::{self, Manager};
 
 #[derive(Default)]
@@ -60,7 +61,7 @@ impl Plan {
     }
 
     fn add_server(&mut self, workspace: &Workspace) -> Result<()> {
-        let (settings, found) = (crate::config::settings_now()?, Manager::find());
+        let (settings, found) = (config::settings_now()?, Manager::find());
         let is_current = found
             .and_then(|it| it.is_current(workspace).map_err(|fault| self.faults.push(fault)).ok());
         let manager = found.filter(|_| is_current.is_some());
@@ -73,20 +74,11 @@ impl Plan {
             return Ok(());
         };
         let is_old = server.build != service::build();
-        let is_own_flag = |name: &str| ["workspace", "detach", "open"].contains(&name);
-        let has_flags = server.build.is_none()
-            || server.settings.iter().any(|it| it.source == Source::Flag && !is_own_flag(&it.name));
-        let values = |all: &[porthole_workspace::Setting]| {
-            let from_file = all
-                .iter()
-                .filter(|it| matches!(it.source, Source::File(..)) && !is_own_flag(&it.name));
-            Vec::from_iter(from_file.map(|it| (it.name.clone(), it.value.clone())))
-        };
-        if has_flags {
+        if config::has_own_flags(&server) {
             let why = if is_old { "is from an earlier Porthole, but " } else { "" };
             self.notes.push(format!("The running server {why}was started by hand and is left alone. To replace it, run `porthole stop` and then this again."));
         } else if is_old
-            || values(&server.settings) != values(&settings)
+            || config::file_differs(&server.settings, &settings)
             || manager.is_some() && !server.is_service && is_current == Some(false)
         {
             self.changes.extend([Change::Stop, Change::Start(manager)]);

@@ -132,4 +132,6 @@ fn status_has_the_server_send_a_test_alert_and_says_how_each_target_took_it() {
 
     let (works, said) = test(&TestServer::start(&[]));
     assert!(!works && said.contains("no target"), "{said}");
+    let (works, said) = test(&TestServer::start(&["--notify", "ntfy.test/topic"]));
+    assert!(!works && said.contains("must begin with https://"), "{said}");
 }

@@ -55,7 +55,10 @@ pub fn check(workspace: &Path) -> Vec<String> {
         }
     }
     if installs.is_empty() {
-        installs.push("not installed; to watch an agent, run `porthole hooks install`".into());
+        installs.push(
+            "not installed; to watch an agent, run `porthole setup` or `porthole hooks install`"
+                .into(),
+        );
     }
     let hazard = |file: &Path| Hazard::find(file, workspace, claude.as_ref());
     installs.extend(output(shell_prefix, prompt_hook.as_ref(), hazard));
