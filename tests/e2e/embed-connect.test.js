@@ -100,6 +100,18 @@ test("the store of a session's turns follows them, and ends with what `show` pri
   assert.deepEqual(turns, await shown(porthole, "s"));
 });
 
+test("the code for turns is fetched only when some are asked for, also after a failure", async (t) => {
+  const { porthole, page, snapshot } = await connected(t);
+  signaller(porthole, "s")({ type: "prompt", text: "Hello" });
+  await snapshot("roster", ({ ready }) => ready);
+  assert.equal(await page.evaluate(() => performance.getEntriesByType("resource").some(({ name }) => name.includes("split_"))), false);
+  await page.route("**/split_turns.wasm", (route) => route.abort());
+  assert.match((await snapshot('turns("s")', ({ error }) => error)).error, /cannot load/);
+  await page.unrouteAll();
+  const { turns, error } = await snapshot('turns("s")', ({ ready, turns }) => ready && turns.length > 0);
+  assert.deepEqual([turns[0].prompt, error], ["Hello", undefined]);
+});
+
 test("an observer's detail follows while the activity runs", async (t) => {
   const { porthole, snapshot } = await connected(t);
   const { key } = await porthole.api("POST", "activities", { kind: "train", label: "job", detail: "epoch 1" });

@@ -12,8 +12,8 @@ use wasm_bindgen_cli_support::Bindgen;
 use crate::files::{Files, fingerprint, read, read_all};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-/// The module that has parts which load later.
-const SPLIT: &str = "elements";
+/// The modules that have parts which load later.
+const SPLIT: [&str; 2] = ["elements", "connect"];
 /// What an outer Cargo passes to a build script. It is meant for the native build.
 const INHERITED: &[&str] = &[
     "CARGO_ENCODED_RUSTFLAGS",
@@ -64,9 +64,9 @@ impl<'a> Wasm<'a> {
             _ = fs::remove_dir_all(&folder);
             let mut bindgen = Bindgen::new();
             let mut modules = vec![folder.join(format!("{name}_bg.wasm"))];
-            if name == SPLIT {
+            if SPLIT.contains(&name) {
                 let main = module.with_extension("main");
-                modules.extend(split(&module, &main, &folder)?);
+                modules.extend(split(name, &module, &main, &folder)?);
                 // The parts import the main module's memory and table.
                 bindgen.input_path(main).keep_lld_exports(true);
             } else {
@@ -87,11 +87,12 @@ impl<'a> Wasm<'a> {
 }
 
 /// Writes what is always needed of `module` to `main`, and the other parts into `folder`. Returns those.
-fn split(module: &Path, main: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
-    let (whole, script) = (read(module)?, format!("./{SPLIT}.js"));
+fn split(name: &str, module: &Path, main: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+    let (whole, script, loader) =
+        (read(module)?, format!("./{name}.js"), format!("./{name}_parts.js"));
     let mut options = wasm_split_cli_support::Options::new(&whole);
     (options.output_dir, options.main_out_path) = (folder, main);
-    (options.main_module, options.link_name) = (&script, "./parts.js");
+    (options.main_module, options.link_name) = (&script, &loader);
     let parts = wasm_split_cli_support::transform(options);
     Ok(parts
         .map_err(|error| anyhow!("cannot split {}: {error:#}", module.display()))?

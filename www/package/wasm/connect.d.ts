@@ -1,4 +1,4 @@
-// What crates/client/src/bin/connect.rs exports. The build puts the module itself in this file's place.
+// What crates/client/src/bin/connect exports. The build puts the module itself in this file's place.
 import type { Chunk, Events, Output, Roster } from "../types/connect.js";
 import type { ConnectionState, Token, Turn } from "../types/data.js";
 

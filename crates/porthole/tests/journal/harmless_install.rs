@@ -76,7 +76,7 @@ fn a_version_that_is_too_old_is_refused() {
 fn an_older_version_gets_a_shell_line_and_no_prefix() {
     let scratch = Scratch::new();
     with_version(&scratch, "2.1.139");
-    assert_says(&scratch, &["hooks", "install"], "On another machine");
+    assert_says(&scratch, &["hooks", "install"], "to another machine");
     // Read by an older version later, it is silent and succeeds.
     call_without_args(&scratch, &handler(&scratch, SETTINGS));
     with_version(&scratch, "2.1.138");

@@ -54,7 +54,7 @@ fn an_export_has_every_part_and_asks_for_nothing() {
         assert!(!file.contains("<script") && !file.contains("<img"));
     }
     assert!(server.stdout_of(&["export", "--session", "s1"]).contains("<title>shop · "));
-    for command in ["export", "rm", "tail"] {
+    for command in ["export", "rm", "wait"] {
         let refused = server.porthole().args([command, "s1"]).output().unwrap();
         assert!(String::from_utf8_lossy(&refused.stderr).contains("is a session"), "{refused:?}");
     }

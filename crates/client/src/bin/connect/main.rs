@@ -2,16 +2,19 @@
 //!
 //! `www/package/connect.js` makes stores of it, and `www/package/wasm/connect.d.ts` has its types.
 
+mod turns;
+
 use std::cell::Cell;
 
 use js_sys::{Date, Function};
-use porthole_client::{Client, Listening, Observation, Options, TurnList, TurnReader, listener};
+use porthole_client::{Client, Listening, Observation, Options, listener};
 use porthole_core::Annotated;
 use porthole_core::events::{Event, TaskState};
-use porthole_core::turn::Head;
 use porthole_core::{Channel, Piece, Row, Session, Status};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
+
+use self::turns::Turns;
 
 fn main() {}
 
@@ -141,8 +144,7 @@ impl Link {
 
     /// Lists a session's turns until the result is freed.
     pub fn turns(&self, session: &str, changed: Function) -> Turns {
-        let list = self.client.list_turns(session, listener(changed));
-        Turns { list, client: self.client.clone(), session: session.to_owned() }
+        Turns::of(&self.client, session, changed)
     }
 
     /// Observes an activity until the result is freed, and calls `changed` after each frame.
@@ -216,57 +218,6 @@ impl Stream {
     pub fn retry(&self) {
         if self.client.roster(|roster| roster.find(&self.activity).is_some()) {
             self.observation.retry();
-        }
-    }
-}
-
-/// The list of a session's turns.
-#[wasm_bindgen]
-pub struct Turns {
-    list: TurnList,
-    client: Client,
-    session: String,
-}
-
-#[wasm_bindgen]
-impl Turns {
-    /// Their heads, once the server has answered.
-    pub fn heads(&self) -> JsValue {
-        to_script(&self.list.heads())
-    }
-
-    /// Why they could not be listed.
-    pub fn error(&self) -> Option<String> {
-        self.list.error()
-    }
-
-    /// Reads the turn with this head until the result is freed.
-    pub fn read(&self, head: JsValue, changed: Function) -> Result<TurnStream, JsError> {
-        let head: Head = serde_wasm_bindgen::from_value(head)?;
-        Ok(TurnStream {
-            reader: self.client.read_turn(&self.session, &head, listener(changed)),
-            client: self.client.clone(),
-        })
-    }
-}
-
-/// One turn, as it grows.
-#[wasm_bindgen]
-pub struct TurnStream {
-    reader: TurnReader,
-    client: Client,
-}
-
-#[wasm_bindgen]
-impl TurnStream {
-    /// The turn, once it is here; or a text that says why it cannot be read.
-    pub fn turn(&self) -> JsValue {
-        match self.reader.turn() {
-            Some(Ok(mut turn)) => {
-                self.client.roster(|roster| turn.settle_by(roster));
-                to_script(&turn)
-            }
-            other => other.and_then(Result::err).into(),
         }
     }
 }
