@@ -96,7 +96,7 @@ pub fn complete(mut arguments: Vec<OsString>) -> Result<Completed> {
             } else {
                 values.join(",")
             };
-            let fingerprint = stable_hash(&values.join("\0"));
+            let fingerprint = stable_hash(values.join("\0"));
             settings.push(Setting { name: name.into(), value, fingerprint, source });
         }
     }
