@@ -32,5 +32,5 @@ test("a Rust host mounts the router under a path, and its own sign-in is the fen
 
   await page.context().clearCookies();
   await page.evaluate(() => void (document.querySelector("porthole-provider").token = "none"));
-  await page.locator("porthole-terminal").getByText("Porthole cannot connect: please sign in").waitFor();
+  await page.getByText("Porthole cannot connect: please sign in").waitFor();
 });

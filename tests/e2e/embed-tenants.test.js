@@ -63,7 +63,7 @@ test("another viewer's function or string takes the last one's data off the page
   await showsOnly(page, "ann");
   await until("one socket", () => streams.sockets() === 1);
   await page.evaluate(() => void (provider.token = () => ""));
-  await page.getByText("a token is needed").waitFor();
+  await page.getByText("cannot connect: a token is needed").waitFor();
   assert.equal(await page.getByText("ann's").count(), 0);
 });
 

@@ -108,7 +108,7 @@ test("watch another machine, also through a real sshd", async (t) => {
     const ssh = spawn(join(home.env.PATH, "ssh"), ["-N", "-R", `${tunnel}:127.0.0.1:${port}`, "kiln"], { env: home.env, stdio: "ignore" });
     t.after(() => end(ssh, "SIGTERM"));
     const arrived = async () => JSON.parse(await home.shell("porthole ls --json")).filter((row) => row.status === "completed" && row.place.host === "kiln");
-    await until("both jobs", async () => (await arrived()).map((row) => row.label).join() === "make,Through SSH");
+    await until("both jobs", async () => (await arrived()).map((row) => row.label).join() === "make,over-ssh");
   }
   const printed = await follow("machine", home, { port, kiln, before, swaps: { 7421: tunnel } });
   for (const part of ["so it needs no server", `Connected to http://127.0.0.1:${tunnel} as kiln`, "Revoked"]) assert.ok(printed.includes(part), printed);

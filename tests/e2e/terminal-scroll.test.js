@@ -26,6 +26,21 @@ test("it follows the tail, lets go of a reader who scrolls, and says how much is
   assert.deepEqual(await inView(page), lines(1331, 1350), "reaching the end follows again");
 });
 
+test("a view that is higher for one frame, as when a banner blinks, goes on following", async (t) => {
+  const page = await open(t);
+  await page.evaluate(() => count(1, 100));
+  assert.deepEqual(await inView(page), lines(81, 100));
+  await page.getByRole("log").evaluate(async (log) => {
+    const usual = log.style.getPropertyValue("--term-lines");
+    await new Promise(requestAnimationFrame);
+    log.style.setProperty("--term-lines", "25");
+    await new Promise((laidOut) => setTimeout(laidOut));
+    log.style.setProperty("--term-lines", usual);
+  });
+  await page.evaluate(() => count(101, 200));
+  assert.deepEqual(await inView(page), lines(181, 200));
+});
+
 test("a million lines scroll by the pixel, by the scrollbar and by key, with few rows in the page", async (t) => {
   const page = await open(t);
   await page.evaluate(() => count(1, 1_000_000));

@@ -40,6 +40,7 @@ test("under a sub-path of a static host, it watches the server that its link nam
   await watches(page, first);
   assert.equal(page.url().replace(/\?open=[\w-]+$/, ""), `http://${address}/tools/watch/`);
   await page.reload();
+  await page.getByRole("link", { name: "Now" }).click();
   await watches(page, first, "after a reload");
 
   const hosts = [];

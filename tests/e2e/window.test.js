@@ -105,7 +105,8 @@ for (const name of ENGINE_NAMES) {
 
         await click(width < 760 ? "main .dock-switch" : ".sidebar .dock-switch");
         await sees(".dock .event-about a");
-        await engine.driver.navigate().back();
+        // WebKit's own Back button skips what a scripted click has added.
+        await engine.driver.executeScript("history.back()");
         await holds("the session with no dock", () => !document.querySelector(".dock") && location.search === "?session=shop");
       });
     }

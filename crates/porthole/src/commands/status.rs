@@ -122,11 +122,7 @@ fn describe_spool(backlog: Backlog, away: Option<&ConnectError>) -> Vec<String> 
         (backlog.bytes.div_ceil(1024), why.as_deref().unwrap_or("delivery is under way"));
     let own = (backlog.activities > 0)
         .then(|| format!("{} ({kib} KiB): {why}", count(backlog.activities)));
-    let others = (backlog.others > 0).then(|| {
-        format!(
-            "{} for another PORTHOLE_URL or PORTHOLE_TOKEN, or an earlier invite",
-            count(backlog.others)
-        )
-    });
+    let others = (backlog.others > 0)
+        .then(|| format!("{} for another PORTHOLE_URL or PORTHOLE_TOKEN", count(backlog.others)));
     own.into_iter().chain(others).collect()
 }

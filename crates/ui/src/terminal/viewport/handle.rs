@@ -17,7 +17,7 @@ use crate::terminal::{Log, dom};
 struct Observers {
     resize: ResizeObserver,
     intersection: IntersectionObserver,
-    _callback: Closure<dyn Fn()>,
+    _callbacks: [Closure<dyn Fn()>; 2],
 }
 
 impl Drop for Observers {
@@ -60,11 +60,12 @@ impl Handle {
     }
 
     pub fn mount(self, scroller: HtmlElement) -> Result<(), JsValue> {
-        let callback = Closure::<dyn Fn()>::new(move || self.request_frame());
+        let resized = Closure::<dyn Fn()>::new(move || _ = self.update(|it| it.scroll.note_size()));
+        let moved = Closure::<dyn Fn()>::new(move || self.request_frame());
         let observers = Observers {
-            resize: ResizeObserver::new(callback.as_ref().unchecked_ref())?,
-            intersection: IntersectionObserver::new(callback.as_ref().unchecked_ref())?,
-            _callback: callback,
+            resize: ResizeObserver::new(resized.as_ref().unchecked_ref())?,
+            intersection: IntersectionObserver::new(moved.as_ref().unchecked_ref())?,
+            _callbacks: [resized, moved],
         };
         let watcher: Rc<dyn Fn()> = Rc::new(move || self.request_frame());
         observers.resize.observe(&scroller);

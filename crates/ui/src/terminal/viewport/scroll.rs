@@ -51,6 +51,8 @@ pub struct Scroll {
     at: Geometry,
     /// How far the reader has scrolled since the last frame.
     moved: i32,
+    /// It has had another size since the last frame, though it may have the old one again.
+    was_resized: bool,
     following: bool,
     /// The entry at the top of the view, and its place, for when the rows have shifted since.
     held: Option<(u64, i32)>,
@@ -68,6 +70,7 @@ impl Scroll {
             content,
             at,
             moved: 0,
+            was_resized: false,
             following: true,
             held: None,
             max_lines: 1,
@@ -139,6 +142,12 @@ impl Scroll {
         (text.chars().map(porthole_term::char_width).sum::<usize>() / cols).max(1) as u64
     }
 
+    /// A view that grows at the end is scrolled back by the browser, which is not the reader's doing.
+    pub fn note_size(&mut self) {
+        let size = self.scroller.as_ref().map(|it| (it.client_width(), it.client_height()));
+        self.was_resized |= size != Some((self.at.width, self.at.height));
+    }
+
     /// Finds out what the reader did since the last frame. `None` while the view has no box.
     pub fn measure(&mut self, scrolled: bool) -> Option<()> {
         let scroller = self.scroller.as_ref()?;
@@ -146,7 +155,8 @@ impl Scroll {
         if width == 0 {
             return None;
         }
-        let resized = (width, height) != (self.at.width, self.at.height);
+        let resized = std::mem::take(&mut self.was_resized)
+            || (width, height) != (self.at.width, self.at.height);
         if resized {
             let style = window().get_computed_style(scroller).ok()??;
             let line = js_sys::parse_float(&style.get_property_value("line-height").ok()?);
