@@ -29,8 +29,8 @@ const SUBJECT: &str = "porthole.events.rows";
 const POLL: Duration = Duration::from_millis(100);
 /// The pause after a journal has failed to be read or written.
 const RETRY: Duration = Duration::from_secs(1);
-/// How long a request waits for its events to be erased. The work goes on after that.
-const ERASING: Duration = Duration::from_secs(30);
+/// How long a request waits for the replica to have its events, or to erase them. The work goes on after that.
+const COPYING: Duration = Duration::from_secs(30);
 /// The most events in one write to the replica.
 const BATCH_EVENTS: usize = 1_000;
 /// A longer event would not fit in a NATS message, so it is cut.
@@ -102,7 +102,7 @@ impl Events {
             // One at a time: of several on their way, a later one could be stored without an earlier.
             event.seq = Some(self.publish(event).await?);
         }
-        self.reached.wait(events.last().and_then(|event| event.seq).unwrap_or(0)).await?;
+        self.until_copied(events.last().and_then(|event| event.seq).unwrap_or(0)).await?;
         Ok(events)
     }
 
@@ -110,7 +110,12 @@ impl Events {
     pub async fn announce(&self, deletion: &Deletion) -> Result<()> {
         self.take_own().await;
         let seq = self.publish(&Order::Delete(deletion.clone())).await?;
-        timeout(ERASING, patiently(|| self.reached.wait(seq))).await.map_err(unavailable)?
+        self.until_copied(seq).await
+    }
+
+    /// The message is stored already, so a refusal would only have its sender send it again.
+    async fn until_copied(&self, seq: u64) -> Result<()> {
+        timeout(COPYING, patiently(|| self.reached.wait(seq))).await.map_err(unavailable)?
     }
 
     /// The same for old events, if there are any.

@@ -19,19 +19,13 @@ const LIVE_BYTES: usize = 512 << 10;
 /// Archives all but the newest lines of `log`, of which the last `added` were just written.
 pub(super) fn rotate(journal: &Journal, log: &mut Vec<u8>, added: usize) -> Result<()> {
     let lines = files::lines(log);
-    let mut bytes = 0;
-    let fits = |line: &&&[u8]| {
-        bytes += line.len();
-        bytes <= LIVE_BYTES
-    };
-    let live = lines.iter().rev().take(LIVE_LINES).take_while(fits).count().max(1);
-    let old = &lines[..lines.len().saturating_sub(live)];
+    let old = overflow(&lines);
     if old.is_empty() {
         return Ok(());
     }
     // A writer that was killed in mid-rotation leaves the log too long, and some of its lines in
     // the archives. Otherwise equal lines are distinct, unless their `seq` says that they are not.
-    let interrupted = old.len() > added
+    let interrupted = !overflow(&lines[..lines.len().saturating_sub(added)]).is_empty()
         || old.iter().all(|line| Event::parse(line).is_some_and(|r| r.seq.is_some()));
     let mut by_day = BTreeMap::<String, Vec<u8>>::new();
     for line in old {
@@ -46,6 +40,17 @@ pub(super) fn rotate(journal: &Journal, log: &mut Vec<u8>, added: usize) -> Resu
     let archived: usize = old.iter().map(|line| line.len()).sum();
     log.drain(..archived);
     files::replace(&journal.file(LOG), log)
+}
+
+/// The oldest lines, for which the log has no room.
+fn overflow<'a>(lines: &'a [&'a [u8]]) -> &'a [&'a [u8]] {
+    let mut bytes = 0;
+    let fits = |line: &&&[u8]| {
+        bytes += line.len();
+        bytes <= LIVE_BYTES
+    };
+    let live = lines.iter().rev().take(LIVE_LINES).take_while(fits).count().max(1);
+    &lines[..lines.len().saturating_sub(live)]
 }
 
 /// Any object with a `ts` can be dated, even if it is no event.

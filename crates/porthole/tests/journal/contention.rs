@@ -87,6 +87,17 @@ fn killed_writers_lose_and_double_nothing() {
     }
 }
 
+#[test]
+fn a_log_that_was_left_too_large_by_one_long_line_does_not_archive_it_twice() {
+    let scratch = Scratch::new();
+    let line =
+        |n| format!("{{\"ts\":1,\"line\":\"old {n}\",\"pad\":\"{}\"}}\n", "x".repeat(200_000));
+    scratch.write(LOG, String::from_iter((0..3).map(line)));
+    scratch.write("state/agent-activity.archive.1970-01-01.jsonl", line(0));
+    scratch.run(&["event", "append", "new"]);
+    assert_eq!(scratch.lines(), ["old 0", "old 1", "old 2", "new"]);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_turn_on_a_disk_that_is_full_for_a_while_is_told_whole_and_in_order() {

@@ -264,10 +264,22 @@ impl TestServer {
 
     /// Waits for a row of which `wanted` holds.
     #[track_caller]
+    /// Its patience starts again whenever output arrives, since a courier gives way to other tests.
+    #[track_caller]
     pub fn wait_for_row(&self, wanted: impl Fn(&Value) -> bool) -> Value {
-        wait_for("a row", || {
-            self.get("/api/activities").as_array()?.iter().find(|row| wanted(row)).cloned()
-        })
+        let mut most = 0;
+        loop {
+            let found = wait_for("a row", || {
+                let rows = self.get("/api/activities").as_array()?.clone();
+                let total: u64 = rows.iter().filter_map(|row| row["outputTotal"].as_u64()).sum();
+                let (found, before) = (rows.into_iter().find(&wanted), most);
+                most = most.max(total);
+                (found.is_some() || most > before).then_some(found)
+            });
+            if let Some(row) = found {
+                return row;
+            }
+        }
     }
 
     /// A socket on `/api/watch`, in the JSON form.
