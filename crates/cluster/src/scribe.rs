@@ -124,9 +124,7 @@ impl Scribe {
         let news = self.news.lock().clone();
         let tell = |activity: &mut Activity| {
             news.tell(activity, node);
-            if activity.is_running() {
-                change(activity);
-            }
+            change(activity);
         };
         let activity = node.amend(key, tell).await?;
         let mut latest = self.news.lock();

@@ -56,7 +56,7 @@ impl Scribes {
         let has_returned = activity.presence.is_leased() && scribe.note_write(now);
         if let Write::Detail(detail) = &write {
             let describe = |it: &mut Activity| it.row.detail = Some(detail.clone());
-            activity = scribe.flush(&self.node, key, describe).await?;
+            activity = scribe.flush(&self.node, key, while_running(describe)).await?;
             return Ok(self.node.advanced(activity.row, 0));
         }
         let mut total = 0;
@@ -88,7 +88,7 @@ impl Scribes {
             activity.stored = tip.mark.stored;
             activity.holders.clear();
         };
-        Ok(self.of(key).flush(&self.node, key, settle).await?.row)
+        Ok(self.of(key).flush(&self.node, key, while_running(settle)).await?.row)
     }
 
     /// A producer is back, perhaps from another server: the row says where it is to go on.
@@ -149,4 +149,13 @@ fn single_entries(write: Write, max_bytes: usize) -> Vec<Write> {
     chunks
         .map(|it| Write::Append { text: it.text, channel: it.channel, gap_before: it.gap_before })
         .collect()
+}
+
+/// A row that has settled changes no more. Only its additions do, since a cause may be found later.
+fn while_running(change: impl Fn(&mut Activity)) -> impl Fn(&mut Activity) {
+    move |activity| {
+        if activity.is_running() {
+            change(activity);
+        }
+    }
 }

@@ -107,7 +107,7 @@ fn it_applies_a_changed_file_and_leaves_a_server_with_flags_alone() {
 
     for name in ["first", "second"] {
         let alert = home.path(name);
-        home.write(CONFIG, &format!("listen = 0\nnotify = 'cat > {}'\n", alert.display()));
+        home.write(CONFIG, &format!("listen = 0\nnotify = 'true > {}'\n", alert.display()));
         assert!(home.ok(&["status"]).contains("the file has changed"));
         home.ok(&["setup", "--yes"]);
         assert!(!home.ok(&["status", "--test-alert"]).contains("the file has changed"));
