@@ -23,7 +23,9 @@ for (const [agent, { file, tool, events }] of Object.entries(AGENTS)) {
     const user = new User(porthole, agent);
     const { command } = JSON.parse(readFileSync(join(user.home, file), "utf8")).hooks.SessionEnd[0].hooks[0];
     const record = user.recorded(agent === "codex" ? "edges-rollout" : "edges-transcript").map((entry) => `${JSON.stringify(entry)}\n`).join("");
-    const transcript_path = user.write("record.jsonl", record.repeat(Math.ceil(50e6 / record.length)));
+    // As in a resumed session, whose record has its earlier turns and then the start of the first new one.
+    const start = agent === "codex" ? `${JSON.stringify({ type: "event_msg", payload: { type: "task_started", turn_id: "0" } })}\n` : "";
+    const transcript_path = user.write("record.jsonl", record.repeat(Math.ceil(50e6 / record.length)) + start);
     const hook = (/** @type {string} */ hook_event_name, /** @type {number} */ n) => {
       const tool_response = agent === "codex" ? "212 passed\n" : { llmContent: "Output: 212 passed\nProcess Group PGID: 1" };
       const call = { tool_name: tool, tool_use_id: `call${n}`, tool_input: { command: `pytest ${n}` }, tool_response };

@@ -20,6 +20,7 @@ pub const TEXT: &str = "text";
 /// A file that is about to take another's place.
 const DRAFT: &str = "draft";
 const ROW_COPY: &str = "row.jsonl";
+const REMOVAL_TRIES: usize = 16;
 
 /// What is stored of an activity, apart from its output.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -124,7 +125,10 @@ impl Folder {
 
     /// Deletes it, with all that it holds.
     pub fn remove(&self) -> io::Result<()> {
-        unless_missing(fs::remove_dir_all(&self.0)).map(drop)
+        let remove = || unless_missing(fs::remove_dir_all(&self.0)).map(drop);
+        // Its producer may add a file while the others go.
+        let is_over = |tried: &io::Result<()>| !matches!(tried, Err(it) if it.kind() == ErrorKind::DirectoryNotEmpty);
+        std::iter::repeat_with(remove).take(REMOVAL_TRIES).find(is_over).unwrap_or_else(remove)
     }
 }
 

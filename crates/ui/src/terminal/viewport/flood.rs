@@ -3,8 +3,8 @@
 //! Laying out a screenful costs as much as parsing half a megabyte. A flood is drawn about 30 times
 //! a second, and the time between goes to keeping up. The first frame after it is always drawn.
 
-/// This much output between two frames replaces the screen dozens of times.
-const FLOOD_BYTES: u64 = 128 << 10;
+/// This much output between two frames replaces the screen several times.
+const FLOOD_BYTES: u64 = 16 << 10;
 /// A flood is drawn again after this many times as long as its last frame took,
 const WAIT_PER_PAINT: f64 = 3.0;
 /// within these bounds.
