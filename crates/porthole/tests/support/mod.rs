@@ -263,7 +263,6 @@ impl TestServer {
     }
 
     /// Waits for a row of which `wanted` holds.
-    #[track_caller]
     /// Its patience starts again whenever output arrives, since a courier gives way to other tests.
     #[track_caller]
     pub fn wait_for_row(&self, wanted: impl Fn(&Value) -> bool) -> Value {
