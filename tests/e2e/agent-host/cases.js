@@ -62,7 +62,8 @@ test("a session shows live, and each command settles as it really ended", async 
   });
   const said = agent.ask(model, "Fix the build", [...MCP, "--allowedTools", "Bash", "mcp__desk__echo"]);
 
-  const { page } = await open(t, porthole.link());
+  // High enough for every step, since output streams only while it is on the screen.
+  const { page } = await open(t, porthole.link(), { viewport: { width: 1280, height: 2000 } });
   await page.getByRole("region", { name: "Running" }).getByRole("link", { name: /^shop · main · .* Fix the build/ }).click();
   const prints = (title, line) => page.locator(".step", { hasText: title }).locator(".term-row", { hasText: new RegExp(`^${line}$`) }).waitFor();
   await prints("Run the tests", "tick 1");
