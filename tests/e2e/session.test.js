@@ -72,6 +72,8 @@ test("a turn that the journal told of first goes live once it has arrived itself
   hasArrived = true;
   send({ type: "step", id: "a", class: "other", title: "Look around" });
   await page.getByText("Look around").waitFor();
+  // The server stops first, and a request that is on its way would then fail.
+  await page.unrouteAll({ behavior: "ignoreErrors" });
 });
 
 test("the recorded session reads well by keyboard, on a phone and in Chinese", async (t) => {
