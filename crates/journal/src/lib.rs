@@ -1,19 +1,13 @@
 //! The journal under the names of the first release. New programs use `porthole-eventlog` for its
 //! files, and `porthole-agent` for hooks and task files.
 
+pub mod agent;
+
 pub use porthole_agent::task_files::{TaskFile, TaskWatcher};
 pub use porthole_eventlog::{
     Bookmark as Cursor, Error, Journal, Outbox, Patience, Posted, Reader, Result, Stamp,
     is_bookkeeping, now,
 };
-
-/// The hook for prompts.
-pub mod agent {
-    pub use porthole_agent::hosts::claude::{narrate, split_trailer};
-    pub use porthole_agent::sessions::{Process, ShellCall, Surroundings};
-    pub use porthole_agent::sweep::Sweeper;
-    pub use porthole_core::signal::Exit;
-}
 
 /// The hook for task files.
 pub mod hook {
