@@ -96,6 +96,11 @@ impl Events {
         Ok(sent.map_err(unavailable)?.await.map_err(unavailable)?.sequence)
     }
 
+    /// The message is stored already, so a refusal would only have its sender send it again.
+    async fn until_copied(&self, seq: u64) -> Result<()> {
+        timeout(COPYING, patiently(|| self.reached.wait(seq))).await.map_err(unavailable)?
+    }
+
     /// Stores events, and gives them with their numbers once the replica has them.
     pub async fn post(&self, mut events: Vec<Event>) -> Result<Vec<Event>> {
         for event in &mut events {
@@ -111,11 +116,6 @@ impl Events {
         self.take_own().await;
         let seq = self.publish(&Order::Delete(deletion.clone())).await?;
         self.until_copied(seq).await
-    }
-
-    /// The message is stored already, so a refusal would only have its sender send it again.
-    async fn until_copied(&self, seq: u64) -> Result<()> {
-        timeout(COPYING, patiently(|| self.reached.wait(seq))).await.map_err(unavailable)?
     }
 
     /// The same for old events, if there are any.

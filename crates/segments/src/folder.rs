@@ -127,8 +127,13 @@ impl Folder {
     pub fn remove(&self) -> io::Result<()> {
         let remove = || unless_missing(fs::remove_dir_all(&self.0)).map(drop);
         // Its producer may add a file while the others go.
-        let is_over = |tried: &io::Result<()>| !matches!(tried, Err(it) if it.kind() == ErrorKind::DirectoryNotEmpty);
-        std::iter::repeat_with(remove).take(REMOVAL_TRIES).find(is_over).unwrap_or_else(remove)
+        for _ in 0..REMOVAL_TRIES {
+            match remove() {
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
+                outcome => return outcome,
+            }
+        }
+        remove()
     }
 }
 
