@@ -66,6 +66,23 @@ test("servers that open, write and end at once agree on ids, text and the ending
   await agree("activities", a, b);
 });
 
+test("of two endings at once, the one that stands has a cause if it is a failure, and else none", async (t) => {
+  const { a, b } = await pair(t);
+  for (const round of range(120)) {
+    const { key } = await a.api("POST", "activities", { kind: "race", label: `${round}` });
+    await a.api("POST", `activities/${key}/output`, { text: "error: no such file\n" });
+    const statuses = round % 2 ? ["completed", "failed"] : ["failed", "completed"];
+    const asked = round % 3 ? [a, b] : [a, a];
+    await Promise.all(asked.map((server, n) => server.api("POST", `activities/${key}/end`, { status: statuses[n] })));
+    const { status, glance } = await a.api("POST", `activities/${key}/end`, { status: "killed" });
+    await until(`the cause of round ${round}`, async () => {
+      const { glance } = await a.api("GET", `activities/${key}`);
+      return glance.cause?.text === (status === "failed" ? "error: no such file" : undefined);
+    });
+    assert.equal(glance.line, "error: no such file");
+  }
+});
+
 test("names that look like subjects are only names, and the fence and disposal cross servers", async (t) => {
   const { nats, a, b } = await pair(t);
   const names = [">", "*", "a.b", "a b\r\nPUB x 0", "$JS.API.>", "好"];

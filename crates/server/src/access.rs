@@ -117,7 +117,7 @@ impl App {
         mut dates: Dates,
     ) -> Result<Row, RegistryError> {
         write.check()?;
-        let mut glanced = false;
+        let (mut glanced, mut concluded) = (false, false);
         match self.registry.get(key, &Caller::Everyone) {
             Ok(row) if row.finished_at.is_none() => {
                 self.metrics.count_write(&write, row.output_total);
@@ -125,7 +125,10 @@ impl App {
                 stamp(&mut dates, row.output_total, total);
                 match write {
                     _ if !self.needs_glance(&row) => {}
-                    Write::End { status, .. } => self.glances.will_end(self, key, status).await,
+                    Write::End { status, .. } => {
+                        self.glances.will_end(self, key, status).await;
+                        concluded = true;
+                    }
                     _ => glanced = total > row.output_total,
                 }
             }
@@ -136,6 +139,8 @@ impl App {
         let row = self.store.write_dated(key, write, dates).await?;
         if glanced {
             self.glances.wrote(key, row.output_total);
+        } else if concluded {
+            self.glances.has_ended(self, &row).await;
         }
         Ok(row)
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use porthole_core::glance::Vitals;
-use porthole_core::{Caller, Status};
+use porthole_core::{Caller, Row, Status};
 use tokio::time::{Instant, sleep, timeout};
 
 use self::subject::Subject;
@@ -57,6 +57,14 @@ impl Glances {
     /// Gives an activity that is about to end its last glance, as far as that is quick. The rest comes later.
     pub async fn will_end(&self, app: &App, key: &str, status: Status) {
         let _ = timeout(ENDING_WAIT, self.of(key).prepare_ending(app, status)).await;
+    }
+
+    /// Mends that glance, if it was made for an ending that has lost to another.
+    pub async fn has_ended(&self, app: &App, row: &Row) {
+        let stored = app.store.additions(&row.key).await.glance.unwrap_or_default();
+        if stored.cause.is_some() != (row.status == Status::Failed) {
+            let _ = timeout(ENDING_WAIT, self.of(&row.key).conclude_again(app, row, stored)).await;
+        }
     }
 
     /// Runs for as long as the server lives.

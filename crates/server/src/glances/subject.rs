@@ -103,6 +103,13 @@ impl Subject {
         self.conclude(app, &mut *self.work.lock().await, status, total, Instant::now()).await
     }
 
+    pub async fn conclude_again(&self, app: &App, row: &Row, stored: Glance) -> Result<()> {
+        self.news.lock().is_overdue = true;
+        let mut work = self.work.lock().await;
+        (work.told, work.is_concluded) = (stored, false);
+        self.conclude(app, &mut work, row.status, row.output_total, Instant::now()).await
+    }
+
     /// Does what is due by these deadlines, of running work and of ended. False once there will be no more to do.
     pub async fn attend(&self, app: &App, is_beat: bool, deadlines: (Instant, Instant)) -> bool {
         let mut work = self.work.lock().await;
