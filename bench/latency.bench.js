@@ -1,9 +1,10 @@
 // The time from a write in the job to its paint in the page, beside ttyd in the same browser.
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { launchBrowser } from "../tests/support/browser.js";
 import { Porthole, end } from "../tests/support/porthole.js";
 import { preciseClock } from "./latency/clock.js";
+import { launchBareBrowser } from "./support/bare-browser.js";
+import { emptySpool } from "./support/couriers.js";
 import { quantile, report } from "./support/report.js";
 import { startTtyd } from "./support/ttyd.js";
 
@@ -45,8 +46,8 @@ function timePaints(selector, count, now) {
   });
 }
 
-const browser = await launchBrowser();
 const porthole = await new Porthole().start();
+const browser = await launchBareBrowser(join(porthole.workspace, "browser"), 1540);
 const startFile = join(porthole.workspace, "start");
 const job = [process.execPath, join(import.meta.dirname, "latency/job.js"), startFile, `${WARM_UP + LINES}`];
 
@@ -57,10 +58,10 @@ const job = [process.execPath, join(import.meta.dirname, "latency/job.js"), star
  * @returns {Promise<number[]>}
  */
 async function measure(url, selector, begin) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 1400 } });
-  await page.goto(url);
-  await page.locator(selector, { hasText: "ready" }).waitFor();
+  const page = await browser.open(url);
+  await page.shows(`document.querySelector("${selector}")?.textContent.includes("ready")`);
   await page.evaluate(`void (latencies = (${timePaints})("${selector}", ${WARM_UP + LINES}, (${preciseClock})()))`);
+  await browser.idle();
   begin?.();
   writeFileSync(startFile, "");
   const latencies = /** @type {number[]} */ (await page.evaluate("latencies"));
@@ -88,6 +89,7 @@ async function throughPorthole(flood, round) {
   const begin = () => flood === "none" || flooder.stdin?.end();
   const latencies = await measure(porthole.link(`?session=${session}${panels.join("")}`), "[aria-label=job] [role=log]", begin);
   await Promise.all([end(run, "SIGTERM"), end(flooder, "SIGTERM")]);
+  await emptySpool(porthole);
   await porthole.api("DELETE", `sessions/${session}`);
   return latencies;
 }

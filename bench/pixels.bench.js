@@ -6,7 +6,7 @@ import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Porthole } from "../tests/support/porthole.js";
-import { launchBareBrowser } from "./pixels/browser.js";
+import { launchBareBrowser } from "./support/bare-browser.js";
 import { quantile, report } from "./support/report.js";
 import { startTtyd } from "./support/ttyd.js";
 import { WORKLOADS } from "./terminal/workloads.js";
@@ -32,6 +32,7 @@ const command = ["sh", "-c", `echo ready; cat "$0" "$1"; exec sleep 600`, gate, 
  * @param {string} picture differs after each redraw
  */
 async function measure(page, shown, picture) {
+  await browser.idle();
   const waiting = page.shows(shown, picture);
   const began = performance.now();
   await writeFile(gate, "");

@@ -1,9 +1,10 @@
 // What `porthole run` adds to a job: its start and end, and its rate and memory in a flood.
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BINARY, until } from "../tests/support/porthole.js";
+import { BINARY } from "../tests/support/porthole.js";
+import { delivered, emptySpool } from "./support/couriers.js";
 import { buildLog, withServer } from "./support/load.js";
 import { compare, report } from "./support/report.js";
 
@@ -51,37 +52,6 @@ async function start(porthole, state) {
 }
 
 let peakBytes = 0;
-
-/**
- * @param {Porthole} porthole
- * @returns {number[]} The ids of the couriers that this workspace's jobs left behind.
- */
-function couriers(porthole) {
-  const { stdout, error } = spawnSync("pgrep", ["-f", `courier .*${porthole.workspace}`], { encoding: "utf8" });
-  if (error) throw error;
-  return (stdout.match(/\d+/g) ?? []).map(Number);
-}
-
-/**
- * @param {Porthole} porthole
- * @returns {Promise<unknown>}
- */
-const delivered = (porthole) =>
-  until("the couriers", () => couriers(porthole).length === 0 && !/^spool/m.test(porthole.exec("status")), 120_000);
-
-/**
- * @param {Porthole} porthole
- * @returns {Promise<void>}
- */
-async function emptySpool(porthole) {
-  await until("the couriers' end", () => {
-    const left = couriers(porthole);
-    // One may have ended by itself since.
-    if (left.length > 0) spawnSync("kill", left.map(String));
-    return left.length === 0;
-  });
-  rmSync(join(porthole.workspace, "state/spool"), { recursive: true, force: true });
-}
 
 /**
  * @param {Porthole} porthole

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { launchBrowser } from "../tests/support/browser.js";
 import { serveHarness } from "../tests/support/harness.js";
+import { idle } from "./support/idle.js";
 import { quantile, report } from "./support/report.js";
 import { ink, WORKLOADS } from "./terminal/workloads.js";
 
@@ -19,6 +20,7 @@ const PATTERNS = [String.raw`(\w+\s*)+error`, "."];
 
 const server = await serveHarness();
 const browser = await launchBrowser();
+const browserSession = await browser.newBrowserCDPSession();
 
 /**
  * Opens a contender in a page of its own, so that every run starts cold.
@@ -38,6 +40,7 @@ async function open(name, scrollback) {
   };
   const empty = await heap();
   await call("open", name, scrollback);
+  await idle((method) => browserSession.send(method));
   return { call, megabytes: async () => ((await heap()) - empty + (await call("wasmBytes"))) / 1e6, close: () => page.close() };
 }
 

@@ -11,6 +11,7 @@ mod events;
 mod history;
 mod http;
 mod listeners;
+mod observation;
 mod renewal;
 mod script;
 mod search;
@@ -27,8 +28,9 @@ pub use history::{HistoryQuery, Start};
 pub use http::{OUT_OF_REACH, is_server};
 pub use listeners::Listening;
 use listeners::{Listeners, Topic};
+pub use observation::{Observation, Pause};
 use porthole_core::Additions;
-use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster, View};
+use porthole_core::feed::{Change, Claim, DEFAULT_RETAIN_BYTES, Feed, Roster};
 use porthole_core::frames::Frame;
 use porthole_core::frames::watch::ServerMessage;
 pub use script::listener;
@@ -202,10 +204,12 @@ impl Client {
     }
 
     fn listen_to(&self, claim: Claim, listener: Rc<dyn Fn()>) -> Observation {
-        self.0.nudge(socket::Nudge::Flush);
-        let topic = Topic::Feed(Change::View(claim.view()));
-        let _listening = self.0.listeners.add(topic, listener);
-        Observation { shared: self.0.clone(), claim: Some(claim), _listening }
+        Observation::new(self.0.clone(), claim, listener)
+    }
+
+    /// How many of its observations may still get output.
+    pub fn streaming(&self) -> usize {
+        self.0.feed.borrow().streaming()
     }
 }
 
@@ -235,38 +239,6 @@ impl Shared {
         let change = self.feed.borrow_mut().receive(message);
         if let Some(change) = change {
             self.listeners.notify(Topic::Feed(change));
-        }
-    }
-}
-
-/// One share in an activity's stream.
-pub struct Observation {
-    shared: Rc<Shared>,
-    /// Taken only by `drop`.
-    claim: Option<Claim>,
-    _listening: Listening,
-}
-
-impl Observation {
-    /// Reads what has arrived. `read` must not observe or release.
-    pub fn view<T>(&self, read: impl FnOnce(&View) -> T) -> Option<T> {
-        self.shared.feed.borrow().view(self.claim.as_ref()?.view()).map(read)
-    }
-
-    /// Starts the stream again, from its offset, if it has failed.
-    pub fn retry(&self) {
-        if let Some(claim) = &self.claim {
-            self.shared.feed.borrow_mut().retry(claim.view());
-            self.shared.nudge(socket::Nudge::Flush);
-        }
-    }
-}
-
-impl Drop for Observation {
-    fn drop(&mut self) {
-        if let Some(claim) = self.claim.take() {
-            self.shared.feed.borrow_mut().release(claim);
-            self.shared.nudge(socket::Nudge::Flush);
         }
     }
 }

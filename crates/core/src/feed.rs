@@ -4,9 +4,11 @@
 //! A driver tells the [`Feed`] when the socket comes and goes, hands it each message, and sends
 //! whatever [`Feed::take_outbox`] gives.
 
+mod allowance;
 mod roster;
 mod view;
 
+pub use allowance::Allowance;
 pub use roster::Roster;
 pub use view::View;
 
@@ -72,6 +74,8 @@ struct Observation {
     /// What it was first asked for by.
     name: String,
     claims: usize,
+    /// While there is any, nothing is acknowledged.
+    pauses: usize,
     /// Where it started, if others who start there may share it.
     shared_from: Option<u64>,
     view: View,
@@ -190,7 +194,7 @@ impl Feed {
         self.counter += 1;
         let id = ViewId(self.counter);
         let view = View::starting_at(from, self.retain_bytes);
-        self.observations.insert(id, Observation { name, claims: 1, shared_from, view });
+        self.observations.insert(id, Observation { name, claims: 1, pauses: 0, shared_from, view });
         self.open(Purpose::View(id));
         Claim(id)
     }
@@ -200,6 +204,32 @@ impl Feed {
         if self.observations.get_mut(&id).is_some_and(|it| it.view.clear_error()) {
             self.open(Purpose::View(id));
         }
+    }
+
+    /// How many observations may still get output.
+    pub fn streaming(&self) -> usize {
+        self.observations.values().filter(|it| it.view.is_streaming()).count()
+    }
+
+    /// Has the server stop once its window is full, until [`resume`](Self::resume). It drops a viewer that pauses for long.
+    pub fn pause(&mut self, id: ViewId) {
+        self.observations.entry(id).and_modify(|it| it.pauses += 1);
+    }
+
+    /// Ends one pause.
+    pub fn resume(&mut self, id: ViewId) {
+        self.observations.entry(id).and_modify(|it| it.pauses = it.pauses.saturating_sub(1));
+        self.acknowledge(id);
+    }
+
+    fn acknowledge(&mut self, id: ViewId) -> Option<()> {
+        let next = self.observations.get(&id).filter(|it| it.pauses == 0)?.view.output().total();
+        let (stream_id, stream) =
+            self.streams.as_mut()?.iter_mut().find(|(_, it)| it.purpose == Purpose::View(id))?;
+        (stream.opened && next - stream.acked >= WATCH_WINDOW_BYTES / 4).then(|| {
+            stream.acked = next;
+            self.outbox.push(ClientMessage::Ack { stream_id: stream_id.clone(), next });
+        })
     }
 
     /// Gives a claim back. The last one cancels the stream and discards the text.
@@ -295,14 +325,12 @@ impl Feed {
         };
         let view = &mut self.observations.get_mut(&id)?.view;
         view.apply(frame);
-        let next = view.output().total();
         if view.is_finished() {
             streams.remove(&stream_id);
         } else if first {
-            stream.acked = next;
-        } else if next - stream.acked >= WATCH_WINDOW_BYTES / 4 {
-            stream.acked = next;
-            self.outbox.push(ClientMessage::Ack { stream_id, next });
+            stream.acked = view.output().total();
+        } else {
+            self.acknowledge(id);
         }
         Some(Change::View(id))
     }

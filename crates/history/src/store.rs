@@ -146,10 +146,11 @@ impl Store for History {
     }
 
     async fn write_dated(&self, key: &str, write: Write, dates: Dates) -> Result<Row> {
-        let live = self.archive.live.lock().get(key).cloned();
+        let is_listed = self.roster.get(key, &Caller::Everyone).is_ok();
+        let live = self.archive.live.lock().get(key).filter(|_| is_listed).cloned();
         let key = key.to_owned();
         let written = self.on_disk(move |archive| {
-            // An activity is listed a moment before it is live, and opening holds the turn.
+            // Being listed and being live differ while it is opened or deleted, and both hold the turn.
             let live = live.or_else(|| {
                 let _turn = archive.turn.lock();
                 archive.live.lock().get(&key).cloned()

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{self, Path};
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::setsid;
+use rustix::process::{nice, setsid};
 
 use crate::inherited::open_descriptors;
 use crate::signals::SignalSet;
@@ -35,4 +35,11 @@ pub fn detached(workspace: &Path, args: &[&str]) -> io::Result<Command> {
     // SAFETY: `leave` makes only calls that are safe between `fork` and `exec`.
     unsafe { command.pre_exec(leave) };
     Ok(command)
+}
+
+/// Lets whatever the user runs next come before this detached process.
+pub fn give_way() {
+    let _ = nice(10);
+    // Linux shares the cores between sessions first, and this one is alone in its own. See sched(7).
+    let _ = std::fs::write("/proc/self/autogroup", "10");
 }

@@ -29,7 +29,7 @@ mod vitals;
 mod wiring;
 mod witness;
 
-pub use detach::{detach, detached};
+pub use detach::{detach, detached, give_way};
 pub use headroom::check_headroom;
 pub use inherited::{release_standard_pipes, restore_sigpipe};
 pub use inlet::Inlet;

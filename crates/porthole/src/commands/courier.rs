@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
-use porthole_job::{Inlet, delivery};
+use porthole_job::{Inlet, delivery, give_way};
 use porthole_producer::Spool;
 use porthole_workspace::Workspace;
 use rustix::stdio::{stdin, stdout};
@@ -23,8 +23,7 @@ pub fn run(args: Args, workspace: &Workspace) -> anyhow::Result<ExitCode> {
         let socket =
             UnixStream::from(if args.take_over { stdin() } else { stdout() }.try_clone_to_owned()?);
         if args.take_over {
-            // Whatever the user runs next comes first.
-            let _ = rustix::process::nice(10);
+            give_way();
         }
         let producer = delivery::detached_producer(workspace.root());
         let taken = match args.take_over {

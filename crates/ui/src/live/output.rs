@@ -1,6 +1,8 @@
 //! One activity's stream on its way into a log. A long one starts at a checkpoint near its end.
 
-use std::cell::{Cell, OnceCell, RefCell};
+mod giving_way;
+
+use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::rc::{Rc, Weak};
 
@@ -12,6 +14,7 @@ use porthole_core::limits::MAX_OFFSET;
 use porthole_term::{Checkpoint, Playback, Player, Size};
 use wasm_bindgen_futures::spawn_local;
 
+use self::giving_way::GivingWay;
 use super::earlier::Earlier;
 use crate::terminal::Log;
 
@@ -30,7 +33,8 @@ pub struct Output {
     /// The part that is being read, of work that may have several.
     key: RefCell<String>,
     stream: RefCell<Weak<Stream>>,
-    earlier: OnceCell<Rc<Earlier>>,
+    earlier: RefCell<Option<Rc<Earlier>>>,
+    giving_way: GivingWay,
     playback: Cell<Playback>,
     is_later_part: Cell<bool>,
 }
@@ -48,7 +52,8 @@ impl Output {
             client: client.clone(),
             key: key.to_owned().into(),
             stream: RefCell::default(),
-            earlier: OnceCell::new(),
+            earlier: RefCell::default(),
+            giving_way: GivingWay::default(),
             playback: Cell::new(Playback::at(0)),
             is_later_part: Cell::new(false),
         }
@@ -85,14 +90,24 @@ impl Output {
         spawn_local(async move {
             let start = client.checkpoint::<Checkpoint>(&key, MAX_OFFSET).await;
             let (Some(output), Some(stream)) = (output.upgrade(), stream.upgrade()) else { return };
-            if let Ok(Start { at, state: Some(state) }) = start
-                && output.log.start_at(state)
-            {
-                output.playback.set(Playback::at(at));
-                output.earlier.get_or_init(|| Earlier::offer(&client, &key, &output.log, at));
+            if let Ok(Start { at, state: Some(state) }) = start {
+                output.move_to(at, state);
             }
             output.start(&stream);
         });
+    }
+
+    /// Puts the log at a checkpoint. What is before that loads when a reader goes there.
+    fn move_to(&self, at: u64, state: Checkpoint) {
+        if self.log.start_at(state) {
+            self.playback.set(Playback::at(at));
+            self.earlier.replace(Some(Earlier::offer(
+                &self.client,
+                &self.key.borrow(),
+                &self.log,
+                at,
+            )));
+        }
     }
 
     fn start(self: &Rc<Self>, stream: &Stream) {
@@ -130,8 +145,9 @@ impl Output {
         self.stream.borrow().upgrade()?.0.borrow().clone()
     }
 
-    fn catch_up(&self) {
+    fn catch_up(self: &Rc<Self>) {
         let Some(observation) = self.observation() else { return };
+        let before = self.playback.get().offset();
         let has_tail = observation.view(|view| {
             self.feed_log(view);
             self.log.set_ended(view.ending().is_some());
@@ -139,9 +155,10 @@ impl Output {
             set_if_changed(&self.error, view.error().map(ToString::to_string));
             view.has_backlog_arrived()
         });
-        if let Some(earlier) = self.earlier.get().filter(|_| has_tail == Some(true)) {
+        if let Some(earlier) = self.earlier.borrow().clone().filter(|_| has_tail == Some(true)) {
             earlier.allow();
         }
+        self.give_way(&observation, self.playback.get().offset() - before);
     }
 
     fn feed_log(&self, view: &View) {

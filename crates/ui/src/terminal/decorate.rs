@@ -21,6 +21,17 @@ pub struct Piece<'a> {
     pub marker: bool,
 }
 
+impl Piece<'_> {
+    /// Whether it is drawn as text and no more.
+    pub fn is_bare(&self) -> bool {
+        self.style.is_plain()
+            && self.link.is_none()
+            && self.matched.is_none()
+            && !self.wide
+            && !self.marker
+    }
+}
+
 pub fn pieces<'a>(line: &Line<'a>, mut marks: Vec<(Range<usize>, bool)>) -> Vec<Piece<'a>> {
     let mut seen = 0;
     marks.retain(|(_, current)| {

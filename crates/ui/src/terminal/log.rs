@@ -58,10 +58,13 @@ struct State {
     waiting_bytes: usize,
     resuming: bool,
     has_ended: bool,
+    has_company: bool,
     cols: Option<u16>,
     version: u64,
     written: u64,
     watchers: Vec<Weak<dyn Fn()>>,
+    /// Each view that needs the lines to stay has a share in this.
+    pins: Rc<()>,
 }
 
 /// The output of one activity. Clones share it.
@@ -128,18 +131,38 @@ impl Log {
         }
     }
 
+    /// Says whether it is live output beside other live output.
+    pub(crate) fn set_company(&self, has_company: bool) {
+        self.0.borrow_mut().has_company = has_company;
+    }
+
+    pub(super) fn has_company(&self) -> bool {
+        self.0.borrow().has_company
+    }
+
     pub(super) fn is_whole(&self) -> bool {
         self.0.borrow().has_ended && self.is_caught_up()
     }
 
-    /// Makes an empty log go on from a checkpoint. False if that is damaged.
+    /// Makes the log go on from a checkpoint, in place of all that it has. False if that is damaged.
     pub fn start_at(&self, checkpoint: Checkpoint) -> bool {
         let Some(mut terminal) = Terminal::restore(checkpoint, Retention::default()) else {
             return false;
         };
         let mut state = self.0.borrow_mut();
         (state.seam, state.terminal) = (terminal.lines().range().start, terminal);
+        (state.waiting, state.waiting_bytes) = Default::default();
+        state.version += 1;
         true
+    }
+
+    /// Says that a reader needs the lines that are here, for as long as the result is held.
+    pub(super) fn pin(&self) -> Rc<()> {
+        self.0.borrow().pins.clone()
+    }
+
+    pub(crate) fn is_pinned(&self) -> bool {
+        Rc::strong_count(&self.0.borrow().pins) > 1
     }
 
     /// Says whom views ask for earlier output, or that there is no more.

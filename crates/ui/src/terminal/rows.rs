@@ -193,6 +193,15 @@ impl Rows {
             }
         }
         times.label.iter().for_each(|label| dom::set(&gutter, "data-time", label));
+        // Text that stays a text keeps its box, and needs no style worked out.
+        let kept = text
+            .first_child()
+            .filter(|it| it.node_type() == Node::TEXT_NODE && it.next_sibling().is_none());
+        if let (Some(kept), [piece]) = (kept, &pieces[..])
+            && piece.is_bare()
+        {
+            return kept.set_node_value(Some(piece.text));
+        }
         text.set_text_content(None);
         for piece in pieces {
             // A heading with no title shows its marker.

@@ -185,7 +185,17 @@ impl Search {
         let clip =
             |found: &Range<usize>| found.start.max(start) - start..found.end.min(end) - start;
         let within = within.take_while(|found| found.start < end);
-        within.map(|found| (clip(found), Some(found.start) == current)).collect()
+        let mut marks: Vec<(Range<usize>, bool)> = Vec::new();
+        for (bytes, is_current) in within.map(|found| (clip(found), Some(found.start) == current)) {
+            // Matches that touch look like one, and one is cheaper to draw.
+            match marks.last_mut() {
+                Some((last, false)) if last.end == bytes.start && !is_current => {
+                    last.end = bytes.end
+                }
+                _ => marks.push((bytes, is_current)),
+            }
+        }
+        marks
     }
 
     /// The matches that are known so far. Each frame scans a little more.

@@ -6,10 +6,12 @@ mod handle;
 mod paint;
 mod scroll;
 
+use std::rc::Rc;
+
 use leptos::prelude::*;
 use web_sys::{HtmlElement, Node};
 
-use flood::Flood;
+use flood::{Flood, Skip};
 pub use handle::Handle;
 use scroll::Scroll;
 
@@ -55,6 +57,8 @@ pub struct Viewport {
     rows: Rows,
     folds: Folds,
     flood: Flood,
+    /// Held while the reader does more than follow.
+    pin: Option<Rc<()>>,
     search: Option<Search>,
     jump: Option<Jump>,
     /// Where the last search stood when it was closed.
@@ -92,6 +96,7 @@ impl Viewport {
             rows,
             folds: Folds::default(),
             flood: Flood::default(),
+            pin: None,
             search: None,
             jump: None,
             last_match: None,
@@ -116,8 +121,17 @@ impl Viewport {
     }
 
     /// A reader who has left the end gets every frame.
-    fn skips_frame(&mut self) -> bool {
-        self.flood.skips(self.log.parsed(), js_sys::Date::now()) && self.scroll.is_following()
+    fn skip(&mut self) -> Option<Skip> {
+        let skip = self.flood.skip(self.log.parsed(), self.log.has_company(), js_sys::Date::now());
+        skip.filter(|_| self.scroll.is_following() && self.jump.is_none())
+    }
+
+    fn pin_if_read(&mut self) {
+        let is_read = !self.scroll.is_following()
+            || self.search.is_some()
+            || self.wants_all
+            || self.jump.is_some();
+        self.pin = is_read.then(|| self.log.pin());
     }
 
     pub fn set_shape(&mut self, max_lines: u32, wrap: bool) {

@@ -2,12 +2,13 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{HtmlElement, IntersectionObserver, ResizeObserver};
 
-use super::{Report, Viewport};
+use super::{Report, Skip, Viewport};
 use crate::boxed::effect;
 use crate::lang::use_lang;
 use crate::terminal::{Log, dom};
@@ -30,6 +31,8 @@ impl Drop for Observers {
 #[derive(Default)]
 struct Frames {
     requested: Cell<bool>,
+    /// New output asks for no frame.
+    resting: Cell<bool>,
     scrolled: Cell<bool>,
     scroller: Option<HtmlElement>,
     watching: Option<(Rc<dyn Fn()>, Observers)>,
@@ -67,7 +70,7 @@ impl Handle {
             intersection: IntersectionObserver::new(moved.as_ref().unchecked_ref())?,
             _callbacks: [resized, moved],
         };
-        let watcher: Rc<dyn Fn()> = Rc::new(move || self.request_frame());
+        let watcher: Rc<dyn Fn()> = Rc::new(move || self.output_changed());
         observers.resize.observe(&scroller);
         // One that was moved out of sight has its rows scrolled away, so they never come into view.
         observers.intersection.observe(&scroller);
@@ -86,7 +89,11 @@ impl Handle {
     /// Changes the viewport and draws the result. `None` once the block is gone.
     pub fn update<T>(self, change: impl FnOnce(&mut Viewport) -> T) -> Option<T> {
         self.request_frame();
-        self.viewport.try_update_value(change)
+        self.viewport.try_update_value(|viewport| {
+            let changed = change(viewport);
+            viewport.pin_if_read();
+            changed
+        })
     }
 
     pub fn scrolled(self) {
@@ -106,11 +113,29 @@ impl Handle {
         if self.frames.try_with_value(|frames| frames.requested.replace(true)) == Some(false) {
             crate::sharing::in_a_frame(move || {
                 self.frames.try_with_value(|frames| frames.requested.set(false));
-                match self.viewport.try_update_value(Viewport::skips_frame) {
-                    Some(true) => self.request_frame(),
-                    _ => self.paint(),
+                match self.viewport.try_update_value(Viewport::skip).flatten() {
+                    Some(Skip::OneFrame) => self.request_frame(),
+                    Some(Skip::For(ms)) => self.rest(ms),
+                    None => self.paint(),
                 }
             });
+        }
+    }
+
+    /// While any frame is asked for, other views' output waits for the display's next one.
+    fn rest(self, ms: f64) {
+        if self.frames.try_with_value(|frames| frames.resting.replace(true)) == Some(false) {
+            let wake = move || {
+                self.frames.try_with_value(|frames| frames.resting.set(false));
+                self.request_frame();
+            };
+            set_timeout(wake, Duration::from_millis(ms.ceil() as u64));
+        }
+    }
+
+    fn output_changed(self) {
+        if self.frames.try_with_value(|frames| frames.resting.get()) == Some(false) {
+            self.request_frame();
         }
     }
 

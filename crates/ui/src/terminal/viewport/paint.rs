@@ -50,6 +50,7 @@ impl Viewport {
         if let Some(load) = loader {
             log.read(|history| self.reach(history)).into_iter().for_each(&*load);
         }
+        self.pin_if_read();
         self.flood.painted(began, js_sys::Date::now());
         Some(report)
     }

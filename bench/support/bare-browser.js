@@ -6,12 +6,16 @@ import { createInterface } from "node:readline";
 import WebSocket from "ws";
 import { findChromium } from "../../tests/support/browser.js";
 import { end, until } from "../../tests/support/porthole.js";
+import { idle } from "./idle.js";
 
 const FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 
-/** @param {string} profile A folder for the browser's own files. */
-export async function launchBareBrowser(profile) {
-  const flags = [...FLAGS, "--window-size=1280,860", "--remote-debugging-port=0", `--user-data-dir=${profile}`];
+/**
+ * @param {string} profile A folder for the browser's own files.
+ * @param {number} height Its window's.
+ */
+export async function launchBareBrowser(profile, height = 860) {
+  const flags = [...FLAGS, `--window-size=1280,${height}`, "--remote-debugging-port=0", `--user-data-dir=${profile}`];
   const browser = spawn(findChromium(), [...flags, "about:blank"], { stdio: ["ignore", "ignore", "pipe"] });
   /** @type {string | undefined} */
   let address;
@@ -58,5 +62,5 @@ export async function launchBareBrowser(profile) {
       close: () => ask("Target.closeTarget", { targetId }),
     };
   }
-  return { open, close: () => (socket.terminate(), end(browser, "SIGTERM")) };
+  return { open, idle: () => idle((method) => ask(method, {})), close: () => (socket.terminate(), end(browser, "SIGTERM")) };
 }
