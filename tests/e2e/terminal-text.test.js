@@ -35,6 +35,15 @@ test("search covers everything held, steps both ways, and counts new output", as
   await page.locator("[role=log]:focus:not(:has(.term-match))").waitFor();
 });
 
+test("matches that touch are counted apart, and all marked however many a line has", async (t) => {
+  const page = await open(t);
+  await page.evaluate(() => write(`${"a".repeat(100)} a\n`));
+  await search(page, "a", "1 of 101");
+  await page.keyboard.press("Enter");
+  await counts(page, "2 of 101");
+  assert.deepEqual(await page.locator(".term-match").allTextContents(), ["a", "a", "a".repeat(98), "a"]);
+});
+
 test("search sees the text as shown, with case and patterns as options", async (t) => {
   const page = await open(t);
   await page.evaluate(() => write("a <\x1b[1mT\x1b[0m> & b\n🚀 É é a.c abc\nError error\nold\rnew\n"));

@@ -1,6 +1,6 @@
 //! The viewer's side: shared streams, resuming, and failures.
 
-use porthole_core::feed::{Claim, Feed, RECONNECT};
+use porthole_core::feed::{Allowance, Claim, Feed, RECONNECT};
 use porthole_core::frames::watch::{ClientMessage, OBSERVE, ObserveRequest, ServerMessage};
 use porthole_core::frames::{Fault, Frame};
 use porthole_core::*;
@@ -127,6 +127,34 @@ fn frames_of_a_cancelled_stream_do_not_reach_its_successor() {
     let second = feed.observe("bash-1");
     deliver(&mut feed, &cancelled, world.watch(&job, Some(3)));
     assert_eq!(text(&feed, &second), "");
+}
+
+#[test]
+fn a_paused_stream_is_acknowledged_only_when_its_last_pause_ends() {
+    let (world, mut feed) = (World::default(), connected());
+    let (job, claim) = (world.open(), feed.observe("bash-1"));
+    let (stream_id, _) = only_stream(&mut feed);
+    job.append(&"x".repeat(200_000), None, false);
+    feed.pause(claim.view());
+    feed.pause(claim.view());
+    deliver(&mut feed, &stream_id, world.watch(&job, Some(0)));
+    feed.resume(claim.view());
+    assert_eq!((feed.take_outbox(), feed.streaming()), (vec![], 1));
+    feed.resume(claim.view());
+    assert_eq!(feed.take_outbox(), [ClientMessage::Ack { stream_id, next: 200_000 }]);
+}
+
+#[test]
+fn an_allowance_lets_a_burst_through_and_then_five_windows_a_second() {
+    let (mut allowance, now) = (Allowance::default(), 1e6);
+    allowance.spend(16 << 20, now);
+    assert_eq!(allowance.overdrawn_ms(now + 1.0), None);
+    allowance.spend(512 << 10, now);
+    assert_eq!(allowance.overdrawn_ms(now).map(f64::round), Some(200.0));
+    allowance.spend(u64::MAX, now);
+    assert_eq!(allowance.overdrawn_ms(now).map(f64::round), Some(400.0), "no debt lasts longer");
+    allowance.spend(16 << 20, now + 7e3);
+    assert_eq!(allowance.overdrawn_ms(now + 7e3 + 1.0), None);
 }
 
 #[test]
