@@ -7,7 +7,7 @@ import { once } from "node:events";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { serve, useBrowser } from "../support/app.js";
-import { BINARY, Porthole, onDisk, until } from "../support/porthole.js";
+import { BINARY, Porthole, onDisk, until, untilEqual } from "../support/porthole.js";
 import { Proxy } from "../support/proxy.js";
 import { seeded } from "../support/seeded.js";
 import { connect, observe } from "../support/wire.js";
@@ -133,7 +133,8 @@ async function faultRun(t, flags) {
   t.after(() => clearInterval(writing));
   const caughtUp = async () => {
     const goal = Object.fromEntries(Object.entries(scripts).map(([name, { total }]) => [name, total + 1]));
-    await until("every viewer", () => viewers.every(({ name, viewer }) => viewer.next >= goal[name]));
+    const behind = () => viewers.filter(({ name, viewer }) => viewer.next < goal[name]);
+    await untilEqual("every viewer", async () => [behind().map(({ name, viewer: { next, ending } }) => ({ name, next, ending, goal: goal[name] })), []]);
     await until("porthole tail", () => tail.printed() >= goal.pipe);
   };
   const whileJobsWrite = (bytes) => {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::files::{Files, fingerprint, read, read_all, under};
 use crate::wasm::Wasm;
+use porthole_assets::files::{Files, fingerprint, read, read_all, under};
 
 const STYLES: [&str; 7] =
     ["tokens", "terminal", "roster", "events", "session", "prose", "elements"];

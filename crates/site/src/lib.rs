@@ -4,16 +4,14 @@
 //! crate reads the same links for the binary, with no tool but Cargo.
 
 mod embed;
-mod files;
-mod pack;
 mod wasm;
 
 use std::path::Path;
 
 use anyhow::Result;
-use files::{Files, fingerprint, read, under};
-pub use pack::pack;
-use wasm::Wasm;
+use porthole_assets::files::{self, Files, fingerprint, read, under};
+pub use porthole_assets::pack;
+use wasm::{Profile, Wasm};
 
 /// What the page is made from, relative to the repository.
 pub const SOURCES: &[&str] =
@@ -27,7 +25,7 @@ const START: &str = "import start from \"./app.js\";\nstart();\n";
 /// Builds all that the server of the repository at `root` serves into `site`, with `target` as
 /// Cargo's folder.
 pub fn build(root: &Path, target: &Path, site: &Path) -> Result<()> {
-    let wasm = Wasm::compile(root, target, ENTRY_POINTS, true)?;
+    let wasm = Wasm::compile(root, target, ENTRY_POINTS, Profile::Optimised)?;
     let mut files = page(&root.join("www"), &wasm)?;
     files.extend(embed::served(embed::browser_files(root, &wasm)?));
     files::replace(site, &files)
@@ -35,20 +33,21 @@ pub fn build(root: &Path, target: &Path, site: &Path) -> Result<()> {
 
 /// Builds the app alone into `demo-site` under `target`, as quickly as can be: it is not optimised.
 pub fn build_for_demo(root: &Path, target: &Path) -> Result<()> {
-    let wasm = Wasm::compile(root, target, "--package porthole-ui --bin app", false)?;
+    let wasm = Wasm::compile(root, target, "--package porthole-ui --bin app", Profile::Quick)?;
     files::replace(&target.join("demo-site"), &page(&root.join("www"), &wasm)?)
 }
 
 /// Builds the npm package into `npm` under `target`.
 pub fn build_package(root: &Path, target: &Path) -> Result<()> {
-    let wasm = Wasm::compile(root, target, ENTRY_POINTS, true)?;
+    let wasm = Wasm::compile(root, target, ENTRY_POINTS, Profile::Optimised)?;
     files::replace(&target.join("npm"), &embed::package(root, &wasm)?)
 }
 
 /// Builds a TerminalBlock with no server into `harness` under `target`. For benchmarks it is
 /// `optimised` as the page is; tests do without, which spares them a minute.
 pub fn build_harness(root: &Path, target: &Path, optimised: bool) -> Result<()> {
-    let wasm = Wasm::compile(root, target, "--package porthole-ui --example harness", optimised)?;
+    let profile = if optimised { Profile::Optimised } else { Profile::Checked };
+    let wasm = Wasm::compile(root, target, "--package porthole-ui --example harness", profile)?;
     files::replace(&target.join("harness"), &wasm.bound("examples/harness")?)
 }
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
-use crate::files::{Files, fingerprint, read, read_all};
+use porthole_assets::files::{Files, fingerprint, read, read_all};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 /// The modules that have parts which load later.
@@ -36,31 +36,54 @@ const WASM_OPT_FLAGS: &[&str] = &[
     "--enable-reference-types",
 ];
 
+/// One of the workspace's profiles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    /// For the demo.
+    Quick,
+    /// For tests.
+    Checked,
+    /// For users.
+    Optimised,
+}
+
+impl Profile {
+    /// Its name for Cargo, and that of its folder.
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Quick => ("demo", "demo"),
+            Self::Checked => ("dev", "debug"),
+            Self::Optimised => ("wasm", "wasm"),
+        }
+    }
+}
+
 /// Modules that Cargo has just compiled.
 pub struct Wasm<'a> {
     root: &'a Path,
     target: &'a Path,
-    optimised: bool,
+    profile: Profile,
 }
 
 impl<'a> Wasm<'a> {
     /// Compiles what these arguments to Cargo choose, with `target` as its folder.
-    pub fn compile(root: &'a Path, target: &'a Path, what: &str, optimised: bool) -> Result<Self> {
-        compile(root, target, what, optimised)?;
-        Ok(Self { root, target, optimised })
+    pub fn compile(root: &'a Path, target: &'a Path, what: &str, profile: Profile) -> Result<Self> {
+        compile(root, target, what, profile)?;
+        Ok(Self { root, target, profile })
     }
 
     /// `NAME.js` and `NAME_bg.wasm`, for the module at `path` in Cargo's output, and the parts that
     /// it loads later, if it has any.
     pub fn bound(&self, path: &str) -> Result<Files> {
-        let built = self.target.join(TARGET).join(if self.optimised { "wasm" } else { "debug" });
+        let built = self.target.join(TARGET).join(self.profile.names().1);
         let (module, name) =
             (built.join(format!("{path}.wasm")), path.rsplit('/').next().unwrap_or(path));
         // Binding and shrinking take seconds, so the result is kept, with what it was made from.
         let (folder, stamp) = (built.join("bound").join(name), module.with_extension("bound"));
         let source = fingerprint(&(read(&module)?, WASM_OPT_FLAGS));
         if !fs::read_to_string(&stamp).is_ok_and(|old| old == source) {
-            let shrinks = self.optimised && wasm_opt(self.root).arg("--version").output().is_ok();
+            let shrinks = self.profile == Profile::Optimised
+                && wasm_opt(self.root).arg("--version").output().is_ok();
             _ = fs::remove_dir_all(&folder);
             let mut bindgen = Bindgen::new();
             let mut modules = vec![folder.join(format!("{name}_bg.wasm"))];
@@ -121,7 +144,7 @@ fn tool(root: &Path, name: &str) -> OsString {
     if installed.exists() { installed.into() } else { in_use() }
 }
 
-fn compile(root: &Path, target: &Path, what: &str, optimised: bool) -> Result<()> {
+fn compile(root: &Path, target: &Path, what: &str, profile: Profile) -> Result<()> {
     let rustc = tool(root, "rustc");
     let asked =
         Command::new(&rustc).args(["--print", "target-libdir", "--target", TARGET]).output();
@@ -133,17 +156,12 @@ fn compile(root: &Path, target: &Path, what: &str, optimised: bool) -> Result<()
     let mut cargo = Command::new(tool(root, "cargo"));
     cargo.current_dir(root).env("RUSTC", rustc);
     cargo
-        .args(["build", "--locked"])
+        .args(["build", "--locked", "--profile", profile.names().0])
         .args(what.split(' '))
         .args(["--target", TARGET, "--target-dir"])
         .arg(target);
-    if optimised {
-        cargo.args([
-            "--profile",
-            "wasm",
-            "--config",
-            &without_local_paths(Path::new(libraries.trim())),
-        ]);
+    if profile == Profile::Optimised {
+        cargo.args(["--config", &without_local_paths(Path::new(libraries.trim()))]);
     }
     for name in INHERITED {
         cargo.env_remove(name);

@@ -10,12 +10,14 @@ use anyhow::{Context, Result};
 /// Contents by relative path.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
+/// A name that changes with the content.
 pub fn fingerprint(content: &impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     content.hash(&mut hasher);
     format!("{:016x}", hasher.finish())
 }
 
+/// One file, or an error that names it.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
@@ -54,7 +56,7 @@ pub fn replace(folder: &Path, files: &Files) -> Result<()> {
     files.iter().try_for_each(|(path, content)| write_if_changed(&folder.join(path), content))
 }
 
-pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
+pub(crate) fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == content) {
         return Ok(());
     }
