@@ -55,7 +55,7 @@ build_debug() {
 build_demo() {
   need_rust
   say "Step 1 of 3: building the page. The first time, this step and the next take some minutes each"
-  cargo run --locked --profile demo --package porthole-site demo
+  cargo run --locked --profile demo --package porthole-site --no-default-features demo
   say "Step 2 of 3: building porthole"
   PORTHOLE_ASSETS=$PWD/target/demo-site cargo build --locked --profile demo --package porthole --no-default-features
   export PORTHOLE_BIN=$PWD/target/demo/porthole

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use porthole_assets::files::{Files, fingerprint, read, read_all};
@@ -97,6 +97,7 @@ impl<'a> Wasm<'a> {
             }
             bindgen.out_name(name).web(true)?.omit_default_module_path(false);
             bindgen
+                .demangle(shrinks)
                 .remove_name_section(!shrinks)
                 .remove_producers_section(true)
                 .generate(&folder)?;
@@ -110,6 +111,7 @@ impl<'a> Wasm<'a> {
 }
 
 /// Writes what is always needed of `module` to `main`, and the other parts into `folder`. Returns those.
+#[cfg(feature = "split")]
 fn split(name: &str, module: &Path, main: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
     let (whole, script, loader) =
         (read(module)?, format!("./{name}.js"), format!("./{name}_parts.js"));
@@ -118,8 +120,13 @@ fn split(name: &str, module: &Path, main: &Path, folder: &Path) -> Result<Vec<Pa
     (options.main_module, options.link_name) = (&script, &loader);
     let parts = wasm_split_cli_support::transform(options);
     Ok(parts
-        .map_err(|error| anyhow!("cannot split {}: {error:#}", module.display()))?
+        .map_err(|error| anyhow::anyhow!("cannot split {}: {error:#}", module.display()))?
         .split_modules)
+}
+
+#[cfg(not(feature = "split"))]
+fn split(name: &str, _module: &Path, _main: &Path, _folder: &Path) -> Result<Vec<PathBuf>> {
+    anyhow::bail!("{name} needs the feature split")
 }
 
 /// Cargo's setting that keeps the builder's own folders out of the messages of panics.
