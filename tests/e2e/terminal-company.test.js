@@ -23,7 +23,9 @@ async function pair(t, beside = true) {
 
   /** Checks that each line in the page has its true number, and gives the numbers. */
   async function drawn() {
-    const rows = await log.locator(".term-row:has([data-line])").evaluateAll((rows) => rows.map((row) => [Number(row.firstChild.dataset.line), row.textContent]));
+    const rows = await log.evaluate((log) =>
+      Array.from(log.querySelectorAll(".term-row:has([data-line])"), (row) => [Number(row.firstChild.dataset.line), row.textContent]),
+    );
     // The last may still be arriving.
     const whole = rows.filter(([n, shown], index) => index < rows.length - 1 || shown === text(n));
     whole.forEach(([n, shown]) => assert.equal(shown, text(n)));
