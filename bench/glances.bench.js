@@ -1,7 +1,6 @@
 // What looking costs: vitals for a large tree on a crowded machine, and times beside a build's log.
 import { spawn } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { until } from "../tests/support/porthole.js";
@@ -28,7 +27,7 @@ function bytesOfTimes(records) {
     const number = () => {
       let value = 0;
       for (let scale = 1; ; scale *= 128) {
-        value += (records[at] % 128) * scale;
+        value += (records.readUInt8(at) % 128) * scale;
         if (records[at++] < 128) return value;
       }
     };
@@ -60,8 +59,10 @@ await withServer([], async (porthole) => {
   mkdirSync(join(porthole.workspace, "build"));
   for (let n = 0; n < SOURCES; n++) writeFileSync(join(porthole.workspace, `build/part${n}.c`), source(n));
   const targets = Array.from({ length: SOURCES }, (_, n) => `part${n}.o`);
-  await once(porthole.run("--label", "build", "--", "make", "-j2", "-C", join(porthole.workspace, "build"), "CFLAGS=-O2 -Wall", ...targets), "exit");
-  const folder = join(porthole.workspace, "state/history/output", (await porthole.row("build", (row) => row.status === "completed")).key);
+  // It stays running while its log is read, since history compresses what has settled.
+  porthole.run("--label", "build", "-c", `make -j2 -C '${porthole.workspace}/build' 'CFLAGS=-O2 -Wall' ${targets.join(" ")} && echo built && read _`);
+  const { key } = await porthole.row("build", (/** @type {any} */ row) => row.glance?.line === "built");
+  const folder = join(porthole.workspace, "state/history/output", key);
   const stored = Buffer.concat(readdirSync(folder).filter((name) => name.endsWith(".log")).map((name) => readFileSync(join(folder, name))));
   const sizes = { ours: stored.length, peer: stored.length - bytesOfTimes(stored) };
   report("Without times", [{ what: "A C build's stored log", ...sizes, unit: "B", atMost: 1.02 }]);
