@@ -41,8 +41,9 @@ impl Output {
         let (mut left, now) = (allowance.get(), Date::now());
         left.spend(bytes, now);
         allowance.set(left);
-        let (has_company, is_running) = (self.client.streaming() > 1, self.is_running());
-        self.log.set_company(has_company && is_running);
+        let has_company = self.client.streaming() > 1;
+        let runs_in_company = has_company && self.is_running();
+        self.log.set_company(runs_in_company);
         if left.overdrawn_ms(now).is_none() || !has_company {
             return;
         }
@@ -53,7 +54,7 @@ impl Output {
         if !is_asking.replace(true) {
             self.seek_newest();
         }
-        if is_kept.get() && is_running && !is_paused.replace(true) {
+        if is_kept.get() && runs_in_company && !is_paused.replace(true) {
             self.pause(observation);
         }
     }
